@@ -1,0 +1,62 @@
+//! The one error type, and the exit status that each kind stands for.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// The result of anything in ferrel that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The model's state failed a check.
+    Check,
+    /// A configuration, an argument or an input file is wrong.
+    Input,
+    /// The machine failed: its disk, memory or GPU.
+    Environment,
+}
+
+/// A failure, with a message that names its cause and its fix.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    pub(crate) fn check(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Check, message: message.to_string() }
+    }
+
+    pub(crate) fn input(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Input, message: message.to_string() }
+    }
+
+    pub(crate) fn environment(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Environment, message: message.to_string() }
+    }
+
+    pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::environment(format!(
+            "cannot write {}: {cause}. Check the folder's permissions and free space",
+            path.display()
+        ))
+    }
+
+    /// Whose fault this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The status with which the `ferrel` command ends on this error.
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            ErrorKind::Check => 1,
+            ErrorKind::Input => 2,
+            ErrorKind::Environment => 3,
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! A global atmosphere model for GPUs that gives the same bits on any device.
+
+mod error;
+#[cfg(test)]
+mod reference;
+
+pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,18 @@
+//! Finds the real models' files, which tests compare with and which are not in the repository.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+/// The file under `FERREL_REFERENCE_DIR`; without that variable, says that the test is left out.
+pub fn file(name: &str) -> Option<PathBuf> {
+    let Some(folder) = std::env::var_os("FERREL_REFERENCE_DIR").filter(|f| !f.is_empty()) else {
+        let thread = std::thread::current();
+        let test = thread.name().unwrap_or("a test");
+        // Written directly, because the test harness hides what `eprintln!` prints.
+        let _ = writeln!(std::io::stderr(), "left out: {test} (needs FERREL_REFERENCE_DIR)");
+        return None;
+    };
+    let path = PathBuf::from(folder).join(name);
+    assert!(path.exists(), "{} is missing from FERREL_REFERENCE_DIR", path.display());
+    Some(path)
+}
