@@ -1,5 +1,6 @@
 //! A global atmosphere model for GPUs that gives the same bits on any device.
 
+mod calendar;
 mod error;
 #[cfg(test)]
 mod reference;

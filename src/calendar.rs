@@ -1,0 +1,391 @@
+//! Dates, and lengths of time as users write them.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const DAY: u64 = 86_400;
+const LONGEST_SPAN_YEARS: f64 = 100_000.0;
+
+/// Which years have a 29 February.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Calendar {
+    #[default]
+    Noleap,
+    /// Proleptic: today's rule holds before 1582 too.
+    Gregorian,
+}
+
+impl Calendar {
+    /// Counted from the start of year 0.
+    fn days_before_year(self, year: u64) -> u64 {
+        match self {
+            Self::Noleap => 365 * year,
+            Self::Gregorian => {
+                365 * year + year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400)
+            }
+        }
+    }
+
+    fn days_in_month(self, year: u64, month: u64) -> u64 {
+        match month {
+            2 => self.days_before_year(year + 1) - self.days_before_year(year) - 365 + 28,
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        }
+    }
+}
+
+impl Display for Calendar {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Noleap => "noleap",
+            Self::Gregorian => "gregorian",
+        })
+    }
+}
+
+/// A day and a time of day, in whole seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Date {
+    year: u64,
+    month: u64,
+    day: u64,
+    second: u64,
+}
+
+impl Date {
+    /// `YYYY-MM-DD-SSSSS`, as in EAMxx's file names.
+    pub fn stamp(self) -> String {
+        format!("{:04}-{:02}-{:02}-{:05}", self.year, self.month, self.day, self.second)
+    }
+
+    pub fn year(self) -> u64 {
+        self.year
+    }
+
+    pub fn exists_in(self, calendar: Calendar) -> bool {
+        (1..=12).contains(&self.month)
+            && (1..=calendar.days_in_month(self.year, self.month)).contains(&self.day)
+    }
+
+    pub fn plus_seconds(self, seconds: u64, calendar: Calendar) -> Self {
+        let second = self.second + seconds % DAY;
+        let days = self.day_number(calendar) + seconds / DAY + second / DAY;
+        // The mean length of a year finds the right one to within one.
+        let mut year = days * 400 / calendar.days_before_year(400) + 1;
+        while calendar.days_before_year(year) > days {
+            year -= 1;
+        }
+        let (mut month, mut day) = (1, days - calendar.days_before_year(year) + 1);
+        while day > calendar.days_in_month(year, month) {
+            day -= calendar.days_in_month(year, month);
+            month += 1;
+        }
+        Self { year, month, day, second: second % DAY }
+    }
+
+    /// The same day of a later month, or that month's last day if it is shorter.
+    fn plus_months(self, months: u64, calendar: Calendar) -> Self {
+        let months = self.month - 1 + months;
+        let (year, month) = (self.year + months / 12, months % 12 + 1);
+        Self { year, month, day: self.day.min(calendar.days_in_month(year, month)), ..self }
+    }
+
+    fn day_number(self, calendar: Calendar) -> u64 {
+        let months = (1..self.month).map(|month| calendar.days_in_month(self.year, month));
+        calendar.days_before_year(self.year) + months.sum::<u64>() + self.day - 1
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let numbers = |text: &str, separator| -> Option<Vec<u64>> {
+            text.split(separator).map(|part| part.parse::<u32>().ok().map(u64::from)).collect()
+        };
+        let (day, clock) = text.split_once([' ', 'T']).unzip();
+        let clock = match clock {
+            Some(clock) => numbers(clock.trim_start(), ':')?,
+            None => Vec::new(),
+        };
+        let parts = numbers(day.unwrap_or(text), '-')?;
+        let (&[year, month, day], stamp) = parts.split_first_chunk()?;
+        let second = match (stamp, clock.as_slice()) {
+            ([], []) => 0,
+            (&[second @ 0..DAY], []) => second,
+            ([], &[hour @ 0..24, minute @ 0..60]) => 3600 * hour + 60 * minute,
+            ([], &[hour @ 0..24, minute @ 0..60, second @ 0..60]) => {
+                3600 * hour + 60 * minute + second
+            }
+            _ => return None,
+        };
+        Some(Self { year, month, day, second }).filter(|date| date.exists_in(Calendar::Gregorian))
+    }
+}
+
+impl Default for Date {
+    fn default() -> Self {
+        Self { year: 1, month: 1, day: 1, second: 0 }
+    }
+}
+
+impl Display for Date {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { year, month, day, second } = self;
+        let (hour, minute, second) = (second / 3600, second / 60 % 60, second % 60);
+        write!(formatter, "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+    }
+}
+
+impl FromStr for Date {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text.trim()).ok_or_else(|| {
+            format!(
+                "`{text}` is not a date. Write year, month and day, as in 2021-10-12, \
+                 2021-10-12 12:30:00 or 2021-10-12-45000 (seconds of the day)"
+            )
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Unit {
+    Step,
+    Second,
+    Minute,
+    Hour,
+    Day,
+    Month,
+    Year,
+}
+
+impl Unit {
+    const ALL: [Self; 7] =
+        [Self::Step, Self::Second, Self::Minute, Self::Hour, Self::Day, Self::Month, Self::Year];
+
+    /// Ours, EAMxx's, then the short forms; all in the singular.
+    fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Step => &["step", "nstep"],
+            Self::Second => &["second", "nsec", "sec", "s"],
+            Self::Minute => &["minute", "nmin", "min"],
+            Self::Hour => &["hour", "nhour", "hr", "h"],
+            Self::Day => &["day", "nday", "d"],
+            Self::Month => &["month", "nmonth"],
+            Self::Year => &["year", "nyear"],
+        }
+    }
+
+    /// Nominal where the length varies.
+    fn seconds(self) -> f64 {
+        match self {
+            Self::Step | Self::Second => 1.0,
+            Self::Minute => 60.0,
+            Self::Hour => 3600.0,
+            Self::Day => DAY as f64,
+            Self::Month => (365 * DAY / 12) as f64,
+            Self::Year => (365 * DAY) as f64,
+        }
+    }
+}
+
+/// A length of time: `6 hours`, `3 steps`, `1 month`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span {
+    amount: f64,
+    unit: Unit,
+}
+
+impl Span {
+    pub const fn steps(count: u32) -> Self {
+        Self { amount: count as f64, unit: Unit::Step }
+    }
+
+    pub const fn hours(count: u32) -> Self {
+        Self { amount: count as f64, unit: Unit::Hour }
+    }
+
+    pub const fn days(count: u32) -> Self {
+        Self { amount: count as f64, unit: Unit::Day }
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.amount == 0.0
+    }
+
+    /// Whether the length depends on the date from which it is counted.
+    pub fn is_calendar(self) -> bool {
+        matches!(self.unit, Unit::Month | Unit::Year)
+    }
+
+    pub fn seconds(self, from: Date, calendar: Calendar, step_seconds: u64) -> f64 {
+        let months = match self.unit {
+            Unit::Step => return self.amount * step_seconds as f64,
+            Unit::Month => self.amount,
+            Unit::Year => 12.0 * self.amount,
+            _ => return self.amount_in(Unit::Second),
+        };
+        let end = from.plus_months(months as u64, calendar);
+        end.day_number(calendar).saturating_sub(from.day_number(calendar)) as f64 * DAY as f64
+    }
+
+    /// EAMxx's frequency and its units, which make it whole: 1.5 days is 36 `nhours`.
+    pub fn as_frequency(self) -> (f64, String) {
+        let smaller = [Unit::Hour, Unit::Minute].into_iter();
+        let unit = std::iter::once(self.unit)
+            .chain(smaller.filter(|unit| unit.seconds() < self.unit.seconds()))
+            .find(|&unit| self.amount_in(unit).fract() == 0.0)
+            .unwrap_or(Unit::Second);
+        (self.amount_in(unit), format!("{}s", unit.names()[1]))
+    }
+
+    /// Rounding error is removed, so that 1.1 hours is 3960 seconds exactly.
+    fn amount_in(self, unit: Unit) -> f64 {
+        let amount = self.amount * self.unit.seconds() / unit.seconds();
+        if (amount - amount.round()).abs() < 1e-14 * amount { amount.round() } else { amount }
+    }
+}
+
+impl Display for Span {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let plural = if self.amount == 1.0 { "" } else { "s" };
+        write!(formatter, "{} {}{plural}", self.amount, self.unit.names()[0])
+    }
+}
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.trim().to_lowercase();
+        let number = lower.trim_end_matches(char::is_alphabetic);
+        let word = &lower[number.len()..];
+        let amount = number.trim().parse::<f64>().ok().filter(|amount| amount.is_finite());
+        let unit = Unit::ALL.into_iter().find(|unit| {
+            unit.names().iter().any(|&name| word == name || word.strip_suffix('s') == Some(name))
+        });
+        let cause = match (amount, unit) {
+            (Some(_), None) if word.is_empty() => {
+                format!("needs a unit: is it `{number} steps` or a time, as in `{number} seconds`?")
+            }
+            (None, _) | (_, None) => "is not a length of time. Write a number and one of steps, \
+                seconds, minutes, hours, days, months and years, as in `6 hours`"
+                .into(),
+            (Some(amount), _) if amount < 0.0 => "is negative. Remove the sign".into(),
+            (Some(amount), Some(unit))
+                if amount * unit.seconds() > LONGEST_SPAN_YEARS * Unit::Year.seconds() =>
+            {
+                format!("is too long. The limit is {LONGEST_SPAN_YEARS} years")
+            }
+            (Some(amount), Some(Unit::Step | Unit::Month | Unit::Year)) if amount.fract() > 0.0 => {
+                "is not whole, as steps, months and years must be. Use days or seconds".into()
+            }
+            (Some(amount), Some(unit)) => return Ok(Self { amount: amount.abs(), unit }),
+        };
+        Err(format!("`{text}` {cause}"))
+    }
+}
+
+/// The conversions through which serde reads and writes these types as text.
+macro_rules! as_text {
+    ($($name:ident),*) => {$(
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+    )*};
+}
+as_text!(Date, Span);
+
+#[cfg(test)]
+mod tests {
+    use super::Calendar::{Gregorian, Noleap};
+    use super::*;
+
+    fn date(text: &str) -> Date {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn dates_read_in_every_form() {
+        for text in ["2021-10-12-45000", "2021-10-12 12:30:00", "2021-10-12T12:30"] {
+            assert_eq!(date(text).to_string(), "2021-10-12 12:30:00");
+            assert_eq!(date(text).stamp(), "2021-10-12-45000");
+        }
+        assert_eq!(date("0001-01-01"), Date::default());
+        for text in ["", "2021-13-01", "2021-02-29", "1-1-0", "1-1-1-86400", "1-1-1 24:00", "1-1"] {
+            assert!(text.parse::<Date>().is_err(), "{text}");
+        }
+        assert!(!date("2020-02-29").exists_in(Noleap));
+    }
+
+    #[test]
+    fn adding_seconds_agrees_with_unix_time() {
+        for (seconds, expected) in [
+            (951_782_400, "2000-02-29 00:00:00"),
+            (1_234_567_890, "2009-02-13 23:31:30"),
+            (4_107_542_400, "2100-03-01 00:00:00"),
+            (253_402_300_799, "9999-12-31 23:59:59"),
+        ] {
+            assert_eq!(date("1970-01-01").plus_seconds(seconds, Gregorian), date(expected));
+        }
+        assert_eq!(date("2020-02-28 23:00").plus_seconds(3600, Noleap), date("2020-03-01"));
+        assert!(date("9999-12-31 23:59").plus_seconds(u64::MAX, Gregorian).exists_in(Gregorian));
+    }
+
+    #[test]
+    fn every_day_of_four_centuries_follows_the_last() {
+        let mut today = date("1600-01-01");
+        for _ in 0..146_097 {
+            let tomorrow = today.plus_seconds(DAY, Gregorian);
+            assert!(tomorrow > today && tomorrow.exists_in(Gregorian));
+            today = tomorrow;
+        }
+        assert_eq!(today, date("2000-01-01"));
+    }
+
+    #[test]
+    fn spans_have_their_lengths_and_file_names() {
+        for (text, seconds, frequency) in [
+            ("1.5 Days", 129_600.0, (36.0, "nhours")),
+            ("1.1h", 3960.0, (66.0, "nmins")),
+            ("1.5e2s", 150.0, (150.0, "nsecs")),
+            ("3 nsteps", 5400.0, (3.0, "nsteps")),
+            ("1 month", 29.0 * 86400.0, (1.0, "nmonths")),
+            ("2 years", 731.0 * 86400.0, (2.0, "nyears")),
+            ("0 min", 0.0, (0.0, "nmins")),
+        ] {
+            let span: Span = text.parse().unwrap();
+            assert_eq!(span.seconds(date("2020-01-31"), Gregorian, 1800), seconds, "{text}");
+            assert_eq!(span.as_frequency(), (frequency.0, frequency.1.into()));
+            assert_eq!(span.to_string().parse(), Ok(span));
+        }
+    }
+
+    #[test]
+    fn bad_spans_name_the_cause() {
+        for (text, cause) in [
+            ("4", "`4 steps` or a time, as in `4 seconds`"),
+            ("-1 day", "negative"),
+            ("nan days", "not a length"),
+            ("5 m", "not a length"),
+            ("1e9 days", "100000 years"),
+            ("1.5 steps", "not whole"),
+        ] {
+            assert!(text.parse::<Span>().unwrap_err().contains(cause), "{text}");
+        }
+    }
+}
