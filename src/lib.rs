@@ -4,5 +4,6 @@ mod calendar;
 mod error;
 #[cfg(test)]
 mod reference;
+mod settings;
 
 pub use error::{Error, ErrorKind, Result};

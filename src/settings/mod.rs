@@ -1,0 +1,24 @@
+//! Reads a YAML configuration into typed options, with errors that say where and why.
+
+mod assignment;
+mod convert;
+mod declare;
+mod document;
+mod node;
+mod suggest;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+pub use assignment::DEFAULT_PREFIX;
+pub(crate) use declare::options;
+pub use declare::{OptionHelp, Options};
+pub use document::Document;
+pub use suggest::{nearest, suggestion};
+
+/// What [`options!`] expands to.
+pub mod expansion {
+    pub use super::declare::{
+        Fields, as_yaml, check_range, describe_range, deserialize, is_none, read_value,
+    };
+}
