@@ -2,6 +2,7 @@
 
 mod calendar;
 mod error;
+mod files;
 #[cfg(test)]
 mod reference;
 mod settings;
