@@ -3,6 +3,7 @@
 mod calendar;
 mod error;
 mod files;
+mod grid;
 #[cfg(test)]
 mod reference;
 mod settings;

@@ -1,0 +1,5 @@
+//! The cubed sphere and its levels.
+
+mod levels;
+
+pub use levels::Levels;
