@@ -4,6 +4,7 @@ mod calendar;
 mod error;
 mod files;
 mod grid;
+mod io;
 #[cfg(test)]
 mod reference;
 mod settings;
