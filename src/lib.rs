@@ -1,6 +1,7 @@
 //! A global atmosphere model for GPUs that gives the same bits on any device.
 
 mod calendar;
+mod analysis;
 mod driver;
 mod error;
 mod files;

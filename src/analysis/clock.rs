@@ -1,0 +1,151 @@
+//! The model time of a report, and which reports of two logs share one.
+
+use std::cmp::Ordering;
+use std::fmt::{self, Display};
+
+const DAY: f64 = 86400.0;
+
+/// A report's heading.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    step: u64,
+    /// The time as the log gives it.
+    text: String,
+    time: Time,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Time {
+    /// Years start in March, so that the seconds since then do not depend on the calendar.
+    Date {
+        year: f64,
+        seconds: f64,
+    },
+    Elapsed(Position),
+}
+
+/// A place on an axis that two logs share, known to within a margin.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    value: f64,
+    margin: f64,
+}
+
+impl Position {
+    fn exactly(value: f64) -> Self {
+        Self { value, margin: 0.0 }
+    }
+
+    pub fn compare(self, other: Self) -> Ordering {
+        if (self.value - other.value).abs() <= self.margin + other.margin {
+            Ordering::Equal
+        } else {
+            self.value.total_cmp(&other.value)
+        }
+    }
+}
+
+impl Clock {
+    /// Reads ferrel's `step 3 0001-01-01 03:00:00`.
+    pub fn from_ferrel(line: &str) -> Option<Self> {
+        let (step, text) = line.strip_prefix("step ")?.split_once(' ')?;
+        let parts = text
+            .split(['-', ' ', ':'])
+            .map(|part| part.parse::<u32>().ok().filter(|_| part.len() >= 2).map(f64::from));
+        let [year, month, day, hour, minute, second] = parts.collect::<Option<Vec<_>>>()?[..]
+        else {
+            return None;
+        };
+        let (year, month) =
+            if month < 3.0 { (year - 1.0, month + 9.0) } else { (year, month - 3.0) };
+        // From March on, every five months have 153 days.
+        let days = ((153.0 * month + 2.0) / 5.0).floor() + day - 1.0;
+        let seconds = days * DAY + hour * 3600.0 + minute * 60.0 + second;
+        Some(Self {
+            step: step.parse().ok()?,
+            text: text.into(),
+            time: Time::Date { year, seconds },
+        })
+    }
+
+    /// Reads HOMME's `nstep= 24 time= 2.0000 [h]`, which counts dynamics steps.
+    pub fn from_homme(line: &str) -> Option<Self> {
+        let (step, time) = line.strip_prefix("nstep=")?.split_once("time=")?;
+        let (number, unit) = time.split_once(']')?.0.split_once('[')?;
+        let (step, number) = (step.trim().parse().ok()?, number.trim().replace(['D', 'E'], "e"));
+        let scale = match unit {
+            "s" => 1.0,
+            "h" => 3600.0,
+            "day" => DAY,
+            _ => return None,
+        };
+        let count = number.parse().ok().filter(|count: &f64| count.is_finite())?;
+        let (digits, exponent) = number.split_once('e').unwrap_or((&number, "0"));
+        let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        let last_digit = scale * libm::exp10(exponent.parse::<f64>().ok()? - decimals as f64);
+        // Some compilers drop trailing zeros, but no time is off by half a step. The millisecond
+        // covers steps that are not whole seconds.
+        let margin = 0.5 * last_digit.min(count * scale / (step as f64).max(1.0)) + 1e-3;
+        let time = Time::Elapsed(Position { value: count * scale, margin });
+        Some(Self { step, text: format!("time {count} {unit}"), time })
+    }
+
+    fn is_date(&self) -> bool {
+        matches!(self.time, Time::Date { .. })
+    }
+}
+
+impl Display for Clock {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "step {}, {}", self.step, self.text)
+    }
+}
+
+/// Puts the reports of two logs on one axis: dates if both have them, else the time since the
+/// start, or their order if either has no times. `None` if a log's step length cannot be told.
+pub fn positions(logs: [Vec<Option<&Clock>>; 2]) -> Option<[Vec<Position>; 2]> {
+    if logs.iter().flatten().any(Option::is_none) {
+        return Some(logs.map(|log| (0..log.len()).map(|n| Position::exactly(n as f64)).collect()));
+    }
+    let logs = logs.map(|log| log.into_iter().flatten().collect::<Vec<_>>());
+    let by_date = logs.iter().flatten().all(|clock| clock.is_date());
+    let [a, b] = logs.map(|log| {
+        let length = step_length(&log);
+        let position = |clock: &&Clock| match clock.time {
+            Time::Elapsed(position) => Some(position),
+            Time::Date { year, seconds } if by_date => {
+                Some(Position::exactly(year * 366.0 * DAY + seconds))
+            }
+            Time::Date { .. } if clock.step == 0 => Some(Position::exactly(0.0)),
+            Time::Date { .. } => Some(Position::exactly(clock.step as f64 * length?)),
+        };
+        log.iter().map(position).collect::<Option<Vec<_>>>()
+    });
+    Some([a?, b?])
+}
+
+/// Seconds in a step, from two dates with no end of February between them.
+fn step_length(log: &[&Clock]) -> Option<f64> {
+    log.windows(2).find_map(|pair| match (pair[0].time, pair[1].time) {
+        (Time::Date { year, seconds }, Time::Date { year: next_year, seconds: next_seconds })
+            if year == next_year && pair[0].step < pair[1].step =>
+        {
+            Some((next_seconds - seconds) / (pair[1].step - pair[0].step) as f64)
+        }
+        _ => None,
+    })
+}
+
+/// The indices of the reports that have the same position in both logs.
+pub fn shared([a, b]: &[Vec<Position>; 2]) -> Vec<[usize; 2]> {
+    let (mut pairs, mut in_a, mut in_b) = (Vec::new(), 0, 0);
+    while in_a < a.len() && in_b < b.len() {
+        let order = a[in_a].compare(b[in_b]);
+        if order.is_eq() {
+            pairs.push([in_a, in_b]);
+        }
+        in_a += usize::from(order.is_le());
+        in_b += usize::from(order.is_ge());
+    }
+    pairs
+}
