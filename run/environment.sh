@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Finds the tools, installing none, and defines how to call cargo.
+
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/.tools
+
+has() { command -v "$1" >/dev/null; }
+say() { echo "$*" >&2; }
+fail() {
+  say "error: $*"
+  exit 3
+}
+
+# Cargo runs in the repository, so the caller's relative paths would change their meaning.
+absolute() { if [[ $1 == /* ]]; then echo "$1"; else echo "$PWD/$1"; fi; }
+
+# is_recent PROGRAM VERSION: does the program run, and is it at least that version?
+is_recent() {
+  [[ $("$1" --version 2>/dev/null) =~ [0-9]+\.[0-9]+ ]] &&
+    printf '%s\n' "$2" "${BASH_REMATCH[0]}" | sort --check=quiet --version-sort
+}
+
+# pip_install NAME REQUIREMENT: installs into .tools/NAME, which appears only once it is whole.
+pip_install() {
+  local partial=$tools/$1.partial
+  say "Installing $2 into $tools/$1"
+  rm -rf "$partial" &&
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$partial" "$2" >&2 &&
+    rm -rf "${tools:?}/$1" && mv "$partial" "$tools/$1"
+}
+
+find_rust() {
+  local version
+  version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$root/Cargo.toml")
+  if is_recent cargo "$version"; then
+    return
+  elif is_recent "${HOME:-}/.cargo/bin/cargo" "$version"; then
+    PATH=$HOME/.cargo/bin:$PATH
+  elif [[ -x $tools/cargo/bin/cargo ]]; then
+    export CARGO_HOME=$tools/cargo RUSTUP_HOME=$tools/rustup PATH=$tools/cargo/bin:$PATH
+  fi
+  is_recent cargo "$version"
+}
+
+find_cmake() {
+  local program
+  for program in "${CMAKE:-cmake}" "$tools/cmake/cmake/data/bin/cmake"; do
+    is_recent "$program" 3.26 && export CMAKE=$program && return
+  done
+  return 1
+}
+
+# Lets the binary find the libraries in a folder that the loader does not search.
+add_run_path() {
+  [[ $1 == /usr/lib* || $1 == /lib* ]] && return
+  local flag=-Clink-arg=-Wl,-rpath,$1
+  if [[ -n ${RUSTFLAGS+set} ]]; then
+    [[ $RUSTFLAGS == *"$flag"* ]] || RUSTFLAGS+=" $flag"
+  else
+    # Setting RUSTFLAGS would replace the flags in .cargo/config.toml; this adds to them.
+    cargo_options+=(--config "target.'cfg(unix)'.rustflags=['$flag']")
+  fi
+}
+
+# Looks where the hdf5-metno-sys crate does, but first in the prefix $1, beside NetCDF.
+find_hdf5() {
+  local prefix=${HDF5_DIR:-$1}
+  if [[ $prefix != /usr && -f $prefix/include/H5pubconf.h ]] && compgen -G "$prefix/lib/libhdf5.*" >/dev/null; then
+    export HDF5_DIR=$prefix
+    add_run_path "$prefix/lib"
+  elif [[ -n ${HDF5_DIR:-} ]]; then
+    return 1
+  elif pkg-config --exists hdf5 2>/dev/null; then
+    prefix=$(pkg-config --variable=libdir hdf5)
+    add_run_path "${prefix:-/usr/lib}"
+  else
+    [[ -f /usr/include/hdf5/serial/H5pubconf.h || -f /usr/include/H5pubconf.h ]]
+  fi
+}
+
+# Succeeds if nc-config names a NetCDF that the netcdf-sys crate can use.
+find_netcdf() {
+  local config=${NETCDF_DIR:+$NETCDF_DIR/bin/}nc-config prefix
+  [[ ${FERREL_STATIC_NETCDF:-0} == 0 ]] && has "$config" &&
+    [[ $("$config" --version) =~ ^netCDF\ [0-9]+\.[0-9]+\.[0-9]+(-.*)?$ ]] &&
+    [[ $("$config" --has-nc4) == yes && -f $("$config" --includedir)/netcdf_meta.h ]] &&
+    prefix=$("$config" --prefix) && find_hdf5 "$prefix" || return 1
+  export NETCDF_DIR=$prefix
+  add_run_path "$("$config" --libdir)"
+}
+
+# Succeeds if ferrel will find NVRTC. If not, nvrtc_folder and nvrtc_package say what to install.
+find_nvrtc() {
+  [[ -n ${FERREL_NVRTC:-} || $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) == *libnvrtc.so* ]] && return
+  local folders folder library
+  IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}:${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/lib64"
+  nvrtc_folder=nvrtc nvrtc_package='nvidia-cuda-nvrtc==13.0.*'
+  if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12.'* ]]; then
+    nvrtc_folder=nvrtc-cu12 nvrtc_package=nvidia-cuda-nvrtc-cu12
+  fi
+  for folder in "${folders[@]}" "$tools/$nvrtc_folder"/nvidia/*/lib; do
+    for library in "$folder"/libnvrtc.so.1[23]; do
+      [[ -f $library ]] && export FERREL_NVRTC=$library && return
+    done
+  done
+  return 1
+}
+
+# Installs NVRTC where there is none.
+provide_nvrtc() {
+  find_nvrtc || { pip_install "$nvrtc_folder" "$nvrtc_package" && find_nvrtc; }
+}
+
+# run_cargo SUBCOMMAND [ARGUMENT]...: with one set of options, so that all subcommands share a build.
+run_cargo() (cd "$root" && exec cargo "$1" "${cargo_options[@]}" "${@:2}")
+
+CARGO_TARGET_DIR=$(absolute "${CARGO_TARGET_DIR:-$root/target}")
+export CARGO_TARGET_DIR
+cargo_options=(--release --locked)
+find_rust || true
+if ! find_netcdf; then
+  cargo_options+=(--features static-netcdf)
+  find_cmake || true
+fi
