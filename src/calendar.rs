@@ -290,6 +290,41 @@ impl FromStr for Span {
     }
 }
 
+/// How often a process runs: a number of coupling steps, as in EAMxx, or a length of time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Interval(pub Span);
+
+impl Interval {
+    /// Rounded down to whole steps, but at least one.
+    pub fn whole_steps(self, step_seconds: u64) -> u32 {
+        let seconds = self.0.seconds(Date::default(), Calendar::Noleap, step_seconds);
+        ((seconds / step_seconds as f64) as u32).max(1)
+    }
+}
+
+impl Display for Interval {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl FromStr for Interval {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_number = text.trim().parse::<f64>().is_ok();
+        let span: Span = if is_number { format!("{text} steps").parse() } else { text.parse() }?;
+        if span.is_zero() || span.is_calendar() {
+            return Err(format!(
+                "`{text}` must be above zero, and in steps or a unit up to days. To switch a \
+                 process off, set its `enabled` to false"
+            ));
+        }
+        Ok(Self(span))
+    }
+}
+
 /// The conversions through which serde reads and writes these types as text.
 macro_rules! as_text {
     ($($name:ident),*) => {$(
@@ -308,7 +343,7 @@ macro_rules! as_text {
         }
     )*};
 }
-as_text!(Date, Span);
+as_text!(Date, Span, Interval);
 
 #[cfg(test)]
 mod tests {

@@ -16,3 +16,9 @@ pub fn file(name: &str) -> Option<PathBuf> {
     assert!(path.exists(), "{} is missing from FERREL_REFERENCE_DIR", path.display());
     Some(path)
 }
+
+/// Settings for a property test that tries the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

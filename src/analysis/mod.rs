@@ -1,5 +1,6 @@
 //! Tools that read runs.
 
+mod bench;
 mod clock;
 mod diff;
 mod folder;
@@ -8,4 +9,5 @@ mod log;
 mod text;
 mod water;
 
+pub use bench::Benchmark;
 pub use diff::{Comparison, diff};

@@ -35,7 +35,7 @@ options! {
         frequency: Span = Span::days(1);
         /// `single` or `double`; EAMxx's `float` and `real` mean these.
         floating_point_precision: Precision = Precision::Single;
-        /// The fields to write; `ferrel fields` lists them.
+        /// The fields to write.
         fields: Vec<String> = Vec::new();
         /// A new file begins after this many snapshots. Default: no limit.
         max_snapshots_per_file: Option<usize> = None, 1..;

@@ -14,7 +14,7 @@ pub use assignment::DEFAULT_PREFIX;
 pub(crate) use declare::options;
 pub use declare::{OptionHelp, Options};
 pub use document::Document;
-pub use suggest::{nearest, suggestion};
+pub use suggest::suggestion;
 
 /// What [`options!`] expands to.
 pub mod expansion {

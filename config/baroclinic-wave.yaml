@@ -1,0 +1,22 @@
+# The dry baroclinic wave of DCMIP2016 (test 1), with two passive tracers. The wave breaks near day 9.
+case: baroclinic-wave
+grid:
+  ne: 8
+  levels: 30
+  cubed_sphere_map: 2
+time:
+  duration: 10 days
+  ncpl: 24
+initial:
+  state: baroclinic-wave
+tracers:
+  - {name: ramp, pattern: ramp}
+  - {name: hill, pattern: hill}
+processes: [dynamics]
+dynamics:
+  se_tstep: 900
+  nu_top: 0
+output:
+  - filename_prefix: state
+    frequency: 1 day
+    fields: [ps, T_mid, U, V]

@@ -1,0 +1,15 @@
+# The dry climate of Held and Suarez (1994), from rest. It takes about 200 days to settle.
+case: held-suarez
+grid:
+  ne: 8
+  levels: 30
+time:
+  duration: 10 days
+  ncpl: 48
+initial:
+  state: isothermal
+processes: [dynamics, held_suarez]
+output:
+  - filename_prefix: state
+    frequency: 5 days
+    fields: [ps, T_mid, U, V]

@@ -1,0 +1,21 @@
+# The aquaplanet with saturation adjustment, a simple boundary layer and grey radiation.
+case: idealized
+grid:
+  ne: 4
+  levels: 72
+time:
+  duration: 1 day
+  ncpl: 24
+initial:
+  state: aquaplanet
+processes:
+  - dynamics
+  - surface
+  - group: mac_mic
+    substep: 600 seconds
+    processes: [boundary_layer, macrophysics]
+  - radiation
+output:
+  - filename_prefix: state
+    frequency: 6 hours
+    fields: [ps, T_mid, qv, horiz_winds]

@@ -1,0 +1,21 @@
+# A moist aquaplanet with idealized physics, at EAMxx's steps for ne30.
+case: ne30
+grid:
+  ne: 30
+  levels: 72
+time:
+  duration: 1 day
+  ncpl: 48
+initial:
+  state: aquaplanet
+processes:
+  - dynamics
+  - surface
+  - group: mac_mic
+    substep: 600 seconds
+    processes: [boundary_layer, macrophysics]
+  - radiation
+output:
+  - filename_prefix: state
+    frequency: 1 day
+    fields: [ps, T_mid, qv, horiz_winds]

@@ -1,0 +1,21 @@
+# A moist aquaplanet with idealized physics, at EAMxx's steps for ne4.
+case: ne4
+grid:
+  ne: 4
+  levels: 72
+time:
+  duration: 1 day
+  ncpl: 24
+initial:
+  state: aquaplanet
+processes:
+  - dynamics
+  - surface
+  - group: mac_mic
+    substep: 600 seconds
+    processes: [boundary_layer, macrophysics]
+  - radiation
+output:
+  - filename_prefix: state
+    frequency: 6 hours
+    fields: [ps, T_mid, qv, horiz_winds]

@@ -1,0 +1,23 @@
+//! `ferrel diff`
+
+use crate::driver::say;
+use crate::{Result, analysis};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Finds the first report in which two runs differ, or where one run stops keeping water
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run's folder, a qv.log, or EAMxx's homme_atm.log
+    a: PathBuf,
+    /// Another, to compare it with
+    b: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        let comparison = analysis::diff(&self.a, self.b.as_deref())?;
+        say(comparison.text.trim_end());
+        Ok(u8::from(comparison.differs).into())
+    }
+}

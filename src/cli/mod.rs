@@ -1,0 +1,62 @@
+//! The `ferrel` command: one file for each subcommand.
+
+mod bench;
+mod check;
+mod diff;
+mod run;
+
+use crate::{Config, DeviceChoice, Result};
+use clap::{Args, Parser};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// A global atmosphere model that gives the same bits on CPU and GPU.
+///
+/// Exit status: 0 success, or no difference; 1 a check failed, or a difference was found; 2 bad
+/// usage or input; 3 the environment failed.
+#[derive(Parser)]
+#[command(name = "ferrel", version)]
+enum Command {
+    Run(run::Arguments),
+    Check(check::Arguments),
+    Diff(diff::Arguments),
+    Bench(bench::Arguments),
+}
+
+#[derive(Args)]
+struct ConfigArguments {
+    /// A YAML file, or a built-in case: ne4, ne30, idealized, baroclinic-wave, held-suarez or
+    /// bench-dycore
+    config: PathBuf,
+    /// Changes one key, as in time.ncpl=48; the value is YAML
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<String>,
+}
+
+impl ConfigArguments {
+    fn load(&self) -> Result<Config> {
+        let mut config = Config::load(&self.config)?;
+        self.set.iter().try_for_each(|assignment| config.set(assignment))?;
+        Ok(config)
+    }
+}
+
+#[derive(Args)]
+struct DeviceArguments {
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// CPU threads [default: the cores that this process may use]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    threads: Option<usize>,
+}
+
+/// The body of the `ferrel` binary. It is no part of the library's interface.
+pub fn run_command_line() -> Result<ExitCode> {
+    match Command::parse() {
+        Command::Run(arguments) => arguments.execute(),
+        Command::Check(arguments) => arguments.execute(),
+        Command::Diff(arguments) => arguments.execute(),
+        Command::Bench(arguments) => arguments.execute(),
+    }
+}

@@ -1,0 +1,249 @@
+//! The vocabulary that kernels are written in.
+
+use super::{Extrema, Field, Hash, Index, LANES, Map, Mask, Place, Real, Sum, Tiling};
+use std::ops::Range;
+
+/// A computation on one work item. `run` may depend on `self` but on nothing else outside it.
+pub trait Kernel: Send + Sync + 'static {
+    const NAME: &'static str;
+    fn extent(&self) -> Extent;
+    fn run<B: Backend>(&self, at: B);
+}
+
+/// A kernel's work items: one for each tile, level (unless it takes whole columns) and member.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub(super) tiling: Tiling,
+    pub(super) levels: Option<usize>,
+    pub(super) members: usize,
+}
+
+impl Tiling {
+    /// A work item for each tile and each of the first `count` levels.
+    pub fn levels(self, count: usize) -> Extent {
+        Extent { tiling: self, levels: Some(count), members: 1 }
+    }
+
+    /// A work item for each tile, which owns the tile's whole columns.
+    pub fn columns(self) -> Extent {
+        Extent { tiling: self, levels: None, members: 1 }
+    }
+}
+
+impl Extent {
+    /// Repeats the items for each member of a batch.
+    pub fn batch(self, members: usize) -> Self {
+        Self { members, ..self }
+    }
+}
+
+/// What a check inside a kernel asks of a field, in the words of its failure message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition<'a> {
+    pub field: &'a str,
+    pub bound: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Unary {
+    Negate,
+    Abs,
+    Sqrt,
+    /// `2^n` for a whole `n` from -1022 to 1023.
+    PowerOfTwo,
+    /// `n` in `m 2^n`, for a positive normal number.
+    Exponent,
+    /// `m` in `m 2^n`, from 1 to 2.
+    Mantissa,
+}
+
+#[derive(Clone, Copy)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Equal,
+}
+
+/// Operations on values. Each rounds as IEEE 754 says, so all backends give the same bits.
+/// Kernels reach them through [`Real`], [`Mask`] and [`Index`].
+pub trait Primitives: Copy {
+    type Reals: Copy;
+    type Flags: Copy;
+    type Count: Copy;
+
+    fn splat(value: f64) -> Self::Reals;
+    fn pattern(values: &[f64; LANES]) -> Self::Reals;
+    fn unary(operation: Unary, a: Self::Reals) -> Self::Reals;
+    fn binary(operation: Binary, a: Self::Reals, b: Self::Reals) -> Self::Reals;
+    fn mul_add(a: Self::Reals, b: Self::Reals, c: Self::Reals) -> Self::Reals;
+    /// Gives lane `n` the value of lane `n ^ partner`.
+    fn exchange(a: Self::Reals, partner: usize) -> Self::Reals;
+
+    fn compare(comparison: Comparison, a: Self::Reals, b: Self::Reals) -> Self::Flags;
+    fn and(a: Self::Flags, b: Self::Flags) -> Self::Flags;
+    fn or(a: Self::Flags, b: Self::Flags) -> Self::Flags;
+    fn not(a: Self::Flags) -> Self::Flags;
+    fn select(mask: Self::Flags, yes: Self::Reals, no: Self::Reals) -> Self::Reals;
+
+    fn count(value: usize) -> Self::Count;
+    fn shift(a: Self::Count, by: isize) -> Self::Count;
+    fn clamp(a: Self::Count, first: usize, last: usize) -> Self::Count;
+    fn count_as_reals(a: Self::Count) -> Self::Reals;
+}
+
+/// One work item: its memory, its loops and its reports.
+pub trait Backend: Primitives {
+    /// This item's level; 0 in a column kernel.
+    fn level(self) -> Index<Self>;
+    /// This item's member of the batch.
+    fn member(self) -> Index<Self>;
+
+    fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self>;
+    fn store(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>, value: Real<Self>);
+    /// Loads from a table, or from a field of one value for each tile.
+    fn load_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self>;
+    /// Stores the first lane in a field of one value for each tile.
+    fn store_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>, value: Real<Self>);
+    /// Sums the copies of each node, in an order that no layout changes.
+    fn load_assembled(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self>;
+    /// Loads each lane from the node, in any tile, that `map` names for it.
+    fn load_mapped(self, place: impl Into<Place<Self>>, map: Map, level: Index<Self>)
+    -> Real<Self>;
+    /// Loads each lane from a level of its own, clamped to the column; NaN reads level 0.
+    fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self>;
+    /// A private array of a column kernel. On a GPU it lives in shared memory.
+    fn array(self, name: &'static str, levels: usize) -> Field;
+
+    /// A phase of a column kernel whose levels may run in any order, or at once.
+    fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>));
+    /// Visits the members of a batch in turn, so that they share the item's other loads.
+    fn each_member(self, members: usize, body: impl Fn(Index<Self>));
+    /// Walks `count` levels from `first` by `step`. `Fn` forbids any state but what is carried.
+    fn sweep<C: Carry<Self>>(
+        self,
+        first: usize,
+        count: usize,
+        step: isize,
+        start: C,
+        body: impl Fn(Index<Self>, C) -> C,
+    ) -> C;
+    /// Runs `body` for the lanes of `mask`; the other lanes keep `start` and store nothing.
+    fn when<C: Carry<Self>>(self, mask: Mask<Self>, start: C, body: impl Fn(C) -> C) -> C;
+    /// Repeats `body`, for each lane, while `unfinished` holds, but at most `cap` times.
+    /// Kernels use [`Backend::repeat_while`], which also reports a lane that reaches the cap.
+    fn repeat_up_to<C: Carry<Self>>(
+        self,
+        cap: usize,
+        start: C,
+        unfinished: impl Fn(C) -> Mask<Self>,
+        body: impl Fn(C) -> C,
+    ) -> C;
+
+    /// Fails the step wherever `holds` does not. Of several failures the earliest kernel's is
+    /// kept, and within it the first by condition, global column and level.
+    fn require(
+        self,
+        holds: Mask<Self>,
+        value: Real<Self>,
+        level: Index<Self>,
+        condition: Condition,
+    );
+    /// Adds each lane to a global sum, with no rounding.
+    fn add_to(self, sum: Sum, value: Real<Self>);
+    /// Takes each lane into a global minimum and maximum.
+    fn include_in(self, extrema: Extrema, value: Real<Self>);
+    /// Mixes each lane, with its column and level, into a global hash.
+    fn mix_into(self, hash: Hash, value: Real<Self>, level: Index<Self>);
+
+    /// Sweeps from the top of `levels` to their bottom.
+    #[inline(always)]
+    fn downward<C: Carry<Self>>(
+        self,
+        levels: Range<usize>,
+        start: C,
+        body: impl Fn(Index<Self>, C) -> C,
+    ) -> C {
+        self.sweep(levels.start, levels.len(), 1, start, body)
+    }
+
+    /// Sweeps from the bottom of `levels` to their top.
+    #[inline(always)]
+    fn upward<C: Carry<Self>>(
+        self,
+        levels: Range<usize>,
+        start: C,
+        body: impl Fn(Index<Self>, C) -> C,
+    ) -> C {
+        self.sweep(levels.end.saturating_sub(1), levels.len(), -1, start, body)
+    }
+
+    /// Repeats `body` until each lane is finished. A lane that needs more than `cap` rounds fails
+    /// a check, under the name `field`.
+    #[inline(always)]
+    fn repeat_while<C: Carry<Self>>(
+        self,
+        (field, level, cap): (&str, Index<Self>, usize),
+        start: C,
+        unfinished: impl Fn(C) -> Mask<Self>,
+        body: impl Fn(C) -> C,
+    ) -> C {
+        let end = self.repeat_up_to(cap, start, &unfinished, body);
+        let condition = Condition { field, bound: "must be found in no more rounds than this" };
+        self.require(!unfinished(end), Real::from(cap as f64), level, condition);
+        end
+    }
+}
+
+/// Values that a loop or a `when` can carry. [`carry!`] implements it for a named struct.
+pub trait Carry<B: Backend>: Copy {
+    /// Combines each value with its counterpart in `other`, always in the same order.
+    fn zip(self, other: Self, combine: &mut impl FnMut(Real<B>, Real<B>) -> Real<B>) -> Self;
+}
+
+impl<B: Backend> Carry<B> for () {
+    #[inline(always)]
+    fn zip(self, (): Self, _: &mut impl FnMut(Real<B>, Real<B>) -> Real<B>) -> Self {}
+}
+
+impl<B: Backend> Carry<B> for Real<B> {
+    #[inline(always)]
+    fn zip(self, other: Self, combine: &mut impl FnMut(Self, Self) -> Self) -> Self {
+        combine(self, other)
+    }
+}
+
+/// Declares a struct of [`Real`]s, generic over the backend, that loops can carry.
+macro_rules! carry {
+    ($(#[$doc:meta])* $visibility:vis struct $name:ident {
+        $($(#[$field_doc:meta])* $field:ident),* $(,)?
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        $visibility struct $name<B: $crate::compute::Backend> {
+            $($(#[$field_doc])* $visibility $field: $crate::compute::Real<B>),*
+        }
+
+        impl<B: $crate::compute::Backend> $crate::compute::Carry<B> for $name<B> {
+            #[inline(always)]
+            fn zip(
+                self,
+                other: Self,
+                combine: &mut impl FnMut(
+                    $crate::compute::Real<B>,
+                    $crate::compute::Real<B>,
+                ) -> $crate::compute::Real<B>,
+            ) -> Self {
+                Self { $($field: combine(self.$field, other.$field)),* }
+            }
+        }
+    };
+}
+pub(crate) use carry;

@@ -1,0 +1,364 @@
+//! The CPU backend's work item.
+//!
+//! Its loads and stores go through raw pointers. They are in bounds and free of races because the
+//! kernel's trace proved so, and because a device accepts only maps that stay within their tiles.
+
+use super::vectors::{Pack, four, lane_bits};
+use crate::compute::memory::{COPIES, Storage};
+use crate::compute::plan::Launch;
+use crate::compute::tally::Verdict;
+use crate::compute::*;
+use bytemuck::cast;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use wide::f64x4;
+
+const ALL_LANES: u32 = (1 << LANES) - 1;
+
+/// What one thread keeps from kernel to kernel.
+#[derive(Default)]
+pub struct Findings {
+    pub words: Vec<u64>,
+    pub verdict: Option<Verdict>,
+}
+
+/// Where the copies of a tile's nodes lie, at level 0 of a field with this many levels.
+#[derive(Default)]
+struct CopyOffsets {
+    levels: usize,
+    offsets: [[usize; COPIES]; LANES],
+}
+
+/// What the work items of one tile share.
+pub struct Tile<'a> {
+    launch: &'a Launch,
+    sequence: u32,
+    number: usize,
+    values: *mut f64,
+    private: *mut f64,
+    private_used: Cell<usize>,
+    maps: &'a [u32],
+    /// The lanes that are outside any `when` that excludes them.
+    active: Cell<u32>,
+    /// Worked out once for midpoint fields and once for interface fields, not at each load.
+    copies: [RefCell<CopyOffsets>; 2],
+    findings: &'a RefCell<Findings>,
+}
+
+impl<'a> Tile<'a> {
+    /// # Safety
+    /// `values` and `maps` must be those of the launch's plan, and `private` must have room for
+    /// the launch's arrays. While the tile lives, nothing may touch them but the launch's other
+    /// tiles, each with private memory of its own.
+    pub unsafe fn new(
+        (launch, sequence): (&'a Launch, u32),
+        number: usize,
+        [values, private]: [*mut f64; 2],
+        maps: &'a [u32],
+        findings: &'a RefCell<Findings>,
+    ) -> Self {
+        Self {
+            launch,
+            sequence,
+            number,
+            values,
+            private,
+            private_used: Cell::new(0),
+            maps,
+            active: Cell::new(ALL_LANES),
+            copies: Default::default(),
+            findings,
+        }
+    }
+
+    /// Runs the launch's kernel on each of the tile's work items.
+    #[inline(always)]
+    pub fn run(&self, kernel: &impl Kernel) {
+        let extent = self.launch.extent;
+        for member in 0..extent.members as isize {
+            self.private_used.set(0);
+            for level in 0..extent.levels.unwrap_or(1) as isize {
+                kernel.run(Item { tile: self, level, member });
+            }
+        }
+    }
+
+    fn entries(&self, map: Map) -> &[u32] {
+        let per_tile = LANES * map.per_lane;
+        &self.maps[map.offset + self.number * per_tile..][..per_tile]
+    }
+
+    /// Visits the active lanes of `chosen` that hold a real column.
+    #[inline(always)]
+    fn each_column(
+        &self,
+        chosen: u32,
+        value: Pack,
+        mut visit: impl FnMut(&mut Findings, u32, f64),
+    ) {
+        let (chosen, findings) = (chosen & self.active.get(), &mut *self.findings.borrow_mut());
+        let columns = self.entries(self.launch.extent.tiling.columns);
+        for (lane, (&column, value)) in
+            columns.iter().zip(cast::<_, [f64; LANES]>(value)).enumerate()
+        {
+            if chosen >> lane & 1 == 1 && column != NO_NODE {
+                visit(findings, column, value);
+            }
+        }
+    }
+
+    #[cold]
+    fn fail(&self, failed: u32, value: Pack, level: usize, condition: Condition) {
+        let is_it = |(field, bound): &(String, String)| Condition { field, bound } == condition;
+        let condition = self.launch.trace.conditions.iter().position(is_it).unwrap_or(0);
+        self.each_column(failed, value, |findings, column, value| {
+            let (sequence, value_bits) = (self.sequence, value.to_bits());
+            let verdict = Verdict { sequence, condition, column, level, value_bits };
+            findings.verdict = Some(findings.verdict.map_or(verdict, |first| first.min(verdict)));
+        });
+    }
+
+    #[inline(never)]
+    fn store_active(&self, target: *mut f64, value: Pack) {
+        for (lane, value) in cast::<_, [f64; LANES]>(value).into_iter().enumerate() {
+            if self.active.get() >> lane & 1 == 1 {
+                // SAFETY: see the module's comment.
+                unsafe { *target.add(lane) = value };
+            }
+        }
+    }
+
+    /// Sums the copies of each node; `level` points at that level of the field's first tile.
+    #[inline(never)]
+    fn assemble(&self, level: *const f64, levels: usize) -> Pack {
+        let mut cache = self.copies[levels % 2].borrow_mut();
+        if let Some(map) = self.launch.extent.tiling.copies.filter(|_| cache.levels != levels) {
+            cache.levels = levels;
+            for (offset, &node) in
+                cache.offsets.as_flattened_mut().iter_mut().zip(self.entries(map))
+            {
+                let (tile, lane) = (node as usize / LANES, node as usize % LANES);
+                *offset = if node == NO_NODE { usize::MAX } else { tile * levels * LANES + lane };
+            }
+        }
+        let offsets = &cache.offsets;
+        // SAFETY: see the module's comment. `check_map` saw that these copies exist.
+        let read = |lane: usize, copy: usize| unsafe { *level.add(offsets[lane][copy]) };
+        let edge = |lane| read(lane, 0) + read(lane, 1);
+        let corner = |lane: usize| {
+            let three = edge(lane) + read(lane, 2);
+            if offsets[lane][3] == usize::MAX { three } else { three + read(lane, 3) }
+        };
+        [
+            f64x4::from_array([corner(0), edge(1), edge(2), corner(3)]),
+            f64x4::from_array([edge(4), read(5, 0), read(6, 0), edge(7)]),
+            f64x4::from_array([edge(8), read(9, 0), read(10, 0), edge(11)]),
+            f64x4::from_array([corner(12), edge(13), edge(14), corner(15)]),
+        ]
+    }
+
+    #[inline(never)]
+    fn read_nodes(&self, level: *const f64, field: Field, map: Map) -> Pack {
+        let (nodes, stride, lanes) = (self.entries(map), field.tile_stride(), field.width() - 1);
+        four!(|j| f64x4::from_array(four!(|i| {
+            let node = nodes[4 * j + i] as usize;
+            // SAFETY: see the module's comment.
+            unsafe { *level.add(node / LANES * stride + (node & lanes)) }
+        })))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    tile: &'a Tile<'a>,
+    level: isize,
+    member: isize,
+}
+
+impl Item<'_> {
+    /// The address of a level in the field's first tile.
+    #[inline(always)]
+    fn origin(self, place: Place<Self>, level: isize) -> *mut f64 {
+        let (field, member, level) = (place.field, place.member.0 as usize, level as usize);
+        debug_assert!(level < field.levels && member < field.members);
+        let base =
+            if field.storage == Storage::Private { self.tile.private } else { self.tile.values };
+        base.wrapping_add(field.offset + member * field.member_stride() + level * field.width())
+    }
+
+    #[inline(always)]
+    fn address(self, place: Place<Self>, level: isize) -> *mut f64 {
+        self.origin(place, level).wrapping_add(self.tile.number * place.field.tile_stride())
+    }
+}
+
+impl Backend for Item<'_> {
+    #[inline(always)]
+    fn level(self) -> Index<Self> {
+        Index(self.level)
+    }
+
+    #[inline(always)]
+    fn member(self) -> Index<Self> {
+        Index(self.member)
+    }
+
+    #[inline(always)]
+    fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self> {
+        // SAFETY: see the module's comment. Fields start at a multiple of the pack's size.
+        Real(unsafe { *self.address(place.into(), level.into().0).cast::<Pack>() })
+    }
+
+    #[inline(always)]
+    fn store(
+        self,
+        place: impl Into<Place<Self>>,
+        level: impl Into<Index<Self>>,
+        value: Real<Self>,
+    ) {
+        let target = self.address(place.into(), level.into().0);
+        if self.tile.active.get() == ALL_LANES {
+            // SAFETY: as in `load`.
+            unsafe { *target.cast::<Pack>() = value.0 };
+        } else {
+            self.tile.store_active(target, value.0);
+        }
+    }
+
+    #[inline(always)]
+    fn load_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
+        // SAFETY: see the module's comment.
+        unsafe { *self.address(place.into(), level.0) }.into()
+    }
+
+    #[inline(always)]
+    fn store_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>, value: Real<Self>) {
+        // SAFETY: see the module's comment.
+        unsafe { *self.address(place.into(), level.0) = value.0[0].to_array()[0] };
+    }
+
+    #[inline(always)]
+    fn load_assembled(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
+        let place = place.into();
+        Real(self.tile.assemble(self.origin(place, level.0), place.field.levels))
+    }
+
+    #[inline(always)]
+    fn load_mapped(
+        self,
+        place: impl Into<Place<Self>>,
+        map: Map,
+        level: Index<Self>,
+    ) -> Real<Self> {
+        let place = place.into();
+        Real(self.tile.read_nodes(self.origin(place, level.0), place.field, map))
+    }
+
+    #[inline(always)]
+    fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
+        let place = place.into();
+        let column = self.address(place, 0);
+        let clamped =
+            level.above(0.0).select(level, 0.0).clamp(0.0, (place.field.levels - 1) as f64);
+        let levels = cast::<_, [f64; LANES]>(clamped.0);
+        // SAFETY: each level is a number within the column; see also the module's comment.
+        Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
+            *column.add(levels[4 * j + i].to_int_unchecked::<i32>() as usize * LANES + 4 * j + i)
+        }))))
+    }
+
+    #[inline(always)]
+    fn array(self, name: &'static str, levels: usize) -> Field {
+        let array = Field::private(name, self.tile.private_used.get(), levels);
+        self.tile.private_used.set(array.range().end);
+        array
+    }
+
+    #[inline(always)]
+    fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>)) {
+        for level in levels {
+            body(level.into());
+        }
+    }
+
+    #[inline(always)]
+    fn each_member(self, members: usize, body: impl Fn(Index<Self>)) {
+        self.each_level(0..members, body);
+    }
+
+    #[inline(always)]
+    fn sweep<C: Carry<Self>>(
+        self,
+        first: usize,
+        count: usize,
+        step: isize,
+        mut carried: C,
+        body: impl Fn(Index<Self>, C) -> C,
+    ) -> C {
+        for round in 0..count as isize {
+            carried = body(Index(first as isize + round * step), carried);
+        }
+        carried
+    }
+
+    #[inline(always)]
+    fn when<C: Carry<Self>>(self, mask: Mask<Self>, start: C, body: impl Fn(C) -> C) -> C {
+        self.repeat_up_to(1, start, |_| mask, body)
+    }
+
+    #[inline(always)]
+    fn repeat_up_to<C: Carry<Self>>(
+        self,
+        cap: usize,
+        mut carried: C,
+        unfinished: impl Fn(C) -> Mask<Self>,
+        body: impl Fn(C) -> C,
+    ) -> C {
+        let outer = self.tile.active.get();
+        for _ in 0..cap {
+            let mask = unfinished(carried);
+            let active = outer & lane_bits(mask.0);
+            if active == 0 {
+                break;
+            }
+            self.tile.active.set(active);
+            carried = body(carried).zip(carried, &mut |new, old| mask.select(new, old));
+        }
+        self.tile.active.set(outer);
+        carried
+    }
+
+    #[inline(always)]
+    fn require(
+        self,
+        holds: Mask<Self>,
+        value: Real<Self>,
+        level: Index<Self>,
+        condition: Condition,
+    ) {
+        let failed = lane_bits(holds.0) ^ ALL_LANES;
+        if failed != 0 {
+            self.tile.fail(failed, value.0, level.0 as usize, condition);
+        }
+    }
+
+    #[inline(never)]
+    fn add_to(self, sum: Sum, value: Real<Self>) {
+        let nonzero = lane_bits((!value.equals(0.0)).0);
+        self.tile.each_column(nonzero, value.0, |found, _, value| sum.add(&mut found.words, value));
+    }
+
+    #[inline(never)]
+    fn include_in(self, extrema: Extrema, value: Real<Self>) {
+        self.tile.each_column(ALL_LANES, value.0, |found, _, value| {
+            extrema.include(&mut found.words, value);
+        });
+    }
+
+    #[inline(never)]
+    fn mix_into(self, hash: Hash, value: Real<Self>, level: Index<Self>) {
+        self.tile.each_column(ALL_LANES, value.0, |found, column, value| {
+            hash.mix(&mut found.words, value, column, level.0 as usize);
+        });
+    }
+}

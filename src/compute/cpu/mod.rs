@@ -1,0 +1,129 @@
+//! Runs kernels as compiled Rust: lanes become vector registers, and tiles go to threads.
+
+mod item;
+mod vectors;
+
+use super::device::{Outcome, Runtime};
+use super::plan::Launch;
+use super::{Kernel, LANES, Plan, Tallies};
+use crate::{Error, Result};
+use item::{Findings, Tile};
+use rayon::prelude::*;
+use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+use vectors::Pack;
+
+/// Whether this build uses the CPU's wide and fused instructions.
+pub const IS_VECTORISED: bool =
+    !cfg!(target_arch = "x86_64") || cfg!(all(target_feature = "avx2", target_feature = "fma"));
+
+/// A kernel of any type, compiled for the CPU.
+pub(super) trait RunOnCpu: Send + Sync {
+    fn run_tile(&self, tile: &Tile);
+}
+
+impl<K: Kernel> RunOnCpu for K {
+    fn run_tile(&self, tile: &Tile) {
+        tile.run(self);
+    }
+}
+
+struct Worker {
+    private: Vec<Pack>,
+    findings: RefCell<Findings>,
+}
+
+pub(super) struct Cpu {
+    pool: rayon::ThreadPool,
+    workers: Vec<Mutex<Worker>>,
+    values: Vec<Pack>,
+    maps: Vec<u32>,
+    marks: Vec<Instant>,
+}
+
+struct SharedValues(*mut f64);
+// SAFETY: a launch's trace has shown that no work item touches what another one writes.
+unsafe impl Sync for SharedValues {}
+
+impl Cpu {
+    pub fn new(plan: &Plan, threads: usize) -> Result<Self> {
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+                Error::environment(format!(
+                    "cannot start {threads} threads: {cause}. Lower --threads"
+                ))
+            })?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(plan.values / LANES).map_err(|cause| {
+            let bytes = plan.bytes();
+            Error::environment(format!("cannot allocate {bytes} bytes: {cause}. Lower grid.ne"))
+        })?;
+        let zeros = rayon::iter::repeat_n(Pack::default(), plan.values / LANES);
+        pool.install(|| values.par_extend(zeros));
+        let private = plan.launches.iter().map(|launch| launch.trace.private_values).max();
+        let worker = |_| {
+            let private = vec![Pack::default(); private.unwrap_or(0) / LANES];
+            let findings = Findings { words: vec![0; plan.tally_words], verdict: None }.into();
+            Mutex::new(Worker { private, findings })
+        };
+        let (workers, maps) = ((0..threads).map(worker).collect(), vec![0; plan.map_entries]);
+        Ok(Self { pool, workers, values, maps, marks: Vec::new() })
+    }
+}
+
+impl Runtime for Cpu {
+    fn write(&mut self, offset: usize, values: &[f64]) -> Result<()> {
+        bytemuck::cast_slice_mut(&mut self.values)[offset..][..values.len()]
+            .copy_from_slice(values);
+        Ok(())
+    }
+
+    fn read(&mut self, offset: usize, values: &mut [f64]) -> Result<()> {
+        values.copy_from_slice(&bytemuck::cast_slice(&self.values)[offset..][..values.len()]);
+        Ok(())
+    }
+
+    fn write_map(&mut self, offset: usize, entries: &[u32]) -> Result<()> {
+        self.maps[offset..][..entries.len()].copy_from_slice(entries);
+        Ok(())
+    }
+
+    fn launch(&mut self, launches: &[Launch], _: usize, first_sequence: u32) -> Result<()> {
+        let values = &SharedValues(self.values.as_mut_ptr().cast());
+        let (workers, maps) = (&self.workers, &self.maps);
+        let run = |(launch, sequence): (&Launch, u32)| {
+            (0..launch.extent.tiling.tiles).into_par_iter().for_each(|number| {
+                let worker = &workers[rayon::current_thread_index().unwrap_or(0)];
+                let worker = &mut *worker.lock().unwrap_or_else(PoisonError::into_inner);
+                let memory = [values.0, worker.private.as_mut_ptr().cast()];
+                // SAFETY: the memory was sized by this launch's plan, and `&mut self` holds it.
+                let tile = unsafe {
+                    Tile::new((launch, sequence), number, memory, maps, &worker.findings)
+                };
+                launch.kernel.run_tile(&tile);
+            });
+        };
+        self.pool.install(|| launches.iter().zip(first_sequence..).for_each(run));
+        Ok(())
+    }
+
+    fn mark(&mut self) -> Result<()> {
+        self.marks.push(Instant::now());
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<Outcome> {
+        let (mut parts, mut verdicts) = (Vec::new(), Vec::new());
+        for worker in &mut self.workers {
+            let findings =
+                worker.get_mut().unwrap_or_else(PoisonError::into_inner).findings.get_mut();
+            parts.push(findings.words.clone());
+            findings.words.fill(0);
+            verdicts.extend(findings.verdict.take());
+        }
+        let seconds = self.marks.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
+        self.marks.clear();
+        Ok(Outcome { tallies: Tallies { parts }, verdict: verdicts.into_iter().min(), seconds })
+    }
+}

@@ -1,0 +1,141 @@
+//! The CPU backend's values: a tile is four vector registers, one for each row of the element.
+
+use super::item::Item;
+use crate::compute::LANES;
+use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
+use bytemuck::cast;
+use wide::{f64x4, u64x4};
+
+/// Plain `[f64; 16]` loops do not vectorise reliably.
+pub type Pack = [f64x4; 4];
+
+/// A macro, because `array::map` and `from_fn` are not always inlined.
+#[rustfmt::skip]
+macro_rules! four {
+    (|$n:ident| $value:expr) => {
+        [{ let $n = 0; $value }, { let $n = 1; $value }, { let $n = 2; $value }, { let $n = 3; $value }]
+    };
+}
+pub(super) use four;
+
+/// One bit for each lane of a mask.
+#[inline(always)]
+pub fn lane_bits(mask: Pack) -> u32 {
+    let rows = four!(|j| mask[j].to_bitmask() << (4 * j));
+    rows[0] | rows[1] | rows[2] | rows[3]
+}
+
+/// `wide`'s own `mul_add` rounds twice on a build without FMA, which would change the bits.
+#[inline(always)]
+fn fused(a: f64x4, b: f64x4, c: f64x4) -> f64x4 {
+    if cfg!(all(target_feature = "avx", target_feature = "fma")) {
+        return a.mul_add(b, c);
+    }
+    let (a, b, c) = (a.to_array(), b.to_array(), c.to_array());
+    f64x4::from_array(four!(|i| a[i].mul_add(b[i], c[i])))
+}
+
+impl Primitives for Item<'_> {
+    type Reals = Pack;
+    type Flags = Pack;
+    type Count = isize;
+
+    #[inline(always)]
+    fn splat(value: f64) -> Pack {
+        [f64x4::splat(value); 4]
+    }
+
+    #[inline(always)]
+    fn pattern(values: &[f64; LANES]) -> Pack {
+        cast(*values)
+    }
+
+    #[inline(always)]
+    fn unary(operation: Unary, a: Pack) -> Pack {
+        // From 2^52 on, a double's last bits hold the whole number added to it.
+        const WHOLE: f64 = 4_503_599_627_370_496.0;
+        let bias = f64x4::splat(WHOLE + 1023.0);
+        let bits = |row: f64x4| cast::<_, u64x4>(row);
+        let constant = |value: f64| u64x4::splat(value.to_bits());
+        four!(|j| match operation {
+            Unary::Negate => cast(bits(a[j]) ^ constant(-0.0)),
+            Unary::Abs => a[j].abs(),
+            Unary::Sqrt => a[j].sqrt(),
+            Unary::PowerOfTwo => cast(bits(a[j] + bias) << 52_u32),
+            Unary::Exponent => cast::<_, f64x4>(bits(a[j]) >> 52_u32 | constant(WHOLE)) - bias,
+            Unary::Mantissa => cast(bits(a[j]) & u64x4::splat((1 << 52) - 1) | constant(1.0)),
+        })
+    }
+
+    #[inline(always)]
+    fn binary(operation: Binary, a: Pack, b: Pack) -> Pack {
+        four!(|j| match operation {
+            Binary::Add => a[j] + b[j],
+            Binary::Sub => a[j] - b[j],
+            Binary::Mul => a[j] * b[j],
+            Binary::Div => a[j] / b[j],
+        })
+    }
+
+    #[inline(always)]
+    fn mul_add(a: Pack, b: Pack, c: Pack) -> Pack {
+        four!(|j| fused(a[j], b[j], c[j]))
+    }
+
+    #[inline(always)]
+    fn exchange(a: Pack, partner: usize) -> Pack {
+        four!(|j| {
+            let row = a[j ^ (partner / 4)].to_array();
+            f64x4::from_array(four!(|i| row[i ^ (partner % 4)]))
+        })
+    }
+
+    #[inline(always)]
+    fn compare(comparison: Comparison, a: Pack, b: Pack) -> Pack {
+        four!(|j| match comparison {
+            Comparison::Less => a[j].simd_lt(b[j]),
+            Comparison::LessOrEqual => a[j].simd_le(b[j]),
+            Comparison::Equal => a[j].simd_eq(b[j]),
+        })
+    }
+
+    #[inline(always)]
+    fn and(a: Pack, b: Pack) -> Pack {
+        four!(|j| a[j] & b[j])
+    }
+
+    #[inline(always)]
+    fn or(a: Pack, b: Pack) -> Pack {
+        four!(|j| a[j] | b[j])
+    }
+
+    #[inline(always)]
+    fn not(a: Pack) -> Pack {
+        four!(|j| !a[j])
+    }
+
+    #[inline(always)]
+    fn select(mask: Pack, yes: Pack, no: Pack) -> Pack {
+        four!(|j| mask[j].select(yes[j], no[j]))
+    }
+
+    #[inline(always)]
+    fn count(value: usize) -> isize {
+        value as isize
+    }
+
+    #[inline(always)]
+    fn shift(a: isize, by: isize) -> isize {
+        a + by
+    }
+
+    #[inline(always)]
+    fn clamp(a: isize, first: usize, last: usize) -> isize {
+        a.max(first as isize).min(last as isize)
+    }
+
+    #[inline(always)]
+    fn count_as_reals(a: isize) -> Pack {
+        Self::splat(a as f64)
+    }
+}

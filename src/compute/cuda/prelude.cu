@@ -1,0 +1,97 @@
+// The primitives that need more than one C operator. A thread holds one lane, so half a warp holds
+// a tile. The tallies fill the words that tally.rs describes.
+
+typedef unsigned long long u64;
+#define PRIMITIVE __device__ __forceinline__
+#define NO_NODE 0xffffffffu
+
+PRIMITIVE unsigned tile_threads() { return 0xffffu << (threadIdx.x & 16); }
+
+PRIMITIVE double power_of_two(double n) {
+    return __hiloint2double(__double2loint(n + (4503599627370496.0 + 1023.0)) << 20, 0);
+}
+
+PRIMITIVE double exponent(double x) { return double((unsigned)__double2hiint(x) >> 20) - 1023.0; }
+
+PRIMITIVE double mantissa(double x) {
+    return __hiloint2double(__double2hiint(x) & 0xfffff | 0x3ff00000, __double2loint(x));
+}
+
+PRIMITIVE int clamped(double level, int last) { return level > 0.0 ? min(__double2int_rz(level), last) : 0; }
+
+template <int WIDTH>
+PRIMITIVE double at_node(const double* __restrict__ field, int levels, int level, unsigned node) {
+    return (field + u64(node / 16) * (levels * WIDTH) + node % WIDTH)[level * WIDTH];
+}
+
+// Adding -0 changes no value, not even a zero's sign.
+PRIMITIVE double assembled(const double* __restrict__ field, int levels, int level, uint4 nodes) {
+    const double a = at_node<16>(field, levels, level, nodes.x);
+    const double b = nodes.y != NO_NODE ? at_node<16>(field, levels, level, nodes.y) : -0.0;
+    const double c = nodes.z != NO_NODE ? at_node<16>(field, levels, level, nodes.z) : -0.0;
+    const double d = nodes.w != NO_NODE ? at_node<16>(field, levels, level, nodes.w) : -0.0;
+    return a + b + c + d;
+}
+
+PRIMITIVE u64 canonical_bits(double x) { return x != x ? 0x7ff8000000000000ull : __double_as_longlong(x); }
+
+// Keeps the first failure. Words are inverted, so that they start at zero. Each byte of the value
+// rides behind the same key, so all eight atomics choose the same failure.
+__device__ __noinline__ void fail(u64* verdict, unsigned sequence, u64 condition, u64 column, u64 level, double value) {
+    const u64 launch = ~u64(sequence);
+    if (column == NO_NODE || *(volatile u64*)verdict > launch) return;
+    atomicMax(verdict, launch);
+    const u64 key = condition << 42 | column << 12 | level, bits = canonical_bits(value);
+    for (int n = 0; n < 8; ++n) atomicMax(verdict + 1 + n, ~(key << 8 | bits >> 8 * n & 255));
+}
+
+__device__ __noinline__ void add_nonzero(u64* words, double value) {
+    const u64 bits = __double_as_longlong(value);
+    const unsigned exponent = bits >> 52 & 0x7ff;
+    if (exponent == 0x7ff) {
+        atomicAdd(words + 66 + (value != value ? 0 : value > 0.0 ? 1 : 2), 1ull);
+        return;
+    }
+    const u64 mantissa = bits & (1ull << 52) - 1 | u64(exponent > 0) << 52;
+    const unsigned position = exponent > 0 ? exponent - 1 : 0, shift = position % 32;
+    const u64 upper = mantissa >> 32 - shift;
+    const u64 digits[3] = {mantissa << shift & 0xffffffff, upper & 0xffffffff, upper >> 32};
+    for (int n = 0; n < 3; ++n)
+        if (digits[n]) atomicAdd(words + position / 32 + n, value < 0.0 ? 0 - digits[n] : digits[n]);
+}
+
+PRIMITIVE void add_exactly(u64* words, double value) {
+    if (value != 0.0) add_nonzero(words, value);
+}
+
+struct Extrema { u64 inverted_min, max; };
+
+PRIMITIVE void include(Extrema& extrema, double value) {
+    const u64 bits = canonical_bits(value), rank = bits >> 63 ? ~bits : bits | 1ull << 63;
+    extrema = {max(extrema.inverted_min, ~rank), max(extrema.max, rank)};
+}
+
+PRIMITIVE void flush_max(u64* word, u64 value) {
+    for (int partner = 8; partner; partner /= 2) value = max(value, __shfl_xor_sync(tile_threads(), value, partner));
+    if (threadIdx.x % 16 == 0 && value) atomicMax(word, value);
+}
+
+PRIMITIVE void flush_extrema(u64* words, Extrema extrema) {
+    flush_max(words, extrema.inverted_min);
+    flush_max(words + 1, extrema.max);
+}
+
+PRIMITIVE u64 finalise(u64 z) {
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
+    z = (z ^ z >> 27) * 0x94d049bb133111ebull;
+    return z ^ z >> 31;
+}
+
+PRIMITIVE u64 scramble(double value, u64 column, u64 level) {
+    return finalise(canonical_bits(value) ^ finalise((column << 16 | level) + 0x9e3779b97f4a7c15ull));
+}
+
+PRIMITIVE void flush_hash(u64* word, u64 hash) {
+    for (int partner = 8; partner; partner /= 2) hash += __shfl_xor_sync(tile_threads(), hash, partner);
+    if (threadIdx.x % 16 == 0 && hash) atomicAdd(word, hash);
+}

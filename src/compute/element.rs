@@ -1,0 +1,119 @@
+//! Operations across the 4 x 4 Gauss-Lobatto-Legendre (GLL) points of an element.
+//!
+//! Lane `4 j + i` is point `i` along alpha in row `j` along beta. Everything here is built from
+//! exchanges between lanes `n` and `n ^ partner`: a permutation on a CPU, a shuffle on a GPU.
+
+use super::{Backend, LANES, Real};
+
+/// The GLL points on [-1, 1]; the inner two are at 1 / sqrt(5).
+pub const GLL_POINTS: [f64; 4] = [-1.0, -0.447_213_595_499_957_9, 0.447_213_595_499_957_9, 1.0];
+pub const GLL_WEIGHTS: [f64; 4] = [1.0 / 6.0, 5.0 / 6.0, 5.0 / 6.0, 1.0 / 6.0];
+
+/// The slope at point `at` of the cubic that is 1 at another point, `of`, and 0 at the rest.
+const fn slope(at: usize, of: usize) -> f64 {
+    const fn legendre(x: f64) -> f64 {
+        (5.0 * x * x - 3.0) * x / 2.0
+    }
+    let (x, y) = (GLL_POINTS[at], GLL_POINTS[of]);
+    legendre(x) / (legendre(y) * (x - y))
+}
+
+/// One of the element's two directions.
+struct Axis {
+    /// The distance between neighbouring points, in lanes.
+    stride: usize,
+    /// For each lane, the weights of its partners 1, 2 and 3 in a derivative.
+    slopes: [[f64; LANES]; 3],
+    /// What integrating by parts leaves at the two ends, over the quadrature weight.
+    ends: [f64; LANES],
+}
+
+impl Axis {
+    const fn new(stride: usize) -> Self {
+        let mut axis = Self { stride, slopes: [[0.0; LANES]; 3], ends: [0.0; LANES] };
+        let mut lane = 0;
+        while lane < LANES {
+            let point = lane / stride % 4;
+            axis.slopes[0][lane] = slope(point, point ^ 1);
+            axis.slopes[1][lane] = slope(point, point ^ 2);
+            axis.slopes[2][lane] = slope(point, point ^ 3);
+            axis.ends[lane] = [1.0, 0.0, 0.0, -1.0][point] / GLL_WEIGHTS[point];
+            lane += 1;
+        }
+        axis
+    }
+}
+
+const ALPHA: Axis = Axis::new(1);
+const BETA: Axis = Axis::new(4);
+
+impl<B: Backend> Real<B> {
+    #[inline(always)]
+    fn partner(self, partner: usize) -> Self {
+        Self(B::exchange(self.0, partner))
+    }
+
+    /// Taken from differences, so that a constant's derivative is exactly zero.
+    #[inline(always)]
+    fn derivative(self, axis: &Axis) -> Self {
+        let sum = Self::pattern(&axis.slopes[0]) * (self.partner(axis.stride) - self);
+        let sum = Self::pattern(&axis.slopes[1]).mul_add(self.partner(2 * axis.stride) - self, sum);
+        Self::pattern(&axis.slopes[2]).mul_add(self.partner(3 * axis.stride) - self, sum)
+    }
+
+    #[inline(always)]
+    pub fn d_alpha(self) -> Self {
+        self.derivative(&ALPHA)
+    }
+
+    #[inline(always)]
+    pub fn d_beta(self) -> Self {
+        self.derivative(&BETA)
+    }
+
+    /// The weak derivative: minus the integral of `self` times each test function's slope, over
+    /// the point's quadrature weight.
+    #[inline(always)]
+    pub fn weak_d_alpha(self) -> Self {
+        self.mul_add(Self::pattern(&ALPHA.ends), self.d_alpha())
+    }
+
+    #[inline(always)]
+    pub fn weak_d_beta(self) -> Self {
+        self.mul_add(Self::pattern(&BETA.ends), self.d_beta())
+    }
+
+    /// The sum over the element, in every lane. The order of the additions is fixed.
+    #[inline(always)]
+    pub fn element_sum(self) -> Self {
+        let sum = self + self.partner(8);
+        let sum = sum + sum.partner(4);
+        let sum = sum + sum.partner(2);
+        sum + sum.partner(1)
+    }
+
+    /// The smallest value of the element, in every lane.
+    #[inline(always)]
+    pub fn element_min(self) -> Self {
+        let least = self.min(self.partner(8));
+        let least = least.min(least.partner(4));
+        let least = least.min(least.partner(2));
+        least.min(least.partner(1))
+    }
+
+    #[inline(always)]
+    pub fn element_max(self) -> Self {
+        -(-self).element_min()
+    }
+
+    /// The sum over the element in its first lane, and zero in the others.
+    #[inline(always)]
+    pub fn element_sum_once(self) -> Self {
+        const FIRST: [f64; LANES] = {
+            let mut first = [0.0; LANES];
+            first[0] = 1.0;
+            first
+        };
+        Self::pattern(&FIRST).above(0.0).select(self.element_sum(), 0.0)
+    }
+}

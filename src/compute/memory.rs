@@ -1,0 +1,155 @@
+//! Descriptions of places in a device's memory. They hold no data, so a model can be planned,
+//! checked and sized before anything is allocated.
+
+use super::{Backend, Index};
+use std::ops::Range;
+
+/// The width of a tile: the 4 x 4 points of an element, or sixteen physics columns.
+pub const LANES: usize = 16;
+
+/// Marks an unused entry of a [`Map`].
+pub const NO_NODE: u32 = u32::MAX;
+
+/// At most this many elements share a node.
+pub(super) const COPIES: usize = 4;
+
+/// A set of tiles that kernels run over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    pub tiles: usize,
+    /// Each lane's global column, or [`NO_NODE`] for padding, which no tally or check sees.
+    pub columns: Map,
+    /// For elements: each lane's four copies in order of global element, padded by [`NO_NODE`].
+    pub copies: Option<Map>,
+}
+
+/// Whole numbers for each lane of each tile. Most name a node, as `tile * LANES + lane`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Map {
+    pub(super) offset: usize,
+    pub(super) tiles: usize,
+    pub(super) per_lane: usize,
+    /// The tiles of the fields that it points into; `None` if it holds no nodes.
+    pub(super) source_tiles: Option<usize>,
+}
+
+impl Map {
+    pub(super) fn len(self) -> usize {
+        self.tiles * LANES * self.per_lane
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Storage {
+    /// A value for each lane.
+    Lanes,
+    /// One value for all the lanes of a tile.
+    Scalars,
+    /// One value for all lanes and tiles.
+    Table,
+    /// A value for each lane, which lasts only while one column kernel works on the tile.
+    Private,
+}
+
+/// Values stored as `[member][tile][level][lane]`. Members are tracers or vector components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub(super) name: &'static str,
+    pub(super) storage: Storage,
+    pub(super) offset: usize,
+    pub(super) members: usize,
+    pub(super) tiles: usize,
+    pub(super) levels: usize,
+    pub(super) writable: bool,
+}
+
+impl Field {
+    /// One member of one tile, at the start of its storage.
+    pub(super) fn new(name: &'static str, storage: Storage, levels: usize) -> Self {
+        Self { name, storage, offset: 0, members: 1, tiles: 1, levels, writable: true }
+    }
+
+    pub(super) fn private(name: &'static str, offset: usize, levels: usize) -> Self {
+        Self { offset, ..Self::new(name, Storage::Private, levels) }
+    }
+
+    /// The same values, which the trace will let no kernel store to.
+    pub fn read_only(self) -> Self {
+        Self { writable: false, ..self }
+    }
+
+    pub fn levels(self) -> usize {
+        self.levels
+    }
+
+    pub fn members(self) -> usize {
+        self.members
+    }
+
+    /// One member as a field of its own.
+    #[inline(always)]
+    pub fn member(self, member: usize) -> Self {
+        assert!(member < self.members);
+        Self { members: 1, ..self.members_from(member) }
+    }
+
+    /// The members from `first` on.
+    #[inline(always)]
+    pub fn members_from(self, first: usize) -> Self {
+        assert!(first <= self.members);
+        let offset = self.offset + first * self.member_stride();
+        Self { offset, members: self.members - first, ..self }
+    }
+
+    /// The member that a kernel is working on.
+    #[inline(always)]
+    pub fn of<B: Backend>(self, member: Index<B>) -> Place<B> {
+        Place { field: self, member }
+    }
+
+    #[inline(always)]
+    pub(super) fn width(self) -> usize {
+        match self.storage {
+            Storage::Lanes | Storage::Private => LANES,
+            Storage::Scalars | Storage::Table => 1,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn tile_stride(self) -> usize {
+        match self.storage {
+            Storage::Lanes | Storage::Scalars => self.levels * self.width(),
+            Storage::Table | Storage::Private => 0,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn member_stride(self) -> usize {
+        self.tiles * self.levels * self.width()
+    }
+
+    pub(super) fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.members * self.member_stride()
+    }
+
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        let (mine, theirs) = (self.range(), other.range());
+        (self.storage == Storage::Private) == (other.storage == Storage::Private)
+            && mine.start < theirs.end
+            && theirs.start < mine.end
+    }
+}
+
+/// One member of a field, as a kernel loads and stores it.
+#[derive(Clone, Copy)]
+pub struct Place<B: Backend> {
+    pub(super) field: Field,
+    pub(super) member: Index<B>,
+}
+
+impl<B: Backend> From<Field> for Place<B> {
+    #[inline(always)]
+    fn from(field: Field) -> Self {
+        field.of(0.into())
+    }
+}

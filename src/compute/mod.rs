@@ -1,0 +1,31 @@
+//! The kernel layer: each kernel is written once, on sixteen lanes, and runs on any device.
+//!
+//! A [`Kernel`] is a function generic over a [`Backend`]. The CPU backend compiles it to vector
+//! instructions. The tracing backend runs it once on symbols, which shows what it touches and
+//! writes its CUDA source. A [`Plan`] holds only kernels whose trace found no conflict, and a
+//! [`Device`] runs only a plan's kernels.
+
+mod backend;
+mod cpu;
+mod cuda;
+mod device;
+mod element;
+mod math;
+mod memory;
+mod plan;
+mod real;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+pub(crate) use backend::carry;
+pub use backend::{Backend, Carry, Condition, Extent, Kernel};
+#[cfg(test)]
+pub use cuda::Compiler;
+pub use device::{ComputeOptions, Device, DeviceChoice, Failure, Hardware};
+pub use element::{GLL_POINTS, GLL_WEIGHTS};
+pub use memory::{Field, LANES, Map, NO_NODE, Place, Tiling};
+pub use plan::{Fill, Plan, Program};
+pub use real::{Index, Mask, Real};
+pub use tally::{Extrema, Hash, Sum, Tallies};

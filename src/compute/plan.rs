@@ -1,0 +1,228 @@
+//! Lays out a model's memory and collects its kernels, each traced and found free of conflicts.
+
+use super::cpu::RunOnCpu;
+use super::memory::{COPIES, Storage};
+use super::tally::Verdict;
+use super::trace::{self, Trace};
+use super::{Backend, Extent, Extrema, Field, Hash, Kernel, LANES, Map, Sum, Tiling};
+use crate::Result;
+use std::ops::Range;
+
+/// A kernel that has passed its trace. Nothing else can be launched.
+pub(super) struct Launch {
+    pub name: &'static str,
+    /// Whose work this is: a process, for timers and failure messages.
+    pub owner: String,
+    pub extent: Extent,
+    pub trace: Trace,
+    pub kernel: Box<dyn RunOnCpu>,
+}
+
+/// Kernels of one plan that run one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Program(pub(super) Range<usize>);
+
+impl Program {
+    pub fn launches(&self) -> usize {
+        self.0.len()
+    }
+}
+
+pub struct Plan {
+    /// Doubles in the device's one allocation, scratch included.
+    pub(super) values: usize,
+    /// Where the pool of scratch starts, and how far the open program has used it.
+    scratch: Range<usize>,
+    pub(super) map_entries: usize,
+    pub(super) tally_words: usize,
+    pub(super) tables: Vec<(Field, Vec<f64>)>,
+    pub(super) launches: Vec<Launch>,
+    /// The first launch of the open program.
+    program_start: usize,
+    poison: bool,
+}
+
+impl Plan {
+    /// With `poison`, scratch is filled with NaN at each loan.
+    pub fn new(poison: bool) -> Self {
+        Self {
+            values: 0,
+            scratch: 0..0,
+            map_entries: 0,
+            tally_words: Verdict::WORDS,
+            tables: Vec::new(),
+            launches: Vec::new(),
+            program_start: 0,
+            poison,
+        }
+    }
+
+    /// The device memory that the plan needs.
+    pub fn bytes(&self) -> u64 {
+        (8 * self.values + 4 * self.map_entries + 8 * self.tally_words) as u64
+    }
+
+    /// Tiles of sixteen independent columns.
+    pub fn column_tiles(&mut self, tiles: usize) -> Tiling {
+        Tiling { tiles, columns: self.reserve_map(tiles, 1, None), copies: None }
+    }
+
+    /// Tiles that are elements, and share the nodes on their edges.
+    pub fn element_tiles(&mut self, tiles: usize) -> Tiling {
+        let copies = Some(self.reserve_map(tiles, COPIES, Some(tiles)));
+        Tiling { copies, ..self.column_tiles(tiles) }
+    }
+
+    /// Names a node of `source` for each lane of `tiling`.
+    pub fn map(&mut self, tiling: Tiling, source: Tiling) -> Map {
+        self.reserve_map(tiling.tiles, 1, Some(source.tiles))
+    }
+
+    fn reserve_map(&mut self, tiles: usize, per_lane: usize, source_tiles: Option<usize>) -> Map {
+        let map = Map { offset: self.map_entries, tiles, per_lane, source_tiles };
+        self.map_entries += map.len();
+        map
+    }
+
+    /// A field that lasts, and starts at zero. These go before any scratch, or the pool is split.
+    pub fn field(
+        &mut self,
+        name: &'static str,
+        tiling: Tiling,
+        levels: usize,
+        members: usize,
+    ) -> Field {
+        self.keep(Field {
+            members,
+            tiles: tiling.tiles,
+            ..Field::new(name, Storage::Lanes, levels)
+        })
+    }
+
+    /// One value for each level, the same in every column.
+    pub fn table(&mut self, name: &'static str, values: Vec<f64>) -> Field {
+        let table = self.keep(Field::new(name, Storage::Table, values.len()));
+        self.tables.push((table, values));
+        table
+    }
+
+    fn keep(&mut self, field: Field) -> Field {
+        let field = Field { offset: self.values, ..field };
+        self.values = field.range().end.next_multiple_of(LANES);
+        self.scratch = self.values..self.values;
+        field
+    }
+
+    /// A field that is lent until the open program ends. It starts with whatever was there.
+    pub fn scratch(
+        &mut self,
+        name: &'static str,
+        tiling: Tiling,
+        levels: usize,
+        members: usize,
+    ) -> Result<Field> {
+        self.lend(name, Storage::Lanes, tiling, levels, members)
+    }
+
+    /// Scratch with one value for each tile, not for each lane.
+    pub fn scalar_scratch(
+        &mut self,
+        name: &'static str,
+        tiling: Tiling,
+        levels: usize,
+        members: usize,
+    ) -> Result<Field> {
+        self.lend(name, Storage::Scalars, tiling, levels, members)
+    }
+
+    fn lend(
+        &mut self,
+        name: &'static str,
+        storage: Storage,
+        tiling: Tiling,
+        levels: usize,
+        members: usize,
+    ) -> Result<Field> {
+        let (offset, tiles) = (self.scratch.end, tiling.tiles);
+        let field = Field { offset, members, tiles, ..Field::new(name, storage, levels) };
+        self.scratch.end = field.range().end.next_multiple_of(LANES);
+        self.values = self.values.max(self.scratch.end);
+        if self.poison {
+            self.launch(Fill { tiling, field, value: f64::NAN })?;
+        }
+        Ok(field)
+    }
+
+    fn reserve_words(&mut self, words: usize) -> usize {
+        self.tally_words += words;
+        self.tally_words - words
+    }
+
+    pub fn sum(&mut self) -> Sum {
+        Sum(self.reserve_words(Sum::WORDS))
+    }
+
+    pub fn extrema(&mut self) -> Extrema {
+        Extrema(self.reserve_words(Extrema::WORDS))
+    }
+
+    pub fn hash(&mut self) -> Hash {
+        Hash(self.reserve_words(Hash::WORDS))
+    }
+
+    /// Adds a kernel to the open program, unless its trace finds a conflict.
+    pub fn launch<K: Kernel>(&mut self, kernel: K) -> Result<()> {
+        let (extent, trace) = (kernel.extent(), trace::trace(&kernel)?);
+        if extent.levels != Some(0) && extent.members > 0 {
+            let kernel = Box::new(kernel);
+            self.launches.push(Launch {
+                name: K::NAME,
+                owner: String::new(),
+                extent,
+                trace,
+                kernel,
+            });
+        }
+        Ok(())
+    }
+
+    /// Closes the open program and takes back its scratch.
+    pub fn finish_program(&mut self, owner: &str) -> Program {
+        let launches = self.program_start..self.launches.len();
+        for launch in &mut self.launches[launches.clone()] {
+            owner.clone_into(&mut launch.owner);
+        }
+        self.program_start = launches.end;
+        self.scratch.end = self.scratch.start;
+        Program(launches)
+    }
+
+    /// The name and the CUDA source of each kernel.
+    pub fn cuda_sources(&self, block_size: usize) -> Vec<(&'static str, String)> {
+        let source = |launch: &Launch| launch.trace.cuda_source(launch.name, block_size);
+        self.launches.iter().map(|launch| (launch.name, source(launch))).collect()
+    }
+}
+
+/// Sets every value of a field.
+pub struct Fill {
+    pub tiling: Tiling,
+    pub field: Field,
+    pub value: f64,
+}
+
+impl Kernel for Fill {
+    const NAME: &'static str = "fill";
+
+    fn extent(&self) -> Extent {
+        self.tiling.levels(self.field.levels).batch(self.field.members)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (place, k, value) = (self.field.of(at.member()), at.level(), self.value.into());
+        match self.field.storage {
+            Storage::Scalars => at.store_scalar(place, k, value),
+            _ => at.store(place, k, value),
+        }
+    }
+}

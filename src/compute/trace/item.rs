@@ -1,0 +1,380 @@
+//! The tracing backend's work item: records each access, and writes loops and barriers.
+
+use super::conflicts::{self, Access, Reach};
+use super::symbols::{Count, LEVEL, MEMBER, Symbol, define, emit, fresh, need_all_lanes, real};
+use super::{Parameter, Scope, Trace, with_trace};
+use crate::compute::memory::Storage;
+use crate::compute::*;
+use std::fmt::Write;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub struct Tracer;
+
+/// How a kernel reaches into a field.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Load,
+    Store,
+    /// A load from other tiles, of a field with this many.
+    Remote(Option<usize>),
+}
+
+const WIDE: &[Storage] = &[Storage::Lanes, Storage::Private];
+const NARROW: &[Storage] = &[Storage::Scalars, Storage::Table];
+
+impl Trace {
+    /// Records an access, and returns the CUDA expression for the start of its member.
+    fn access(
+        &mut self,
+        place: Place<Tracer>,
+        level: Count,
+        how: Use,
+        kinds: &[Storage],
+    ) -> String {
+        let (field, member) = (place.field, place.member.0);
+        let name = field.name;
+        let tiles = match how {
+            Use::Remote(tiles) => tiles,
+            _ if field.tile_stride() == 0 => Some(field.tiles),
+            _ => Some(self.extent.tiling.tiles),
+        };
+        if !kinds.contains(&field.storage) || tiles != Some(field.tiles) {
+            self.refuse(format!("field `{name}` is on other tiles, or of another kind"));
+        }
+        for (what, index, count) in
+            [("level", level, field.levels), ("member", member, field.members)]
+        {
+            if index.first <= index.last && (index.first < 0 || index.last >= count as isize) {
+                let (first, last) = (index.first, index.last);
+                self.refuse(format!(
+                    "it reaches {what}s {first} to {last} of field `{name}`, which has {count}"
+                ));
+            }
+        }
+        let reach = match (how, self.scope) {
+            (Use::Remote(_), _) => Reach::OtherTiles,
+            (_, Scope::Parallel { level: own, .. }) if level.symbol == Some(own) => {
+                Reach::Offset(level.offset)
+            }
+            (_, Scope::Parallel { .. }) => Reach::AnyLevel,
+            _ => Reach::WholeColumn,
+        };
+        let access = Access {
+            field,
+            write: how == Use::Store,
+            reach,
+            levels: level.first.max(0) as usize..(level.last + 1).max(0) as usize,
+            own_member: member.symbol == Some(MEMBER) && member.offset == 0,
+            phase: self.phase,
+            masked: self.masked,
+        };
+        let private_read = field.storage == Storage::Private && !access.write;
+        if private_read && !conflicts::is_initialised(&access, &self.accesses) {
+            self.refuse(format!("it may read array `{name}` before it is written"));
+        }
+        self.accesses.push(access);
+        self.base(field, member)
+    }
+
+    /// The CUDA expression for this lane's global column.
+    fn column(&mut self) -> String {
+        format!("{}[tile * 16 + lane]", self.parameter(Parameter::Map(self.extent.tiling.columns)))
+    }
+}
+
+/// The CUDA expression for the item's own value at a level.
+fn own_value(place: Place<Tracer>, level: Count, how: Use, kinds: &[Storage]) -> String {
+    let base = with_trace(|trace| trace.access(place, level, how, kinds));
+    let within =
+        if place.field.width() == 1 { format!("{level}") } else { format!("{level} * 16 + lane") };
+    match place.field.tile_stride() {
+        0 => format!("{base}[{within}]"),
+        stride => format!("({base} + tile * {stride}ull)[{within}]"),
+    }
+}
+
+/// Traces `body` as a phase, between two barriers.
+fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
+    let enter = |scope| {
+        emit("__syncthreads();");
+        with_trace(|trace| (trace.scope, trace.phase) = (scope, trace.phase + 1));
+    };
+    enter(scope);
+    let result = body();
+    enter(Scope::Column);
+    result
+}
+
+/// Traces work that must happen once for each lane. Outside the phases of a column kernel, that
+/// makes it a phase for one row of threads, which then passes its result to the others.
+fn once<C: Carry<Tracer>>(body: impl FnOnce() -> C) -> C {
+    if with_trace(|trace| trace.scope) != Scope::Column {
+        return body();
+    }
+    let mut slot = with_trace(|trace| trace.broadcasts);
+    let result = phase(Scope::Serial, || {
+        emit("if (row == 0) {");
+        let result = body();
+        result.zip(result, &mut |value, _| {
+            let slot = with_trace(|trace| {
+                trace.broadcasts += 1;
+                trace.broadcasts - 1
+            });
+            emit(format_args!("broadcast[{slot} * 16 + lane] = {};", value.0));
+            value
+        });
+        emit("}");
+        result
+    });
+    result.zip(result, &mut |_, _| {
+        slot += 1;
+        Real(real(format_args!("broadcast[{} * 16 + lane]", slot - 1)))
+    })
+}
+
+/// Traces `body` as the inside of a loop or a branch, which `opening` starts.
+fn nested<T>(opening: String, rounds: usize, masked: bool, body: impl FnOnce() -> T) -> T {
+    emit(opening + " {");
+    let outer = with_trace(|trace| {
+        let outer = (trace.repeats, trace.masked, trace.loop_depth);
+        trace.repeats *= rounds as u64;
+        trace.masked |= masked;
+        trace.loop_depth += 1;
+        outer
+    });
+    let result = body();
+    with_trace(|trace| (trace.repeats, trace.masked, trace.loop_depth) = outer);
+    emit("}");
+    result
+}
+
+/// Like [`nested`], with variables that `body` turns into their next values.
+fn carrying<C: Carry<Tracer>>(
+    start: C,
+    (opening, rounds, masked): (String, usize, bool),
+    body: impl FnOnce(C) -> C,
+) -> C {
+    let copy = |values: C, kind: &str| values.zip(values, &mut |a, _| Real(define(kind, a.0)));
+    once(|| {
+        let variables = copy(start, "double");
+        nested(opening, rounds, masked, || {
+            variables.zip(body(copy(variables, "const double")), &mut |variable, next| {
+                emit(format_args!("{} = {};", variable.0, next.0));
+                variable
+            });
+        });
+        variables
+    })
+}
+
+/// Declares a register that collects a tally, and is flushed when the kernel ends.
+fn tally_register(declaration: &str, flush: &str, word: usize) -> Symbol {
+    let register = fresh();
+    with_trace(|trace| {
+        let words = trace.parameter(Parameter::Words(word));
+        let _ = writeln!(trace.opening, "{declaration} {register} = {{}};");
+        let _ = writeln!(trace.closing, "{flush}({words}, {register});");
+    });
+    register
+}
+
+/// Emits a statement for each lane that holds a real column.
+fn unless_padding(statement: impl FnOnce(&str) -> String) {
+    once(|| {
+        let column = with_trace(Trace::column);
+        emit(format_args!("if ({column} != NO_NODE) {};", statement(&column)));
+    });
+}
+
+impl Backend for Tracer {
+    fn level(self) -> Index<Self> {
+        Index(Count::running(LEVEL, 0, with_trace(|trace| trace.extent.levels.unwrap_or(1))))
+    }
+
+    fn member(self) -> Index<Self> {
+        Index(Count::running(MEMBER, 0, with_trace(|trace| trace.extent.members)))
+    }
+
+    fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self> {
+        Real(real(own_value(place.into(), level.into().0, Use::Load, WIDE)))
+    }
+
+    fn store(
+        self,
+        place: impl Into<Place<Self>>,
+        level: impl Into<Index<Self>>,
+        value: Real<Self>,
+    ) {
+        once(|| {
+            let target = own_value(place.into(), level.into().0, Use::Store, WIDE);
+            emit(format_args!("{target} = {};", value.0));
+        });
+    }
+
+    fn load_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
+        Real(real(own_value(place.into(), level.0, Use::Load, NARROW)))
+    }
+
+    fn store_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>, value: Real<Self>) {
+        need_all_lanes("a store for the whole tile");
+        once(|| {
+            let target = own_value(place.into(), level.0, Use::Store, NARROW);
+            emit(format_args!("if (lane == 0) {target} = {};", value.0));
+        });
+    }
+
+    fn load_assembled(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
+        need_all_lanes("assembly");
+        let (place, level) = (place.into(), level.0);
+        Real(real(with_trace(|trace| {
+            let copies = trace.extent.tiling.copies;
+            let tiles = copies.and_then(|copies| copies.source_tiles);
+            let base = trace.access(place, level, Use::Remote(tiles), &[Storage::Lanes]);
+            let copies = copies.map(|map| trace.parameter(Parameter::Map(map))).unwrap_or_default();
+            let levels = place.field.levels;
+            format!(
+                "assembled({base}, {levels}, {level}, ((const uint4*){copies})[tile * 16 + lane])"
+            )
+        })))
+    }
+
+    fn load_mapped(
+        self,
+        place: impl Into<Place<Self>>,
+        map: Map,
+        level: Index<Self>,
+    ) -> Real<Self> {
+        let (place, level) = (place.into(), level.0);
+        Real(real(with_trace(|trace| {
+            let fits = map.tiles == trace.extent.tiling.tiles && map.per_lane == 1;
+            let how = Use::Remote(map.source_tiles.filter(|_| fits));
+            let base = trace.access(place, level, how, &[Storage::Lanes, Storage::Scalars]);
+            let (map, field) = (trace.parameter(Parameter::Map(map)), place.field);
+            let (width, levels) = (field.width(), field.levels);
+            format!("at_node<{width}>({base}, {levels}, {level}, {map}[tile * 16 + lane])")
+        })))
+    }
+
+    fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
+        let place = place.into();
+        let levels = place.field.levels;
+        let level = define("const int", format_args!("clamped({}, {levels} - 1)", level.0));
+        self.load(place, Index(Count::running(level.0, 0, levels)))
+    }
+
+    fn array(self, name: &'static str, levels: usize) -> Field {
+        with_trace(|trace| {
+            if trace.scope != Scope::Column || trace.loop_depth > 0 {
+                trace.refuse(format!(
+                    "array `{name}` is not declared at the top of a column kernel"
+                ));
+            }
+            let array = Field::private(name, trace.private_values, levels);
+            trace.private_values = array.range().end;
+            array
+        })
+    }
+
+    fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>)) {
+        let (k, count) = (fresh(), levels.len());
+        with_trace(|trace| {
+            trace.spread = true;
+            if trace.scope != Scope::Column {
+                trace.refuse("`each_level` is inside another phase, or in a level kernel".into());
+            }
+        });
+        let Range { start, end } = levels;
+        phase(Scope::Parallel { level: k.0, count }, || {
+            let opening = format!("for (int {k} = {start} + row; {k} < {end}; {k} += ROWS)");
+            nested(opening, count, false, || body(Index(Count::running(k.0, start, count))));
+        });
+    }
+
+    fn each_member(self, members: usize, body: impl Fn(Index<Self>)) {
+        let member = fresh();
+        let opening =
+            format!("#pragma unroll 2\nfor (int {member} = 0; {member} < {members}; ++{member})");
+        nested(opening, members, false, || body(Index(Count::running(member.0, 0, members))));
+    }
+
+    fn sweep<C: Carry<Self>>(
+        self,
+        first: usize,
+        count: usize,
+        step: isize,
+        start: C,
+        body: impl Fn(Index<Self>, C) -> C,
+    ) -> C {
+        let round = fresh();
+        let opening =
+            format!("#pragma unroll 8\nfor (int {round} = 0; {round} < {count}; ++{round})");
+        carrying(start, (opening, count, false), |carried| {
+            let symbol = define("const int", format_args!("{first} + {round} * {step}"));
+            let ends = [first as isize, first as isize + (count as isize - 1) * step];
+            let (first, last) =
+                if count == 0 { (0, -1) } else { (ends[0].min(ends[1]), ends[0].max(ends[1])) };
+            body(Index(Count { symbol: Some(symbol.0), offset: 0, first, last }), carried)
+        })
+    }
+
+    fn when<C: Carry<Self>>(self, mask: Mask<Self>, start: C, body: impl Fn(C) -> C) -> C {
+        carrying(start, (format!("if ({})", mask.0), 1, true), body)
+    }
+
+    fn repeat_up_to<C: Carry<Self>>(
+        self,
+        cap: usize,
+        start: C,
+        unfinished: impl Fn(C) -> Mask<Self>,
+        body: impl Fn(C) -> C,
+    ) -> C {
+        let round = fresh();
+        let opening =
+            format!("#pragma unroll 1\nfor (int {round} = 0; {round} < {cap}; ++{round})");
+        carrying(start, (opening, 1, true), |carried| {
+            emit(format_args!("if (!{}) break;", unfinished(carried).0));
+            body(carried)
+        })
+    }
+
+    fn require(
+        self,
+        holds: Mask<Self>,
+        value: Real<Self>,
+        level: Index<Self>,
+        condition: Condition,
+    ) {
+        let number = with_trace(|trace| {
+            let words = (condition.field.to_owned(), condition.bound.to_owned());
+            trace.conditions.iter().position(|known| *known == words).unwrap_or_else(|| {
+                trace.conditions.push(words);
+                trace.conditions.len() - 1
+            })
+        });
+        let (holds, value, level) = (holds.0, value.0, level.0);
+        once(|| {
+            let column = with_trace(Trace::column);
+            emit(format_args!(
+                "if (!{holds}) fail(verdict, sequence, {number}, {column}, {level}, {value});"
+            ));
+        });
+    }
+
+    fn add_to(self, sum: Sum, value: Real<Self>) {
+        let words = with_trace(|trace| trace.parameter(Parameter::Words(sum.0)));
+        unless_padding(|_| format!("add_exactly({words}, {})", value.0));
+    }
+
+    fn include_in(self, extrema: Extrema, value: Real<Self>) {
+        let register = tally_register("Extrema", "flush_extrema", extrema.0);
+        unless_padding(|_| format!("include({register}, {})", value.0));
+    }
+
+    fn mix_into(self, hash: Hash, value: Real<Self>, level: Index<Self>) {
+        let register = tally_register("u64", "flush_hash", hash.0);
+        unless_padding(|column| {
+            format!("{register} += scramble({}, {column}, {})", value.0, level.0)
+        });
+    }
+}

@@ -1,0 +1,60 @@
+//! A configuration as the user gave it: a file or a built-in case, and changes to it.
+
+use crate::settings::{Document, suggestion};
+use crate::{Error, Result};
+use std::path::Path;
+
+macro_rules! built_in {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../config/", $name, ".yaml")))),*] };
+}
+
+/// The files of `config/`, by name.
+pub const CASES: &[(&str, &str)] =
+    &built_in!("ne4", "ne30", "idealized", "baroclinic-wave", "held-suarez", "bench-dycore");
+
+/// A model's configuration. Its keys are checked when a [`Model`](crate::Model) is made from it.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(super) document: Document,
+    /// The case's name, unless the key `case` gives another.
+    pub(super) name: String,
+    pub(super) is_built_in: bool,
+}
+
+impl Config {
+    /// Reads a YAML file, or takes the built-in case of that name if there is no such file.
+    pub fn load(file_or_case: impl AsRef<Path>) -> Result<Self> {
+        let path = file_or_case.as_ref();
+        let case = CASES.iter().find(|(name, _)| path == Path::new(name) && !path.is_file());
+        if let Some(&(name, text)) = case {
+            let document = Document::parse(&format!("the built-in case {name}"), text)?;
+            return Ok(Self { document, name: name.into(), is_built_in: true });
+        }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        if !path.exists() {
+            return Err(Error::input(format!(
+                "{} is neither a file nor a built-in case. {}",
+                path.display(),
+                suggestion(&name, CASES.iter().map(|case| case.0))
+            )));
+        }
+        Ok(Self { document: Document::read(path)?, name, is_built_in: false })
+    }
+
+    /// Changes one key, as `--set` does: `time.ncpl=48`. The value is YAML.
+    pub fn set(&mut self, assignment: &str) -> Result<()> {
+        let assignment = assignment.trim_start();
+        let (section, rest) = assignment.split_at(assignment.find(['.', '=']).unwrap_or(0));
+        match section.trim_end() {
+            "dynamics" | "homme" => {
+                self.document.set(&format!("{}{rest}", self.dynamics_section()))
+            }
+            _ => self.document.set(assignment),
+        }
+    }
+
+    /// EAMxx calls the dynamics `homme`, and so may a file.
+    pub(super) fn dynamics_section(&self) -> &'static str {
+        if self.document.keys().iter().any(|key| key == "homme") { "homme" } else { "dynamics" }
+    }
+}

@@ -1,0 +1,175 @@
+//! Allocates the fields that the processes declare, and sees that each input has a source.
+
+use super::Settings;
+use super::schedule::Kind;
+use crate::Result;
+use crate::compute::{Field, Plan};
+use crate::dynamics::Coupling;
+use crate::grid::Space;
+use crate::io::is_reserved_name;
+use crate::physics::SCHEMES;
+use crate::process::standard::*;
+use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Weights};
+use crate::settings::{Document, suggestion};
+
+/// The key of `checks` for the global water residual.
+pub const WATER: &str = "water";
+
+pub fn register(settings: &Settings, plan: &mut Plan, coupling: &Coupling) -> Result<Registry> {
+    let (state, layout) = (&coupling.state, &coupling.state.layout);
+    let entry = |spec, space, field: Field| Entry { spec, space, stored: field, shown: field };
+    let mut entries = Vec::new();
+    // Tracers and pressure come first, because a fault in them also spoils the temperature.
+    for (number, tracer) in settings.tracers.iter().enumerate() {
+        let spec = if number == 0 { QV } else { passive_tracer(&tracer.name) };
+        // After the dynamics, EAMxx asks of every tracer only that it is not negative.
+        let moved = spec.clone().bounds(passive_tracer("").bounds);
+        entries.push(entry(moved, Space::Elements, state.tracers.member(number)));
+        entries.push(entry(spec, Space::Columns, coupling.tracers.member(number)));
+    }
+    entries.extend([
+        Entry { shown: state.ps, ..entry(PS, Space::Elements, state.air.dp) },
+        entry(HORIZ_WINDS, Space::Elements, state.air.winds),
+        Entry { shown: state.temperature, ..entry(T_MID, Space::Elements, state.air.theta_dp) },
+        entry(PS, Space::Columns, coupling.ps),
+        entry(HORIZ_WINDS, Space::Columns, coupling.winds),
+        entry(T_MID, Space::Columns, coupling.temperature),
+        entry(PSEUDO_DENSITY, Space::Columns, coupling.dp),
+        entry(P_MID, Space::Columns, coupling.midpoint_pressure),
+        entry(P_INT, Space::Columns, coupling.interface_pressure),
+    ]);
+    for spec in [PHIS, SIN_LATITUDE].into_iter().chain(physics_fields(settings, &entries)?) {
+        let field = plan.field(
+            spec.label(),
+            layout.columns,
+            spec.shape.levels(layout.levels),
+            spec.components,
+        );
+        entries.push(entry(spec, Space::Columns, field));
+    }
+    let area = plan.field("area", layout.columns, 1, 1);
+    let mut registry = Registry {
+        entries,
+        all_tracers: [state.tracers, coupling.tracers],
+        all_weights: [state.weights(), Weights { area, share: None, thickness: coupling.dp }],
+    };
+    refuse_taken_names(settings, &registry)?;
+    apply_checks(settings, &mut registry)?;
+    Ok(registry)
+}
+
+/// The fields that the physics adds to those `present`.
+fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpec>> {
+    let declared = settings.schedule.slots.iter().filter_map(|slot| match &slot.kind {
+        Kind::Physics(process) => Some((slot, process.declare())),
+        _ => None,
+    });
+    let declared: Vec<_> = declared.collect();
+    let mut added: Vec<_> = declared.iter().flat_map(|(_, it)| it.computes.clone()).collect();
+    for (slot, Declaration { reads, updates, .. }) in
+        declared.iter().filter(|(slot, _)| slot.enabled)
+    {
+        for spec in reads.iter().chain(updates) {
+            let mut supplied = present.iter().map(|entry| &entry.spec).chain(&added);
+            if spec.is_given() || supplied.any(|known| known.name == spec.name) {
+                continue;
+            } else if settings.initial.constants.contains_key(&*spec.name) {
+                added.push(spec.clone());
+                continue;
+            }
+            let source =
+                source_of(&spec.name).map(|name| format!("List `{name}` before it, or give"));
+            let message = format!(
+                "`{}` needs the field `{}`, which nothing supplies. {} it a value in `initial.constants`",
+                slot.name,
+                spec.name,
+                source.as_deref().unwrap_or("Give"),
+            );
+            return Err(settings.document.error(&slot.path, message));
+        }
+    }
+    Ok(added)
+}
+
+/// The scheme that would compute a field.
+fn source_of(field: &str) -> Option<&'static str> {
+    let defaults = Document::parse("", "").ok()?;
+    let computes = |scheme: &&crate::physics::Registered| {
+        let declaration =
+            (scheme.configure)(&defaults, scheme.name, 1).map(|it| it.process.declare());
+        declaration.is_ok_and(|it| it.computes.iter().any(|spec| spec.name == field))
+    };
+    SCHEMES.iter().find(computes).map(|scheme| scheme.name)
+}
+
+fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
+    for name in settings.tracers.iter().map(|tracer| tracer.name.as_str()) {
+        let twice =
+            registry.in_space(Space::Columns).filter(|entry| entry.spec.name == name).count() > 1;
+        if twice || name == WATER || WIND_COMPONENTS.contains(&name) || is_reserved_name(name) {
+            let message =
+                format!("`{name}` already names something else. Choose another for the tracer");
+            return Err(settings.document.error("tracers", message));
+        }
+    }
+    Ok(())
+}
+
+fn apply_checks(settings: &Settings, registry: &mut Registry) -> Result<()> {
+    for (name, change) in &settings.checks {
+        let error =
+            |message: &str| Err(settings.document.error(&format!("checks.{name}"), message));
+        if name == WATER {
+            if change.min.is_some()
+                || change.max.is_some_and(|max| max < 0.0)
+                || change.action == Some(Action::Repair)
+            {
+                return error(
+                    "takes only `action` (warn or fail) and `max`, the largest size of the residual",
+                );
+            }
+            continue;
+        } else if WIND_COMPONENTS.contains(&name.as_str()) {
+            return error("both winds share their bounds. Use `horiz_winds`");
+        }
+        find(registry, Space::Columns, name)
+            .map_err(|message| settings.document.error(&format!("checks.{name}"), message))?;
+        for entry in registry.entries.iter_mut().filter(|entry| entry.spec.name == *name) {
+            let fixed = entry.spec.is_given() || *name == PS.name;
+            let bounds = entry.spec.bounds.changed_by(change);
+            if bounds.min > bounds.max {
+                return error(&format!("{bounds} holds no value. Give a `min` below the `max`"));
+            } else if fixed && bounds.action == Action::Repair {
+                return error(
+                    "this field cannot be repaired without changing the air's mass. Use `warn` or `fail`",
+                );
+            }
+            entry.spec.bounds = bounds;
+        }
+    }
+    Ok(())
+}
+
+/// A field by the name that a user gave it, with its member if that is one of the winds. The error
+/// is a message that suggests a name.
+pub fn find<'a>(
+    registry: &'a Registry,
+    space: Space,
+    name: &str,
+) -> std::result::Result<(&'a Entry, Option<usize>), String> {
+    let member = WIND_COMPONENTS.iter().position(|&component| component == name);
+    let found = if member.is_some() {
+        registry.find(space, &HORIZ_WINDS.name)
+    } else {
+        registry.find(space, name)
+    };
+    found.map(|entry| (entry, member)).ok_or_else(|| {
+        let names = registry.in_space(space).map(|entry| &*entry.spec.name).chain(WIND_COMPONENTS);
+        match source_of(name).filter(|_| space == Space::Columns) {
+            Some(process) => format!(
+                "`{name}` is computed by `{process}`. List that process, or remove the field"
+            ),
+            None => format!("`{name}` is no field here. {}", suggestion(name, names)),
+        }
+    })
+}

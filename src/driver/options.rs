@@ -1,0 +1,155 @@
+//! The sections of a configuration that belong to the driver itself.
+
+use crate::calendar::{Calendar, Date, Span};
+use crate::cases::{BuiltInState, Pattern};
+use crate::grid::Levels;
+use crate::settings::options;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+options! {
+    /// The `grid` section. An initial file overrides what it tells of the grid.
+    pub struct GridOptions {
+        /// Elements along an edge of the cube. Required, unless an initial file gives it.
+        ne: Option<usize> = None, 2..=4096;
+        /// A count of levels from ferrel's formula, or a NetCDF file with `hyai` and `hybi`.
+        levels: LevelChoice = LevelChoice::Count(72);
+        /// Where an element's inner points lie: 0 by equal angles, 2 by a blend of its corners.
+        cubed_sphere_map: u32 = 2;
+        /// Only `gll` in this version: the physics runs on the dynamics' own points.
+        physics_grid: PhysicsGrid = PhysicsGrid::Gll;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PhysicsGrid {
+    Gll,
+    Pg2,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, try_from = "String")]
+pub enum LevelChoice {
+    Count(usize),
+    File(PathBuf),
+}
+
+impl TryFrom<String> for LevelChoice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (fewest, most) = Levels::COUNTS.into_inner();
+        match text.parse::<f64>() {
+            Err(_) => Ok(Self::File(text.into())),
+            Ok(count) if count.fract() == 0.0 && Levels::COUNTS.contains(&(count as usize)) => {
+                Ok(Self::Count(count as usize))
+            }
+            Ok(_) => Err(format!(
+                "{text} is out of range. Give a whole number from {fewest} to {most}, or a file"
+            )),
+        }
+    }
+}
+
+options! {
+    /// The `time` section.
+    pub struct TimeOptions {
+        /// The date of the initial state.
+        start: Date = Date::default();
+        /// `noleap` or `gregorian`.
+        calendar: Calendar = Calendar::Noleap;
+        /// In steps, seconds, minutes, hours, days, months or years; a whole number of coupling steps.
+        duration: Span = Span::days(1);
+        /// Coupling steps a day; it must divide 86400. Default: EAMxx's for the grid, or for the next finer one that it lists.
+        ncpl: Option<u64> = None, 1..=86400;
+    }
+}
+
+options! {
+    /// The `initial` section.
+    pub struct InitialOptions {
+        /// `aquaplanet` (the default), `baroclinic-wave`, `jablonowski-williamson` or `isothermal`.
+        state: Option<BuiltInState> = None;
+        /// An EAMxx initial file, which replaces `state`.
+        filename: Option<PathBuf> = None;
+        /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`.
+        topography_filename: Option<PathBuf> = None;
+        /// Fields that start with one value everywhere, by name.
+        constants: BTreeMap<String, f64> = BTreeMap::new();
+        /// Of the 0.1 K noise in the `aquaplanet` and `isothermal` states.
+        seed: u64 = 0;
+    }
+}
+
+options! {
+    /// An entry of `tracers`, if it is more than a name.
+    pub struct TracerOptions {
+        /// A letter, then letters, digits and `_`. `qv` is always tracer 1.
+        name: String = String::new();
+        /// Its start: `ramp`, `hill`, `checkerboard` or `faint-checkerboard`. Default: the initial file's values, or else 0.
+        pattern: Option<Pattern> = None;
+    }
+}
+
+options! {
+    /// An entry of `processes` that is a group.
+    pub struct GroupOptions {
+        /// Its name, by which `--set` reaches it.
+        group: String = String::new();
+        /// `false` switches off all of its processes.
+        enabled: bool = true;
+        /// Runs its processes in the fewest equal substeps that are at most this long.
+        substep: Option<Span> = None;
+        /// Or runs them this many times. Default: once.
+        number_of_subcycles: Option<usize> = None, 1..=86400;
+        /// Processes and groups, in order.
+        processes: Vec<serde_yaml::Value> = Vec::new();
+    }
+}
+
+options! {
+    /// The `remap` and `transport` sections. Their other options are under `dynamics`.
+    pub struct SwitchOptions {
+        /// `false` leaves the levels floating (`remap`), or the mixing ratios where they are (`transport`).
+        enabled: bool = true;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HashDetail {
+    None,
+    Step,
+    Process,
+    Field,
+}
+
+options! {
+    /// The `log` section.
+    pub struct LogOptions {
+        /// The hashes in `qv.log`: `none`, one for each `step`, also one for each call of a `process`, or also one for each `field`.
+        hashes: HashDetail = HashDetail::Step;
+    }
+}
+
+options! {
+    /// The `inject` section.
+    pub struct InjectOptions {
+        /// The coupling step, from 1.
+        step: u64 = 1, 1..;
+        /// The value is spoiled after this process's last call in that step.
+        process: String = String::new();
+        /// The field; `U` and `V` name the two winds.
+        field: String = String::new();
+        /// The global column, from 1.
+        column: usize = 1, 1..;
+        /// From 1 at the top; it has no effect on a surface field.
+        level: usize = 1, 1..;
+        /// The new value, such as `.nan`.
+        value: Option<f64> = None;
+        /// Or the number of units in the last place by which the stored value moves.
+        ulps: Option<i64> = None, -1_000_000_000..=1_000_000_000;
+    }
+}

@@ -1,0 +1,284 @@
+//! The `processes` list: which processes run, in what order, and how often in a coupling step.
+
+use super::Config;
+use super::options::{GroupOptions, SwitchOptions};
+use crate::Result;
+use crate::dynamics::{DynamicsOptions, Steps, parts};
+use crate::physics::SCHEMES;
+use crate::process::Process;
+use crate::settings::{Document, suggestion};
+use serde::Serialize;
+use serde_yaml::{Mapping, Value};
+
+/// The processes into which `dynamics` expands.
+pub const DYNAMICS: [&str; 3] = ["dynamics", "transport", "remap"];
+
+/// More calls in one coupling step are taken for a mistake.
+const MOST_CALLS: usize = 200_000;
+
+const DEFAULT_PROCESSES: &str =
+    "processes: [dynamics, surface, boundary_layer, macrophysics, radiation]";
+
+pub enum Kind {
+    Dynamics,
+    Transport,
+    Remap,
+    Physics(Box<dyn Process>),
+}
+
+/// A listed process.
+pub struct Slot {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// The time that one call covers.
+    pub seconds: f64,
+    pub enabled: bool,
+    /// Where the configuration lists it.
+    pub path: String,
+}
+
+pub struct Schedule {
+    pub slots: Vec<Slot>,
+    /// The slot of each call in a coupling step.
+    pub calls: Vec<usize>,
+    /// If `dynamics` is listed.
+    pub dynamics: Option<(DynamicsOptions, Steps)>,
+    /// One line for each process and group.
+    pub outline: Vec<String>,
+    /// The list and each process's section, with every default filled in.
+    pub resolved: Mapping,
+    groups: Vec<String>,
+}
+
+/// What a list's entries inherit from the groups around them.
+#[derive(Clone, Copy)]
+struct Within<'a> {
+    config: &'a Config,
+    /// Holds the list.
+    document: &'a Document,
+    ne: usize,
+    step_seconds: u64,
+    seconds: f64,
+    enabled: bool,
+    depth: usize,
+}
+
+pub fn to_yaml(value: impl Serialize) -> Value {
+    serde_yaml::to_value(value).unwrap_or_default()
+}
+
+pub fn process_names<'a>() -> impl Iterator<Item = &'a str> {
+    DYNAMICS.into_iter().chain(["homme"]).chain(SCHEMES.iter().map(|scheme| scheme.name))
+}
+
+impl Schedule {
+    pub fn read(config: &Config, ne: usize, step_seconds: u64) -> Result<Self> {
+        let default = Document::parse("the default processes", DEFAULT_PROCESSES)?;
+        let document =
+            if config.document.contains("processes") { &config.document } else { &default };
+        let mut schedule = Self {
+            slots: Vec::new(),
+            calls: Vec::new(),
+            dynamics: None,
+            outline: Vec::new(),
+            resolved: Mapping::from_iter([("processes".into(), Value::Null)]),
+            groups: Vec::new(),
+        };
+        let seconds = step_seconds as f64;
+        let within =
+            Within { config, document, ne, step_seconds, seconds, enabled: true, depth: 0 };
+        let list = schedule.read_list("processes", within)?;
+        schedule.resolved.insert("processes".into(), list.into());
+
+        // Options of a process that is not listed have no effect, but a misspelt one is still wrong.
+        config.document.get::<DynamicsOptions>(config.dynamics_section())?;
+        for section in ["remap", "transport"] {
+            config.document.get::<SwitchOptions>(section)?;
+        }
+        for scheme in SCHEMES {
+            (scheme.configure)(&config.document, scheme.name, step_seconds)?;
+        }
+        Ok(schedule)
+    }
+
+    pub fn slot(&self, name: &str) -> Option<usize> {
+        let name = if name == "homme" { "dynamics" } else { name };
+        self.slots.iter().position(|slot| slot.name == name)
+    }
+
+    pub fn has_group(&self, name: &str) -> bool {
+        self.groups.iter().any(|group| group == name)
+    }
+
+    fn read_list(&mut self, path: &str, within: Within) -> Result<Vec<Value>> {
+        let document = within.document;
+        let (mut resolved, mut since_dynamics) = (Vec::new(), Vec::new());
+        for (number, entry) in document.get::<Vec<Value>>(path)?.iter().enumerate() {
+            let path = format!("{path}.{number}");
+            if entry.is_mapping() {
+                since_dynamics.clear();
+                resolved.push(self.read_group(&path, within)?);
+                continue;
+            }
+            let name: String = document.get_at(&path)?;
+            let is_part = DYNAMICS[1..].contains(&name.as_str());
+            if since_dynamics.contains(&name) || (!is_part && self.slot(&name).is_some()) {
+                return Err(document.error(&path, format!("`{name}` is listed twice. Remove one")));
+            } else if is_part && since_dynamics.is_empty() {
+                let message = format!(
+                    "`{name}` is a part of `dynamics`. List it right after that, or leave it out"
+                );
+                return Err(document.error(&path, message));
+            } else if is_part {
+                since_dynamics.push(name);
+            } else if name == "dynamics" || name == "homme" {
+                self.add_dynamics(path, within)?;
+                since_dynamics.push(name);
+                resolved.push("dynamics".into());
+            } else {
+                since_dynamics.clear();
+                self.add_physics(&name, path, within)?;
+                resolved.push(name.into());
+            }
+        }
+        Ok(resolved)
+    }
+
+    fn read_group(&mut self, path: &str, within: Within) -> Result<Value> {
+        let document = within.document;
+        let mut group: GroupOptions = document.get_at(path)?;
+        let name = group.group.clone();
+        let error =
+            |key: &str, message: &str| Err(document.error(&format!("{path}.{key}"), message));
+        let taken = self.has_group(&name) || super::settings::SECTIONS.contains(&name.as_str());
+        if name.is_empty() || name.contains(['.', '=']) {
+            return error(
+                "group",
+                "a group needs a name without `.` or `=`, as in `group: mac_mic`",
+            );
+        } else if taken || process_names().any(|process| process == name) {
+            return error("group", "this name is taken. Choose another for the group");
+        }
+        let count = match (group.substep.take(), group.number_of_subcycles) {
+            (Some(_), Some(_)) => {
+                return error("substep", "give this or `number_of_subcycles`, not both");
+            }
+            (Some(substep), None) if substep.is_zero() => {
+                return error("substep", "must be above zero");
+            }
+            (Some(substep), None) => {
+                let longest =
+                    substep.seconds(Default::default(), Default::default(), within.step_seconds);
+                parts(within.seconds, longest)
+            }
+            (None, count) => count.unwrap_or(1),
+        };
+        let (seconds, enabled) = (within.seconds / count as f64, within.enabled && group.enabled);
+        self.note(within, format!("{name}: {count} subcycles of {seconds} s"));
+        self.groups.push(name);
+
+        let first = self.calls.len();
+        let inner = Within { seconds, enabled, depth: within.depth + 1, ..within };
+        group.processes = self.read_list(&format!("{path}.processes"), inner)?;
+        group.number_of_subcycles = Some(count);
+        self.repeat(first, count, || {
+            document.error(path, "has too many subcycles. Lengthen its substep")
+        })?;
+        Ok(to_yaml(group))
+    }
+
+    /// Makes the calls from `first` on happen `count` times.
+    fn repeat(
+        &mut self,
+        first: usize,
+        count: usize,
+        error: impl Fn() -> crate::Error,
+    ) -> Result<()> {
+        let once = self.calls.split_off(first);
+        if once.len().max(1).saturating_mul(count) > MOST_CALLS {
+            return Err(error());
+        }
+        self.calls.extend(once.repeat(count));
+        Ok(())
+    }
+
+    fn note(&mut self, within: Within, line: String) {
+        self.outline.push(format!("{}{line}", "  ".repeat(within.depth)));
+    }
+
+    fn add_slot(&mut self, slot: Slot, within: Within, detail: String) -> usize {
+        let off = "switched off; what it would compute keeps its initial or neutral value";
+        self.note(within, format!("{}: {}", slot.name, if slot.enabled { &detail } else { off }));
+        self.slots.push(slot);
+        self.slots.len() - 1
+    }
+
+    fn add_physics(&mut self, name: &str, path: String, within: Within) -> Result<()> {
+        let Some(scheme) = SCHEMES.iter().find(|scheme| scheme.name == name) else {
+            let message = format!("`{name}` is no process. {}", suggestion(name, process_names()));
+            return Err(within.document.error(&path, message));
+        };
+        let configured = (scheme.configure)(&within.config.document, name, within.step_seconds)?;
+        self.resolved.insert(name.into(), configured.options);
+        let (seconds, enabled) = (within.seconds, within.enabled && configured.enabled);
+        let detail = match configured.process.occasional_steps(within.step_seconds) {
+            1 => format!("every {seconds} s"),
+            steps => format!("every {seconds} s, computed anew every {steps} coupling steps"),
+        };
+        let slot = Slot {
+            name: scheme.name,
+            kind: Kind::Physics(configured.process),
+            seconds,
+            enabled,
+            path,
+        };
+        let slot = self.add_slot(slot, within, detail);
+        self.calls.extend(enabled.then_some(slot));
+        Ok(())
+    }
+
+    fn add_dynamics(&mut self, path: String, within: Within) -> Result<()> {
+        let (document, section) = (&within.config.document, within.config.dynamics_section());
+        let error =
+            |key: &str, message: String| document.error(&format!("{section}.{key}"), message);
+        let mut options: DynamicsOptions = document.get(section)?;
+        let steps = options.resolve(&error, within.ne, within.seconds)?;
+        self.resolved.insert("dynamics".into(), to_yaml(&options));
+        let running = within.enabled && options.enabled;
+
+        let seconds = steps.seconds * steps.per_transport as f64;
+        let slot = Slot {
+            name: "dynamics",
+            kind: Kind::Dynamics,
+            seconds,
+            enabled: running,
+            path: path.clone(),
+        };
+        let detail =
+            format!("{} steps of {} s (se_tstep), hydrostatic", steps.per_call, steps.seconds);
+        let dynamics = self.add_slot(slot, within, detail);
+        let mut add_part =
+            |name: &'static str, kind, factor: &str, count: usize| -> Result<usize> {
+                let switch: SwitchOptions = document.get(name)?;
+                self.resolved.insert(name.into(), to_yaml(&switch));
+                let (seconds, enabled) = (steps.seconds * count as f64, running && switch.enabled);
+                let slot = Slot { name, kind, seconds, enabled, path: path.clone() };
+                Ok(self.add_slot(slot, within, format!("every {seconds} s ({factor} {count})")))
+            };
+        let transport =
+            add_part("transport", Kind::Transport, "dt_tracer_factor", steps.per_transport)?;
+        let remap = add_part("remap", Kind::Remap, "dt_remap_factor", steps.per_remap)?;
+        if running {
+            let first = self.calls.len();
+            self.calls.extend([dynamics, transport].repeat(steps.per_remap / steps.per_transport));
+            self.calls.extend(self.slots[remap].enabled.then_some(remap));
+            let message =
+                "makes too many steps in a coupling step. Lengthen it, or raise time.ncpl";
+            self.repeat(first, steps.per_call / steps.per_remap, || {
+                error("se_tstep", message.into())
+            })?;
+        }
+        self.dynamics = Some((options, steps));
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! HOMME's limiter 9, clip and assured sum (Bradley et al. 2019).
+
+use crate::compute::{Backend, Real};
+
+/// The range of mixing ratios that an element may hold, the same in every lane.
+#[derive(Clone, Copy)]
+pub struct Range<B: Backend> {
+    pub low: Real<B>,
+    pub high: Real<B>,
+}
+
+impl<B: Backend> Range<B> {
+    /// From the least of `lows` to the greatest of `highs`.
+    #[inline]
+    pub fn spanning(lows: Real<B>, highs: Real<B>) -> Self {
+        Self { low: lows.element_min(), high: highs.element_max() }
+    }
+}
+
+/// The air of one element and level.
+pub struct Limiter<B: Backend> {
+    /// Each point's part of the element's air.
+    weight: Real<B>,
+}
+
+impl<B: Backend> Limiter<B> {
+    #[inline(always)]
+    pub fn new(air_mass: Real<B>) -> Self {
+        Self { weight: air_mass / air_mass.element_sum() }
+    }
+
+    /// Brings mixing ratios into `range` and keeps the element's tracer mass. Where the mean lies
+    /// outside, the range is widened to hold it; the range that was used is returned too.
+    #[inline]
+    pub fn limit(&self, ratio: Real<B>, range: Range<B>) -> (Real<B>, Range<B>) {
+        let mean_of = |value: Real<B>| (self.weight * value).element_sum();
+        let mean = mean_of(ratio);
+        let (low, high) = (range.low.min(mean), range.high.max(mean));
+        let clipped = ratio.clamp(low, high);
+        // What was clipped goes to each point in proportion to the room that it has left.
+        let excess = mean_of(ratio - clipped);
+        let room = excess.above(0.0).select(high - clipped, clipped - low);
+        let all_room = mean_of(room);
+        let filled = all_room.above(0.0).select(excess / all_room, 0.0);
+        (filled.mul_add(room, clipped).clamp(low, high), Range { low, high })
+    }
+}

@@ -1,0 +1,195 @@
+//! Spectral-element operators on the sphere (Taylor and Fournier 2010).
+//!
+//! Each acts within one element, so its result jumps at the element's edge. To make it continuous,
+//! a kernel stores it times [`Metric::share`] and the next one loads it with `load_assembled`.
+
+use crate::Result;
+use crate::compute::{Backend, Device, Field, Index, Place, Plan, Real};
+use crate::constants::{EARTH_RADIUS, EARTH_ROTATION};
+use crate::grid::{Layout, Space, Sphere};
+use std::ops::{Add, Mul, Sub};
+
+/// A horizontal vector.
+#[derive(Clone, Copy)]
+pub struct Vector<B: Backend> {
+    pub east: Real<B>,
+    pub north: Real<B>,
+}
+
+impl<B: Backend> Vector<B> {
+    #[inline(always)]
+    pub fn from_members(field: Field, load: impl Fn(Place<B>) -> Real<B>) -> Self {
+        Self { east: load(field.of(0.into())), north: load(field.of(1.into())) }
+    }
+
+    #[inline(always)]
+    pub fn load(at: B, field: Field, k: Index<B>) -> Self {
+        Self::from_members(field, |place| at.load(place, k))
+    }
+
+    #[inline(always)]
+    pub fn store(self, at: B, field: Field, k: Index<B>) {
+        at.store(field.of(0.into()), k, self.east);
+        at.store(field.of(1.into()), k, self.north);
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Real<B> {
+        self.east.mul_add(other.east, self.north * other.north)
+    }
+
+    /// Turned a quarter to the left: `k x self`.
+    #[inline(always)]
+    pub fn turned(self) -> Self {
+        Self { east: -self.north, north: self.east }
+    }
+}
+
+impl<B: Backend> Add for Vector<B> {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { east: self.east + other.east, north: self.north + other.north }
+    }
+}
+
+impl<B: Backend> Sub for Vector<B> {
+    type Output = Self;
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { east: self.east - other.east, north: self.north - other.north }
+    }
+}
+
+impl<B: Backend, R: Into<Real<B>>> Mul<R> for Vector<B> {
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, factor: R) -> Self {
+        let factor = factor.into();
+        Self { east: self.east * factor, north: self.north * factor }
+    }
+}
+
+/// The shape of the elements, on the device.
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    /// The two gradients of [`Metric`], its Jacobian, and one over that, in place of levels.
+    terms: Field,
+    /// Steradians.
+    pub area: Field,
+    pub share: Field,
+    /// The Coriolis parameter, 1/s.
+    pub coriolis: Field,
+}
+
+impl Geometry {
+    pub fn new(plan: &mut Plan, layout: &Layout) -> Self {
+        let mut field = |name, levels| plan.field(name, layout.elements, levels, 1).read_only();
+        Self {
+            terms: field("metric", 6),
+            area: field("area", 1),
+            share: field("share", 1),
+            coriolis: field("coriolis", 1),
+        }
+    }
+
+    pub fn upload(&self, device: &mut Device, layout: &Layout, sphere: &Sphere) -> Result<()> {
+        let column = |node: usize| &sphere.columns[sphere.nodes[node].column as usize];
+        let mut write = |field, value: &(dyn Fn(usize, usize) -> f64 + Sync)| {
+            layout.write_lanes(device, (Space::Elements, field), value)
+        };
+        write(self.terms, &|node, term| {
+            let ([[a, b], [c, d]], jacobian) =
+                (sphere.nodes[node].stretch, sphere.nodes[node].jacobian());
+            let scale = jacobian * EARTH_RADIUS;
+            [d / scale, -b / scale, -c / scale, a / scale, jacobian, 1.0 / jacobian][term]
+        })?;
+        write(self.area, &|node, _| sphere.nodes[node].area)?;
+        write(self.share, &|node, _| sphere.nodes[node].area / column(node).area)?;
+        write(self.coriolis, &|node, _| 2.0 * EARTH_ROTATION * libm::sin(column(node).latitude))
+    }
+
+    #[inline(always)]
+    pub fn load<B: Backend>(&self, at: B) -> Metric<B> {
+        let term = |n: usize| at.load(self.terms, n);
+        Metric {
+            grad_alpha: Vector { east: term(0), north: term(1) },
+            grad_beta: Vector { east: term(2), north: term(3) },
+            jacobian: term(4),
+            inverse_jacobian: term(5),
+            share: at.load(self.share, 0),
+        }
+    }
+}
+
+/// One element's metric terms, and the operators that they define.
+pub struct Metric<B: Backend> {
+    /// The gradients of the element's two coordinates, 1/m.
+    grad_alpha: Vector<B>,
+    grad_beta: Vector<B>,
+    jacobian: Real<B>,
+    inverse_jacobian: Real<B>,
+    /// This element's part of each node's area.
+    pub share: Real<B>,
+}
+
+impl<B: Backend> Metric<B> {
+    #[inline(always)]
+    fn combine(&self, d_alpha: Real<B>, d_beta: Real<B>) -> Vector<B> {
+        Vector {
+            east: self.grad_alpha.east.mul_add(d_alpha, self.grad_beta.east * d_beta),
+            north: self.grad_alpha.north.mul_add(d_alpha, self.grad_beta.north * d_beta),
+        }
+    }
+
+    /// The contravariant components, times the Jacobian.
+    #[inline(always)]
+    fn fluxes(&self, vector: Vector<B>) -> [Real<B>; 2] {
+        [self.jacobian * self.grad_alpha.dot(vector), self.jacobian * self.grad_beta.dot(vector)]
+    }
+
+    #[inline]
+    pub fn gradient(&self, scalar: Real<B>) -> Vector<B> {
+        self.combine(scalar.d_alpha(), scalar.d_beta())
+    }
+
+    #[inline]
+    pub fn divergence(&self, vector: Vector<B>) -> Real<B> {
+        let [alpha, beta] = self.fluxes(vector);
+        (alpha.d_alpha() + beta.d_beta()) * self.inverse_jacobian
+    }
+
+    #[inline]
+    pub fn curl(&self, vector: Vector<B>) -> Real<B> {
+        -self.divergence(vector.turned())
+    }
+
+    /// The weak forms are integrated by parts, so what they act on need not be continuous. They
+    /// mean something only once they are assembled.
+    #[inline]
+    pub fn weak_gradient(&self, scalar: Real<B>) -> Vector<B> {
+        self.combine(scalar.weak_d_alpha(), scalar.weak_d_beta())
+    }
+
+    #[inline]
+    pub fn weak_divergence(&self, vector: Vector<B>) -> Real<B> {
+        let [alpha, beta] = self.fluxes(vector);
+        (alpha.weak_d_alpha() + beta.weak_d_beta()) * self.inverse_jacobian
+    }
+
+    #[inline]
+    pub fn laplacian(&self, scalar: Real<B>) -> Real<B> {
+        self.weak_divergence(self.gradient(scalar))
+    }
+
+    /// `grad div v - curl curl v + 2 v / a^2`. The last term spares solid-body rotation.
+    #[inline]
+    pub fn vector_laplacian(&self, vector: Vector<B>) -> Vector<B> {
+        self.weak_gradient(self.divergence(vector))
+            + self.weak_gradient(self.curl(vector)).turned()
+            + vector * RIGID_ROTATION
+    }
+}
+
+/// 2 / a^2
+pub const RIGID_ROTATION: f64 = 2.0 / (EARTH_RADIUS * EARTH_RADIUS);

@@ -1,0 +1,124 @@
+//! The shape of the cubed sphere: where an element's points lie, and how it is stretched there.
+
+use crate::compute::{GLL_POINTS, GLL_WEIGHTS, LANES};
+use std::array::from_fn;
+use std::f64::consts::FRAC_PI_4;
+use std::ops::Neg;
+
+pub type Vector = [f64; 3];
+
+pub fn dot(a: Vector, b: Vector) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+fn cross(a: Vector, b: Vector) -> Vector {
+    from_fn(|n| a[(n + 1) % 3] * b[(n + 2) % 3] - a[(n + 2) % 3] * b[(n + 1) % 3])
+}
+
+fn unit(a: Vector) -> Vector {
+    a.map(|component| component / dot(a, a).sqrt())
+}
+
+/// The point `(x, y)` of one of HOMME's six faces, on a cube that reaches `radius` each way.
+fn on_face<T: Copy + Neg<Output = T>>(face: usize, x: T, y: T, radius: T) -> [T; 3] {
+    let r = radius;
+    [[r, x, y], [-x, r, y], [-r, -x, y], [x, -r, y], [y, x, -r], [-y, x, r]][face]
+}
+
+/// How the inner points of an element are placed: HOMME's `cubed_sphere_map`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Projection {
+    /// Map 0: by equal angles.
+    Equiangular = 0,
+    /// Map 2: by the normalised bilinear blend of the element's corners.
+    Bilinear = 2,
+}
+
+/// A point of the unit sphere, and its derivatives along the element's two directions.
+pub struct Tangents {
+    pub position: Vector,
+    /// Each may lean out of the sphere; only its part along the surface has meaning.
+    pub along: [Vector; 2],
+}
+
+/// One element, by its face and its column and row on that face.
+#[derive(Clone, Copy)]
+pub struct Element {
+    ne: usize,
+    face: usize,
+    place: [usize; 2],
+}
+
+impl Element {
+    /// Elements are numbered by face, then row, then column.
+    pub fn new(ne: usize, number: usize) -> Self {
+        Self { ne, face: number / (ne * ne), place: [number % ne, number / ne % ne] }
+    }
+
+    /// Whole coordinates of a point, which are equal for all the elements that share it.
+    pub fn lattice_point(self, lane: usize) -> [i32; 3] {
+        let radius = 3 * self.ne as i32;
+        let along = |axis: usize, point: usize| 2 * (3 * self.place[axis] + point) as i32 - radius;
+        on_face(self.face, along(0, lane % 4), along(1, lane / 4), radius)
+    }
+
+    /// The tangent of the face's angle at a coordinate, from -1 to 1, of the element.
+    fn tangent(self, axis: usize, coordinate: f64) -> f64 {
+        let ne = self.ne as f64;
+        let across_face = ((2 * self.place[axis] + 1) as f64 - ne + coordinate) / ne;
+        if across_face.abs() == 1.0 { across_face } else { libm::tan(FRAC_PI_4 * across_face) }
+    }
+
+    /// The corners, in the order of their lanes.
+    fn corners(self) -> [Vector; 4] {
+        [(-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)]
+            .map(|(a, b)| unit(on_face(self.face, self.tangent(0, a), self.tangent(1, b), 1.0)))
+    }
+
+    /// The exact area on the unit sphere, as two triangles (Van Oosterom and Strackee 1983).
+    pub fn area(self) -> f64 {
+        let triangle = |a: Vector, b: Vector, c: Vector| {
+            // Differences keep the digits that a small triangle's triple product would lose.
+            let volume = dot(a, cross(from_fn(|n| b[n] - a[n]), from_fn(|n| c[n] - a[n])));
+            2.0 * libm::atan2(volume.abs(), 1.0 + dot(a, b) + dot(b, c) + dot(c, a))
+        };
+        let [a, b, c, d] = self.corners();
+        triangle(a, b, d) + triangle(a, d, c)
+    }
+
+    pub fn points(self, projection: Projection) -> [Tangents; LANES] {
+        let corners = self.corners();
+        let blend = |a: [f64; 2], b: [f64; 2]| -> Vector {
+            from_fn(|n| (0..4).map(|c| a[c % 2] * b[c / 2] * corners[c][n]).sum())
+        };
+        from_fn(|lane| {
+            let (a, b) = (GLL_POINTS[lane % 4], GLL_POINTS[lane / 4]);
+            let (point, along) = match projection {
+                Projection::Equiangular => {
+                    let (x, y) = (self.tangent(0, a), self.tangent(1, b));
+                    let slope =
+                        |tangent: f64| (1.0 + tangent * tangent) * FRAC_PI_4 / self.ne as f64;
+                    let direction = |x, y| on_face(self.face, x, y, 0.0);
+                    let along = [direction(slope(x), 0.0), direction(0.0, slope(y))];
+                    (on_face(self.face, x, y, 1.0), along)
+                }
+                Projection::Bilinear => {
+                    let (a, b, slope) = (linear_weights(a), linear_weights(b), [-0.5, 0.5]);
+                    (blend(a, b), [blend(slope, b), blend(a, slope)])
+                }
+            };
+            let length = dot(point, point).sqrt();
+            Tangents { position: unit(point), along: along.map(|t| t.map(|c| c / length)) }
+        })
+    }
+}
+
+/// The weights of an element's two ends at a coordinate between them.
+pub fn linear_weights(coordinate: f64) -> [f64; 2] {
+    [(1.0 - coordinate) / 2.0, (1.0 + coordinate) / 2.0]
+}
+
+/// The quadrature weight of a lane on the square [-1, 1]^2.
+pub fn quadrature_weight(lane: usize) -> f64 {
+    GLL_WEIGHTS[lane % 4] * GLL_WEIGHTS[lane / 4]
+}

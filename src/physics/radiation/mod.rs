@@ -1,0 +1,178 @@
+//! `radiation`: grey two-stream longwave transfer (Frierson et al. 2006). As there, the air is
+//! clear to sunlight, so over a sea of fixed temperature the sun has no effect.
+
+use super::Scheme;
+use super::surface::SURF_RADIATIVE_T;
+use crate::Result;
+use crate::calendar::{Interval, Span};
+use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
+use crate::constants::GRAVITY;
+use crate::constants::physics::{HEAT_CAPACITY, STEFAN_BOLTZMANN};
+use crate::process::standard::{P_INT, PSEUDO_DENSITY, SIN_LATITUDE, T_MID};
+use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
+use crate::settings::options;
+
+const LW_FLUX_UP: FieldSpec =
+    FieldSpec::new("LW_flux_up", Shape::Interfaces, "W/m2", "upward longwave flux");
+const LW_FLUX_DN: FieldSpec =
+    FieldSpec::new("LW_flux_dn", Shape::Interfaces, "W/m2", "downward longwave flux");
+const RAD_HEATING_PDEL: FieldSpec = FieldSpec::new(
+    "rad_heating_pdel",
+    Shape::Midpoints,
+    "Pa K/s",
+    "radiative heating times layer thickness",
+);
+
+options! {
+    /// The options of `radiation`.
+    pub struct Radiation {
+        /// `false` leaves no fluxes and no heating.
+        enabled: bool = true;
+        /// How often fluxes are computed: a number of coupling steps, or a duration, which is rounded down to whole steps. The heating is held in between.
+        rad_frequency: Interval = Interval(Span::hours(1));
+        /// The optical depth of the whole air at the equator.
+        equator_optical_depth: f64 = 6.0, 0.0..=100.0;
+        /// The same at the poles.
+        pole_optical_depth: f64 = 1.5, 0.0..=100.0;
+        /// The part of the optical depth that is well mixed; the rest lies low, as vapour does.
+        linear_fraction: f64 = 0.1, 0.0..=1.0;
+    }
+}
+
+impl Scheme for Radiation {
+    fn enabled(&self) -> bool {
+        self.enabled
+    }
+
+    fn resolve(&mut self, step_seconds: u64) {
+        self.rad_frequency = Interval(Span::steps(self.rad_frequency.whole_steps(step_seconds)));
+    }
+}
+
+impl Process for Radiation {
+    fn declare(&self) -> Declaration {
+        Declaration {
+            reads: vec![P_INT, PSEUDO_DENSITY, SIN_LATITUDE, SURF_RADIATIVE_T],
+            updates: vec![T_MID],
+            computes: vec![LW_FLUX_UP, LW_FLUX_DN, RAD_HEATING_PDEL],
+            ..Declaration::PHYSICS
+        }
+    }
+
+    fn occasional_steps(&self, step_seconds: u64) -> u64 {
+        self.rad_frequency.whole_steps(step_seconds).into()
+    }
+
+    fn plan_occasional(&self, plan: &mut Plan, call: &Call) -> Result<()> {
+        plan.launch(GreyFluxes {
+            options: self.clone(),
+            tiling: call.tiling,
+            interfaces: call.field(&P_INT),
+            sin_latitude: call.field(&SIN_LATITUDE),
+            surface_temperature: call.field(&SURF_RADIATIVE_T),
+            temperature: call.field(&T_MID),
+            up: call.field(&LW_FLUX_UP),
+            down: call.field(&LW_FLUX_DN),
+            heating: call.field(&RAD_HEATING_PDEL),
+        })
+    }
+
+    fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
+        plan.launch(Heat {
+            tiling: call.tiling,
+            seconds: call.seconds,
+            heating: call.field(&RAD_HEATING_PDEL),
+            dp: call.field(&PSEUDO_DENSITY),
+            temperature: call.field(&T_MID),
+        })
+    }
+}
+
+fn black_body<B: Backend>(temperature: Real<B>) -> Real<B> {
+    STEFAN_BOLTZMANN * temperature.squared().squared()
+}
+
+/// Solves `dU/dtau = U - B` and `dD/dtau = B - D` exactly for isothermal layers.
+struct GreyFluxes {
+    options: Radiation,
+    tiling: Tiling,
+    interfaces: Field,
+    sin_latitude: Field,
+    surface_temperature: Field,
+    temperature: Field,
+    up: Field,
+    down: Field,
+    heating: Field,
+}
+
+impl Kernel for GreyFluxes {
+    const NAME: &'static str = "grey_fluxes";
+
+    fn extent(&self) -> Extent {
+        self.tiling.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let Radiation {
+            equator_optical_depth: equator,
+            pole_optical_depth: pole,
+            linear_fraction,
+            ..
+        } = self.options;
+        let levels = self.temperature.levels();
+        let (transmission, emission) =
+            (at.array("transmission", levels), at.array("emission", levels));
+        let whole = at.load(self.sin_latitude, 0).squared().mul_add(pole - equator, equator);
+        let ps = at.load(self.interfaces, levels);
+        let optical_depth = |interface| {
+            let sigma = at.load(self.interfaces, interface) / ps;
+            whole * (linear_fraction * sigma + (1.0 - linear_fraction) * sigma.squared().squared())
+        };
+        at.each_level(0..levels, |k| {
+            let passes = (optical_depth(k) - optical_depth(k + 1)).exp();
+            at.store(transmission, k, passes);
+            at.store(emission, k, (1.0 - passes) * black_body(at.load(self.temperature, k)));
+        });
+
+        let cross = |k, flux: Real<B>| flux.mul_add(at.load(transmission, k), at.load(emission, k));
+        let at_surface = at.downward(0..levels, Real::from(0.0), |k, flux| {
+            at.store(self.down, k, flux);
+            cross(k, flux)
+        });
+        at.store(self.down, levels, at_surface);
+        let at_top =
+            at.upward(0..levels, black_body(at.load(self.surface_temperature, 0)), |k, flux| {
+                at.store(self.up, k + 1, flux);
+                cross(k, flux)
+            });
+        at.store(self.up, 0, at_top);
+
+        let net_up = |interface| at.load(self.up, interface) - at.load(self.down, interface);
+        at.each_level(0..levels, |k| {
+            at.store(self.heating, k, GRAVITY / HEAT_CAPACITY * (net_up(k + 1) - net_up(k)));
+        });
+    }
+}
+
+/// Applies the held heating. It is held times `dp`, so the energy stays right as layers change.
+struct Heat {
+    tiling: Tiling,
+    seconds: f64,
+    heating: Field,
+    dp: Field,
+    temperature: Field,
+}
+
+impl Kernel for Heat {
+    const NAME: &'static str = "radiative_heating";
+
+    fn extent(&self) -> Extent {
+        self.tiling.levels(self.dp.levels())
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let k = at.level();
+        let rate = at.load(self.heating, k) / at.load(self.dp, k);
+        at.store(self.temperature, k, rate.mul_add(self.seconds, at.load(self.temperature, k)));
+    }
+}

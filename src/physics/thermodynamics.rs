@@ -1,0 +1,45 @@
+//! Properties of moist air that the idealized schemes share.
+
+use crate::compute::{Backend, Real};
+use crate::constants::REFERENCE_PRESSURE;
+use crate::constants::physics::*;
+
+/// Saturation vapour pressure at the triple point, Pa, and that point, K.
+const TRIPLE_PRESSURE: f64 = 610.78;
+const TRIPLE_TEMPERATURE: f64 = 273.16;
+const MASS_RATIO: f64 = DRY_GAS_CONSTANT / VAPOUR_GAS_CONSTANT;
+/// L / Rv, K.
+pub const CLAUSIUS_SCALE: f64 = LATENT_HEAT / VAPOUR_GAS_CONSTANT;
+/// Virtual temperature is `T (1 + VIRTUAL_FACTOR qv)`.
+pub const VIRTUAL_FACTOR: f64 = 1.0 / MASS_RATIO - 1.0;
+
+/// Saturation specific humidity over water, from the Clausius-Clapeyron equation with a constant
+/// latent heat (Reed and Jablonowski 2012).
+#[inline(always)]
+pub fn saturation<B: Backend>(temperature: Real<B>, pressure: Real<B>) -> Real<B> {
+    let exponent = CLAUSIUS_SCALE / TRIPLE_TEMPERATURE - CLAUSIUS_SCALE / temperature;
+    MASS_RATIO * TRIPLE_PRESSURE * exponent.exp() / pressure
+}
+
+/// [`saturation`] on the host, for initial states.
+pub fn host_saturation(temperature: f64, pressure: f64) -> f64 {
+    let exponent = CLAUSIUS_SCALE / TRIPLE_TEMPERATURE - CLAUSIUS_SCALE / temperature;
+    MASS_RATIO * TRIPLE_PRESSURE * libm::exp(exponent) / pressure
+}
+
+#[inline(always)]
+pub fn virtual_temperature<B: Backend>(temperature: Real<B>, vapour: Real<B>) -> Real<B> {
+    temperature * vapour.mul_add(VIRTUAL_FACTOR, 1.0)
+}
+
+/// kg/m3
+#[inline(always)]
+pub fn density<B: Backend>(pressure: Real<B>, virtual_temperature: Real<B>) -> Real<B> {
+    pressure / (DRY_GAS_CONSTANT * virtual_temperature)
+}
+
+/// `T / theta`
+#[inline(always)]
+pub fn exner<B: Backend>(pressure: Real<B>) -> Real<B> {
+    (pressure * (1.0 / REFERENCE_PRESSURE)).pow(DRY_GAS_CONSTANT / HEAT_CAPACITY)
+}

@@ -1,0 +1,162 @@
+//! The checks that follow every process, on the device.
+
+use super::{Entry, Weights};
+use crate::compute::{Backend, Condition, Extent, Extrema, Index, Kernel, Plan, Real, Sum};
+use crate::settings::options;
+use serde::{Deserialize, Serialize};
+
+/// What happens to a value outside its bounds. NaN and infinity always fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Fail,
+    Warn,
+    /// Clip it to the bound.
+    Repair,
+}
+
+/// Inclusive bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: f64,
+    pub max: f64,
+    pub action: Action,
+}
+
+impl Bounds {
+    pub const NONE: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY, Action::Fail);
+
+    pub const fn new(min: f64, max: f64, action: Action) -> Self {
+        Self { min, max, action }
+    }
+
+    pub fn changed_by(self, change: &BoundsOptions) -> Self {
+        let (min, max) = (change.min.unwrap_or(self.min), change.max.unwrap_or(self.max));
+        Self::new(min, max, change.action.unwrap_or(self.action))
+    }
+}
+
+impl std::fmt::Display for Bounds {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "[{}, {}]", self.min, self.max)
+    }
+}
+
+options! {
+    /// Changes to one field's bounds.
+    pub struct BoundsOptions {
+        /// The lowest allowed value, in the field's unit.
+        min: Option<f64> = None, f64::NEG_INFINITY..=f64::MAX;
+        /// The highest allowed value.
+        max: Option<f64> = None, f64::MIN..=f64::INFINITY;
+        /// `fail`, `warn` or `repair` (clip to the bound).
+        action: Option<Action> = None;
+    }
+}
+
+/// Tallies of the values that were outside their bounds without failing the step.
+#[derive(Clone, Copy)]
+pub struct Breaches {
+    pub count: Sum,
+    pub values: Extrema,
+    /// What repairs added to a tracer, in Pa times steradians.
+    pub mass: Sum,
+}
+
+/// One field's check.
+#[derive(Clone)]
+pub struct Checked {
+    pub entry: Entry,
+    pub breaches: Option<Breaches>,
+    bound: String,
+}
+
+impl Checked {
+    pub fn new(plan: &mut Plan, entry: &Entry) -> Self {
+        let bounds = entry.spec.bounds;
+        let breaches = (bounds.action != Action::Fail).then(|| Breaches {
+            count: plan.sum(),
+            values: plan.extrema(),
+            mass: plan.sum(),
+        });
+        Self { entry: entry.clone(), breaches, bound: format!("must lie in {bounds}") }
+    }
+
+    #[inline(always)]
+    fn run<B: Backend>(&self, at: B, member: usize, k: Index<B>, weights: Weights) {
+        let Entry { spec, shown, .. } = &self.entry;
+        let value = at.load(shown.member(member), k);
+        let inside = value.at_least(spec.bounds.min) & value.at_most(spec.bounds.max);
+        let Some(breaches) = self.breaches else {
+            let bound = if spec.bounds == Bounds::NONE { "must be finite" } else { &self.bound };
+            return at.require(
+                inside & value.finite(),
+                value,
+                k,
+                Condition { field: &spec.name, bound },
+            );
+        };
+        at.require(
+            value.finite(),
+            value,
+            k,
+            Condition { field: &spec.name, bound: "must be finite" },
+        );
+        at.when(!inside & value.finite(), (), |()| {
+            self.breach(at, (member, k), value, breaches, weights)
+        });
+    }
+
+    #[inline(never)]
+    fn breach<B: Backend>(
+        &self,
+        at: B,
+        (member, k): (usize, Index<B>),
+        value: Real<B>,
+        breaches: Breaches,
+        weights: Weights,
+    ) {
+        let Entry { spec, shown, stored, .. } = &self.entry;
+        at.add_to(breaches.count, weights.share.map_or(1.0.into(), |share| at.load(share, 0)));
+        at.include_in(breaches.values, value);
+        if spec.bounds.action != Action::Repair {
+            return;
+        }
+        let clipped = value.clamp(spec.bounds.min, spec.bounds.max);
+        at.store(shown.member(member), k, clipped);
+        if stored != shown {
+            at.store(
+                stored.member(member),
+                k,
+                at.load(stored.member(member), k) * (clipped / value),
+            );
+        }
+        if spec.is_tracer() {
+            let air = at.load(weights.thickness, k) * at.load(weights.area, 0);
+            at.add_to(breaches.mass, (clipped - value) * air);
+        }
+    }
+}
+
+/// Checks fields that have the same number of levels. A failure names the first that is wrong.
+pub struct CheckFields {
+    pub extent: Extent,
+    pub fields: Vec<Checked>,
+    pub weights: Weights,
+}
+
+impl Kernel for CheckFields {
+    const NAME: &'static str = "check";
+
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        for checked in &self.fields {
+            for member in 0..checked.entry.shown.members() {
+                checked.run(at, member, at.level(), self.weights);
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What a field is, and the registry of a model's fields.
+
+use super::Bounds;
+use crate::compute::Field;
+use crate::grid::Space;
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Surface,
+    Midpoints,
+    Interfaces,
+}
+
+impl Shape {
+    pub fn levels(self, layers: usize) -> usize {
+        match self {
+            Self::Surface => 1,
+            Self::Midpoints => layers,
+            Self::Interfaces => layers + 1,
+        }
+    }
+}
+
+/// A field's part in the model's state and budgets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    /// It follows from the state or the grid, so nothing else can set it.
+    Derived,
+    /// A mixing ratio that moves with the air.
+    Tracer,
+    /// A tracer that counts as water.
+    Water,
+    /// kg/m2 of water that left the air in this coupling step; zeroed at each step's start.
+    Precipitation,
+    /// kg/m2 of water that entered the air, likewise.
+    Evaporation,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldSpec {
+    pub name: Cow<'static, str>,
+    pub unit: &'static str,
+    pub long_name: &'static str,
+    pub shape: Shape,
+    /// 2 for a horizontal vector: east, then north.
+    pub components: usize,
+    pub role: Role,
+    pub bounds: Bounds,
+    /// Its value until it is first computed, and for ever if its process is switched off.
+    pub neutral: f64,
+}
+
+impl FieldSpec {
+    pub const fn new(
+        name: &'static str,
+        shape: Shape,
+        unit: &'static str,
+        long_name: &'static str,
+    ) -> Self {
+        let (name, role, bounds) = (Cow::Borrowed(name), Role::Plain, Bounds::NONE);
+        Self { name, unit, long_name, shape, components: 1, role, bounds, neutral: 0.0 }
+    }
+
+    pub const fn vector(mut self) -> Self {
+        self.components = 2;
+        self
+    }
+
+    pub const fn role(mut self, role: Role) -> Self {
+        self.role = role;
+        self
+    }
+
+    pub const fn bounds(mut self, bounds: Bounds) -> Self {
+        self.bounds = bounds;
+        self
+    }
+
+    pub const fn neutral(mut self, value: f64) -> Self {
+        self.neutral = value;
+        self
+    }
+
+    pub fn is_tracer(&self) -> bool {
+        matches!(self.role, Role::Tracer | Role::Water)
+    }
+
+    /// Whether it adds up water that crosses the surface.
+    pub fn is_exchange(&self) -> bool {
+        matches!(self.role, Role::Precipitation | Role::Evaporation)
+    }
+
+    /// Whether no process can change it.
+    pub fn is_given(&self) -> bool {
+        self.role == Role::Derived || self.name == super::standard::PHIS.name
+    }
+
+    /// The name that traces know its memory by.
+    pub fn label(&self) -> &'static str {
+        if let Cow::Borrowed(name) = self.name { name } else { self.long_name }
+    }
+}
+
+/// A field in one space.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub spec: FieldSpec,
+    pub space: Space,
+    /// The memory that is hashed and injected into.
+    pub stored: Field,
+    /// The values that the name stands for, and that are checked. They differ from the stored
+    /// ones where the dynamics diagnoses them: `T_mid` from `theta dp`, and `ps` from `dp`.
+    pub shown: Field,
+}
+
+/// What turns a space's values into global totals.
+#[derive(Clone, Copy)]
+pub struct Weights {
+    /// Steradians.
+    pub area: Field,
+    /// Each node's part of its column; `None` where each column is held once.
+    pub share: Option<Field>,
+    /// Of the layers, Pa.
+    pub thickness: Field,
+}
+
+pub struct Registry {
+    pub entries: Vec<Entry>,
+    /// By [`Space`].
+    pub all_tracers: [Field; 2],
+    pub all_weights: [Weights; 2],
+}
+
+impl Registry {
+    pub fn in_space(&self, space: Space) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.space == space)
+    }
+
+    pub fn find(&self, space: Space, name: &str) -> Option<&Entry> {
+        self.in_space(space).find(|entry| entry.spec.name == name)
+    }
+
+    pub fn tracers(&self, space: Space) -> Field {
+        self.all_tracers[space as usize]
+    }
+
+    pub fn weights(&self, space: Space) -> Weights {
+        self.all_weights[space as usize]
+    }
+}

@@ -1,0 +1,37 @@
+//! The fields that every model has, under EAMxx's names and with its bounds.
+
+use super::Shape::{Interfaces, Midpoints, Surface};
+use super::{Action, Bounds, FieldSpec, Role};
+
+pub const PS: FieldSpec = FieldSpec::new("ps", Surface, "Pa", "surface pressure")
+    .bounds(Bounds::new(30_000.0, 120_000.0, Action::Fail));
+pub const HORIZ_WINDS: FieldSpec =
+    FieldSpec::new("horiz_winds", Midpoints, "m/s", "wind to the east and to the north")
+        .vector()
+        .bounds(Bounds::new(-400.0, 400.0, Action::Fail));
+pub const T_MID: FieldSpec = FieldSpec::new("T_mid", Midpoints, "K", "air temperature")
+    .bounds(Bounds::new(100.0, 500.0, Action::Fail));
+pub const QV: FieldSpec = FieldSpec::new("qv", Midpoints, "kg/kg", "water vapour in moist air")
+    .role(Role::Water)
+    .bounds(Bounds::new(0.0, 0.2, Action::Repair));
+
+pub const PSEUDO_DENSITY: FieldSpec =
+    FieldSpec::new("pseudo_density", Midpoints, "Pa", "layer thickness").role(Role::Derived);
+pub const P_MID: FieldSpec =
+    FieldSpec::new("p_mid", Midpoints, "Pa", "pressure at midpoints").role(Role::Derived);
+pub const P_INT: FieldSpec =
+    FieldSpec::new("p_int", Interfaces, "Pa", "pressure at interfaces").role(Role::Derived);
+pub const PHIS: FieldSpec = FieldSpec::new("phis", Surface, "m2/s2", "surface geopotential");
+pub const SIN_LATITUDE: FieldSpec =
+    FieldSpec::new("sin_latitude", Surface, "1", "sine of latitude").role(Role::Derived);
+
+/// The names of the two members of [`HORIZ_WINDS`].
+pub const WIND_COMPONENTS: [&str; 2] = ["U", "V"];
+
+/// A tracer that a user adds.
+pub fn passive_tracer(name: &str) -> FieldSpec {
+    let tracer = FieldSpec::new("", Midpoints, "kg/kg", "passive tracer")
+        .role(Role::Tracer)
+        .bounds(Bounds::new(0.0, f64::INFINITY, Action::Repair));
+    FieldSpec { name: name.to_owned().into(), ..tracer }
+}

@@ -1,0 +1,118 @@
+//! Kernels that boil fields down to global totals, extrema and hashes.
+
+use super::Weights;
+use crate::compute::{Backend, Extent, Extrema, Field, Hash, Kernel, Real, Sum, Tiling};
+use crate::constants::GRAVITY;
+
+/// Adds each column's `amount`, times its area, to a global sum.
+#[inline(always)]
+pub fn total<B: Backend>(at: B, sum: Sum, weights: Weights, amount: Real<B>) {
+    let weighted = amount * at.load(weights.area, 0);
+    // An element is never split, so it may be summed first. A tile of columns may differ by layout.
+    at.add_to(sum, if weights.share.is_some() { weighted.element_sum_once() } else { weighted });
+}
+
+/// The area integral of a surface field.
+pub struct SumField {
+    pub tiling: Tiling,
+    pub field: Field,
+    pub weights: Weights,
+    pub sum: Sum,
+}
+
+impl Kernel for SumField {
+    const NAME: &'static str = "sum_field";
+
+    fn extent(&self) -> Extent {
+        self.tiling.levels(1)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        total(at, self.sum, self.weights, at.load(self.field, 0));
+    }
+}
+
+pub struct HashField {
+    pub tiling: Tiling,
+    pub field: Field,
+    pub hash: Hash,
+}
+
+impl Kernel for HashField {
+    const NAME: &'static str = "hash_field";
+
+    fn extent(&self) -> Extent {
+        self.tiling.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let levels = self.field.levels();
+        for member in 0..self.field.members() {
+            at.downward(0..levels, (), |k, ()| {
+                let place = k + (member * levels) as isize;
+                at.mix_into(self.hash, at.load(self.field.member(member), k), place);
+            });
+        }
+    }
+}
+
+/// The three numbers of a tracer's `qv(` line.
+pub struct SummariseTracer {
+    pub tiling: Tiling,
+    pub tracer: Field,
+    pub weights: Weights,
+    pub extrema: Extrema,
+    pub mass: Sum,
+}
+
+impl Kernel for SummariseTracer {
+    const NAME: &'static str = "summarise_tracer";
+
+    fn extent(&self) -> Extent {
+        self.tiling.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let mass = at.downward(0..self.tracer.levels(), Real::from(0.0), |k, mass| {
+            let ratio = at.load(self.tracer, k);
+            at.include_in(self.extrema, ratio);
+            ratio.mul_add(at.load(self.weights.thickness, k), mass)
+        });
+        total(at, self.mass, self.weights, mass);
+    }
+}
+
+/// Keeps each column's water, with what fell from it and less what entered it. A process that
+/// changes the global total, other than by a counted repair, leaks.
+pub struct WaterLedger {
+    pub tiling: Tiling,
+    pub water: Vec<Field>,
+    /// Surface amounts in kg/m2, with 1 for precipitation and -1 for evaporation.
+    pub exchanged: Vec<(Field, f64)>,
+    pub weights: Weights,
+    pub balance: Field,
+    /// Takes the change since the ledger was last kept; `None` only opens it.
+    pub change: Option<Sum>,
+}
+
+impl Kernel for WaterLedger {
+    const NAME: &'static str = "water_ledger";
+
+    fn extent(&self) -> Extent {
+        self.tiling.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let aloft = at.downward(0..self.weights.thickness.levels(), Real::from(0.0), |k, sum| {
+            let thickness = at.load(self.weights.thickness, k);
+            self.water.iter().fold(sum, |sum, &tracer| at.load(tracer, k).mul_add(thickness, sum))
+        });
+        let add =
+            |sum, &(amount, sign): &(Field, f64)| at.load(amount, 0).mul_add(sign * GRAVITY, sum);
+        let balance = self.exchanged.iter().fold(aloft, add);
+        if let Some(change) = self.change {
+            total(at, change, self.weights, balance - at.load(self.balance, 0));
+        }
+        at.store(self.balance, 0, balance);
+    }
+}
