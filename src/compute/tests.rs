@@ -1,1 +1,351 @@
+//! The kernel layer against independent results. Where a GPU is visible, each kernel also runs
+//! there and must give the CPU's bits.
 
+use super::*;
+use crate::grid::{Layout, Projection, Sphere};
+use std::marker::PhantomData;
+
+/// A kernel on two fields of `LEVELS` levels, and two more of one level.
+trait Body: Send + Sync + 'static {
+    fn extent(tiling: Tiling) -> Extent {
+        tiling.levels(LEVELS)
+    }
+
+    fn run<B: Backend>(at: B, fields: &Fields);
+}
+
+const LEVELS: usize = 37;
+const VALUES: usize = 24 * LEVELS * LANES;
+
+#[derive(Clone, Copy)]
+struct Fields {
+    input: Field,
+    output: Field,
+    column_sum: Field,
+    pair: Field,
+    sum: Sum,
+    extrema: Extrema,
+    hash: Hash,
+}
+
+struct Test<T>(Tiling, Fields, PhantomData<T>);
+
+impl<T: Body> Kernel for Test<T> {
+    const NAME: &'static str = "vertical_remap";
+
+    fn extent(&self) -> Extent {
+        T::extent(self.0)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        T::run(at, &self.1);
+    }
+}
+
+fn plan<T: Body>() -> crate::Result<(Plan, Layout, Fields)> {
+    let mut plan = Plan::new(false);
+    let layout = Layout::new(&mut plan, 2, LEVELS);
+    let fields = Fields {
+        input: plan.field("input", layout.elements, LEVELS, 1),
+        output: plan.field("output", layout.elements, LEVELS, 1),
+        column_sum: plan.field("column_sum", layout.elements, 1, 1),
+        pair: plan.field("pair", layout.elements, LEVELS, 2),
+        sum: plan.sum(),
+        extrema: plan.extrema(),
+        hash: plan.hash(),
+    };
+    plan.launch(Test::<T>(layout.elements, fields, PhantomData))?;
+    Ok((plan, layout, fields))
+}
+
+struct Outcome {
+    output: Vec<f64>,
+    sum: f64,
+    extrema: (f64, f64),
+    failure: Option<Failure>,
+}
+
+/// Runs a kernel on `input`, repeated to fill its field.
+fn run<T: Body>(input: &[f64]) -> Outcome {
+    let on = |choice, threads| {
+        let (mut plan, layout, fields) = plan::<T>().unwrap();
+        let program = plan.finish_program("test");
+        let hardware = Hardware::choose(choice, Some(threads)).unwrap();
+        let maps = layout.maps(&Sphere::new(2, Projection::Bilinear));
+        let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap();
+        let input: Vec<_> = input.iter().copied().cycle().take(VALUES).collect();
+        device.write(fields.input, &input).unwrap();
+        device.run(&program).unwrap();
+        let (tallies, failure) = device.wait().unwrap();
+        let output = device.read(fields.output).unwrap();
+        let (sum, extrema) = (tallies.sum(fields.sum), tallies.extrema(fields.extrema));
+        // Debug text tells -0 from 0, and has one NaN.
+        let bits = format!("{:?}", (&output, sum, extrema, tallies.hash(fields.hash), &failure));
+        (Outcome { output, sum, extrema, failure }, bits)
+    };
+    let (outcome, bits) = on(DeviceChoice::Cpu, 1);
+    // Another thread, since any thread may use a device.
+    let other = std::thread::scope(|scope| scope.spawn(|| on(DeviceChoice::Auto, 3).1).join());
+    assert!(bits == other.unwrap(), "another device or thread count gives other bits");
+    outcome
+}
+
+macro_rules! kernel {
+    ($name:ident, $($extent:expr,)? => |$at:ident, $fields:ident| $body:expr) => {
+        struct $name;
+        impl Body for $name {
+            $(fn extent(tiling: Tiling) -> Extent {
+                $extent(tiling)
+            })?
+
+            fn run<B: Backend>($at: B, $fields: &Fields) {
+                $body;
+            }
+        }
+    };
+}
+
+/// Applies a formula to each value of a list.
+macro_rules! apply {
+    (|$x:ident| $formula:expr, $input:expr) => {{
+        kernel!(Formula, => |at, fields| {
+            let $x = at.load(fields.input, at.level());
+            at.store(fields.output, at.level(), $formula)
+        });
+        let input: &[f64] = $input;
+        run::<Formula>(input).output[..input.len()].to_vec()
+    }};
+}
+
+/// Seeded values from `low` to `high`.
+fn uniform(low: f64, high: f64) -> Vec<f64> {
+    let unit = |n| (Hash::scramble(7, n) >> 11) as f64 / (1_u64 << 53) as f64;
+    (0..VALUES as u64).map(|n| low + (high - low) * unit(n)).collect()
+}
+
+fn largest_ulps(found: &[f64], input: &[f64], exact: impl Fn(f64) -> f64) -> u64 {
+    let ulps = |(found, &x): (&f64, &f64)| found.to_bits().abs_diff(exact(x).to_bits());
+    found.iter().zip(input).map(ulps).max().unwrap()
+}
+
+#[test]
+fn exp_ln_and_pow_are_within_their_ulps_of_libm() {
+    for input in [uniform(-745.0, 709.7), uniform(-1.0, 1.0)] {
+        assert!(largest_ulps(&apply!(|x| x.exp(), &input), &input, libm::exp) <= 1);
+    }
+    let any: Vec<_> = uniform(-744.0, 709.0).into_iter().map(libm::exp).collect();
+    let moderate: Vec<_> = uniform(-60.0, 60.0).into_iter().map(libm::exp).collect();
+    for input in [any, moderate.clone(), uniform(0.5, 2.0)] {
+        assert!(largest_ulps(&apply!(|x| x.ln(), &input), &input, libm::log) <= 1);
+        let found = apply!(|x| x.pow(0.2856), &input);
+        assert!(largest_ulps(&found, &input, |x| libm::pow(x, 0.2856)) <= 2);
+    }
+    let found = apply!(|x| x.pow(-10.0), &moderate);
+    assert!(largest_ulps(&found, &moderate, |x| libm::pow(x, -10.0)) <= 3);
+}
+
+#[test]
+fn every_primitive_is_total() {
+    const INFINITY: f64 = f64::INFINITY;
+    let special = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        5e-324,
+        -5e-324,
+        800.0,
+        -800.0,
+        f64::MAX,
+        INFINITY,
+        -INFINITY,
+        f64::NAN,
+    ];
+    let same = |found: Vec<f64>, exact: fn(f64) -> f64| {
+        for (found, x) in found.into_iter().zip(special) {
+            let close = found.to_bits().abs_diff(exact(x).to_bits()) <= 1;
+            assert!(close || (found.is_nan() && exact(x).is_nan()), "{x:?} gives {found:?}");
+        }
+    };
+    same(apply!(|x| x.exp(), &special), libm::exp);
+    same(apply!(|x| x.ln(), &special), libm::log);
+    same(apply!(|x| x.pow(1.5), &special), |x| if x < 0.0 { f64::NAN } else { libm::pow(x, 1.5) });
+    same(apply!(|x| x.pow(0.0), &special), |x| if x.is_nan() { x } else { 1.0 });
+    same(apply!(|x| x.sqrt(), &special), f64::sqrt);
+    same(apply!(|x| -x.abs(), &special), |x| -x.abs());
+    same(apply!(|x| 1.0 / x - x * 0.75, &special), |x| 1.0 / x - x * 0.75);
+    same(apply!(|x| x.mul_add(x, -x), &special), |x| libm::fma(x, x, -x));
+    same(apply!(|x| x.min(0.5), &special), |x| if x > 0.5 { 0.5 } else { x });
+    same(apply!(|x| Real::from(0.5).max(x), &special), |x| if x < 0.5 { 0.5 } else { x });
+    same(apply!(|x| x.clamp(-2.0, 2.0), &special), |x| x.clamp(-2.0, 2.0));
+    same(apply!(|x| x.finite().select(1.0, 0.0), &special), |x| f64::from(x.is_finite()));
+}
+
+#[test]
+fn only_explicit_operations_are_fused() {
+    let input = uniform(1.0, 2.0);
+    let errors = apply!(|x| x.mul_add(x, -(x * x)), &input);
+    assert_eq!(largest_ulps(&errors, &input, |x| libm::fma(x, x, -(x * x))), 0);
+    assert_eq!(largest_ulps(&apply!(|x| x * x - 2.0, &input), &input, |x| x * x - 2.0), 0);
+}
+
+#[test]
+fn derivatives_are_exact_for_cubics_and_reductions_span_the_element() {
+    let at_points =
+        |f: fn(f64, f64) -> f64| (0..LANES).map(move |n| f(GLL_POINTS[n % 4], GLL_POINTS[n / 4]));
+    let cubic: Vec<_> = at_points(|a, b| a * a * a * (b + 2.0) + b * b).collect();
+    let close =
+        |found: Vec<f64>, f| found.iter().zip(at_points(f)).all(|(x, y)| (x - y).abs() < 1e-13);
+    assert!(close(apply!(|x| x.d_alpha(), &cubic), |a, b| 3.0 * a * a * (b + 2.0)));
+    assert!(close(apply!(|x| x.d_beta(), &cubic), |a, b| a * a * a + 2.0 * b));
+    let counts: Vec<_> = (0..16).map(|n| f64::from(n * 7 % 16)).collect();
+    assert_eq!(apply!(|x| x.element_sum(), &counts), [120.0; LANES]);
+    assert_eq!(apply!(|x| x.element_max() - x.element_min(), &counts), [15.0; LANES]);
+}
+
+#[test]
+fn a_lane_iterates_by_itself_and_a_capped_loop_fails() {
+    kernel!(Halve, => |at, fields| {
+        let x = at.load(fields.input, at.level());
+        let x = at.repeat_while(("halving", at.level(), 5), x, |x| x.above(1.0), |x| 0.5 * x);
+        at.when(x.below(0.75), (), |()| at.store(fields.output, at.level(), x))
+    });
+    let halved = run::<Halve>(&[0.5, 20.0, 7.0, f64::NAN, 3.0]);
+    assert_eq!(halved.output[..5], [0.5, 0.625, 0.0, 0.0, 0.0]);
+    assert!(halved.failure.is_none());
+    assert_eq!(run::<Halve>(&[1.0, 33.0]).failure.unwrap().field, "halving");
+}
+
+#[test]
+fn phases_share_arrays_and_a_gathered_level_is_clamped() {
+    kernel!(Phases, Tiling::columns, => |at, fields| {
+        let sums = at.array("sums", LEVELS);
+        let total = at.downward(0..LEVELS, Real::from(0.0), |k, sum| {
+            at.store(sums, k, sum);
+            sum + k.real()
+        });
+        at.each_level(0..LEVELS, |k| {
+            at.store(fields.output, k, total + at.gather(sums, at.load(fields.input, k)));
+        })
+    });
+    let output = run::<Phases>(&[4.0, 4.9, -3.0, f64::NAN, 1e300, f64::INFINITY]).output;
+    assert_eq!(output[..6], [672.0, 672.0, 666.0, 666.0, 1296.0, 1296.0]);
+}
+
+#[test]
+fn tallies_are_exact_and_the_first_failure_is_kept() {
+    kernel!(Tally, => |at, fields| {
+        let (k, x) = (at.level(), at.load(fields.input, at.level()));
+        at.add_to(fields.sum, x);
+        at.include_in(fields.extrema, x);
+        at.mix_into(fields.hash, x, k);
+        at.require(x.above(-1e299), x, k, Condition { field: "x", bound: "must be above" })
+    });
+    let outcome = run::<Tally>(&[1e300, 0.25, -1e300]);
+    assert_eq!((outcome.sum, outcome.extrema), (VALUES as f64 / 12.0, (-1e300, 1e300)));
+    // In the first tile, lanes are columns.
+    let mut input = vec![0.0; VALUES];
+    (input[9], input[3 * LANES + 5], input[8 * LANES + 5]) = (-3e300, -2e300, -4e300);
+    let failure = run::<Tally>(&input).failure.unwrap();
+    assert_eq!((failure.column, failure.level, failure.value), (5, 3, -2e300));
+    assert!(run::<Tally>(&uniform(-1e-310, 1e-310)).failure.is_none());
+}
+
+fn refusal<T: Body>() -> String {
+    plan::<T>().err().expect("the kernel was accepted").to_string()
+}
+
+#[test]
+fn a_column_sum_read_by_another_work_item_is_refused() {
+    // EAMxx's fault: one thread stores the sum, and the others read it with no barrier between.
+    kernel!(Racy, => |at, fields| {
+        let sum = at.downward(0..LEVELS, Real::from(0.0), |k, sum| sum + at.load(fields.input, k));
+        at.when(at.level().equals(0), (), |()| at.store(fields.column_sum, 0, sum));
+        at.store(fields.output, at.level(), at.load(fields.input, at.level()) / at.load(fields.column_sum, 0))
+    });
+    let message = refusal::<Racy>();
+    assert!(
+        message.contains("kernel `vertical_remap`") && message.contains("field `column_sum`"),
+        "{message}"
+    );
+
+    // In phases, the same work is safe.
+    kernel!(Phased, Tiling::columns, => |at, fields| {
+        let sum = at.downward(0..LEVELS, Real::from(0.0), |k, sum| sum + at.load(fields.input, k));
+        at.store(fields.column_sum, 0, sum);
+        at.each_level(0..LEVELS, |k| {
+            at.store(fields.output, k, at.load(fields.input, k) / at.load(fields.column_sum, 0));
+        })
+    });
+    assert!(run::<Phased>(&[2.0]).output.iter().all(|&part| part == 1.0 / LEVELS as f64));
+}
+
+#[test]
+fn every_other_kind_of_unsafe_kernel_is_refused() {
+    macro_rules! refused {
+        ($words:literal, $($kernel:tt)*) => {{
+            kernel!(Unsafe, $($kernel)*);
+            let message = refusal::<Unsafe>();
+            assert!(message.contains($words), "{message}");
+        }};
+    }
+    refused!("other tiles read", => |at, f| at.store(f.input, at.level(), at.load_assembled(f.input, at.level())));
+    refused!("other levels read", => |at, f| {
+        at.store(f.input, at.level(), at.load(f.input, (at.level() + 1).clamp(0, LEVELS - 1)))
+    });
+    refused!("other levels read", Tiling::columns, => |at, f| {
+        at.each_level(1..LEVELS, |k| at.store(f.input, k, at.load(f.input, k - 1)))
+    });
+    refused!("other members", |tiling: Tiling| tiling.levels(LEVELS).batch(2), => |at, f| {
+        at.store(f.output, at.level(), at.load(f.pair.of(at.member()), at.level()))
+    });
+    refused!("shares its memory", => |at, f| {
+        at.store(f.pair.member(1), at.level(), at.load(f.pair.of(0.into()), at.level()))
+    });
+    refused!("only as an input", => |at, f| at.store(f.input.read_only(), at.level(), 0.0.into()));
+    refused!("levels 1 to 37", => |at, f| at.store(f.output, at.level(), at.load(f.input, at.level() + 1)));
+    refused!("under `when`", => |at, f| {
+        let x = at.load(f.input, at.level());
+        at.store(f.output, at.level(), at.when(x.above(0.0), x, |x| x.d_alpha()))
+    });
+    refused!("before it is written", Tiling::columns, => |at, f| {
+        let array = at.array("array", LEVELS);
+        at.each_level(1..LEVELS, |k| at.store(array, k, 1.0.into()));
+        at.each_level(0..LEVELS, |k| at.store(f.output, k, at.load(array, k)))
+    });
+}
+
+#[test]
+fn scratch_is_pooled_and_can_be_poisoned() {
+    let mut plan = Plan::new(true);
+    let layout = Layout::new(&mut plan, 2, LEVELS);
+    let first = plan.scratch("first", layout.elements, LEVELS, 2).unwrap();
+    let (program, bytes) = (plan.finish_program("first"), plan.bytes());
+    plan.scratch("second", layout.elements, LEVELS, 2).unwrap();
+    assert_eq!(plan.bytes(), bytes);
+    let hardware = Hardware::choose(DeviceChoice::Auto, None).unwrap();
+    let maps = layout.maps(&Sphere::new(2, Projection::Bilinear));
+    let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap();
+    device.run(&program).unwrap();
+    assert!(device.read(first).unwrap().iter().all(|value| value.is_nan()));
+}
+
+#[test]
+fn a_damaged_or_unwritable_cache_only_costs_time() {
+    let Some(mut compiler) = Compiler::for_tests() else { return };
+    kernel!(Double, => |at, f| at.store(f.output, at.level(), 2.0 * at.load(f.input, at.level())));
+    let (name, source) = plan::<Double>().unwrap().0.cuda_sources(128).remove(0);
+    let folder = tempfile::tempdir().unwrap();
+    compiler.cache = Some(folder.path().into());
+    let cubin = compiler.cubin(name, &source, 90).unwrap();
+    let entry = std::fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
+    let stored = std::fs::read(&entry).unwrap();
+    assert!(cubin.starts_with(b"\x7fELF") && stored.starts_with(&cubin));
+
+    std::fs::write(&entry, &stored[..stored.len() / 2]).unwrap();
+    assert_eq!(compiler.cubin(name, &source, 90).unwrap(), cubin);
+    assert_eq!(std::fs::read(&entry).unwrap(), stored);
+    compiler.cache = Some(entry.join("below a file"));
+    assert_eq!(compiler.cubin(name, &source, 90).unwrap(), cubin);
+    assert!(compiler.cubin("broken", "not CUDA", 90).unwrap_err().to_string().contains("`broken`"));
+}

@@ -1,1 +1,136 @@
+//! Tests that need the driver's insides. Those of its behaviour are in `tests/`.
 
+use super::config::CASES;
+use super::options::*;
+use super::{Blueprint, Config};
+use crate::compute::{Compiler, ComputeOptions};
+use crate::dynamics::DynamicsOptions;
+use crate::grid::Space;
+use crate::io::StreamOptions;
+use crate::physics::SCHEMES;
+use crate::process::BoundsOptions;
+use crate::settings::{OptionHelp, Options};
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+fn blueprint(case: &str, changes: &[&str]) -> Blueprint {
+    let mut config = Config::load(case).unwrap();
+    changes.iter().for_each(|change| config.set(change).unwrap());
+    Blueprint::new(&config).unwrap()
+}
+
+fn with_every_process() -> Blueprint {
+    let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
+    blueprint("ne4", &[&format!("processes=[dynamics, {}]", names.join(", "))])
+}
+
+#[test]
+fn nvrtc_compiles_every_kernel() {
+    let Some(compiler) = Compiler::for_tests() else { return };
+    let other_branches = [
+        "tracers=[dye]",
+        "grid.ne=3",
+        "grid.levels=31",
+        "dynamics={hypervis_scaling: 0, hypervis_subcycle: 2, dt_tracer_factor: 2, vert_remap_q_alg: 1}",
+        "checks={T_mid: {action: repair}, ps: {action: warn}}",
+        "compute.poison=true",
+    ];
+    let blueprints =
+        [with_every_process(), blueprint("ne4", &other_branches), blueprint("bench-dycore", &[])];
+    let sources: BTreeSet<_> = blueprints.iter().flat_map(|it| it.plan.cuda_sources(128)).collect();
+    let failures: Vec<_> = sources
+        .par_iter()
+        .filter_map(|(name, source)| compiler.cubin(name, source, 90).err())
+        .collect();
+    assert!(failures.is_empty(), "{}", failures[0]);
+
+    // No kernel in the source tree may have been missed.
+    let compiled: BTreeSet<_> = sources.iter().map(|source| source.0).collect();
+    let mut folders = vec![std::path::PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/src"))];
+    while let Some(path) = folders.pop() {
+        if path.is_dir() {
+            folders.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if !path.ends_with("tests.rs") {
+            for declaration in
+                std::fs::read_to_string(&path).unwrap().split("const NAME: &'static str =").skip(1)
+            {
+                for name in declaration.split(';').next().unwrap().split('"').skip(1).step_by(2) {
+                    assert!(compiled.contains(name), "kernel {name} was not compiled");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_built_in_case_is_valid_and_its_resolved_form_is_final() {
+    let folder = tempfile::tempdir().unwrap();
+    for (case, _) in CASES {
+        let (resolved, path) = (blueprint(case, &[]).settings.yaml(), folder.path().join(case));
+        std::fs::write(&path, &resolved).unwrap();
+        assert_eq!(blueprint(path.to_str().unwrap(), &[]).settings.yaml(), resolved);
+    }
+}
+
+/// `docs/options.md`, from the declarations of the options and the fields.
+fn options_page() -> String {
+    let mut page = String::from(
+        "# Options and fields\n\nEvery key, as the code declares it. [configuration.md](configuration.md) \
+         shows how they fit together.\n",
+    );
+    let sections: [(&str, Vec<OptionHelp>); 12] = [
+        ("`grid`", GridOptions::describe()),
+        ("`time`", TimeOptions::describe()),
+        ("`initial`", InitialOptions::describe()),
+        ("An entry of `tracers`", TracerOptions::describe()),
+        ("A group in `processes`", GroupOptions::describe()),
+        ("An entry of `output`", StreamOptions::describe()),
+        ("A field in `checks`", BoundsOptions::describe()),
+        ("`log`", LogOptions::describe()),
+        ("`compute`", ComputeOptions::describe()),
+        ("`inject`", InjectOptions::describe()),
+        ("`dynamics`", DynamicsOptions::describe()),
+        ("`remap` and `transport`", SwitchOptions::describe()),
+    ];
+    let schemes = SCHEMES.iter().map(|scheme| (format!("`{}`", scheme.name), (scheme.describe)()));
+    for (title, options) in
+        sections.map(|(title, options)| (title.into(), options)).into_iter().chain(schemes)
+    {
+        write!(
+            page,
+            "\n## {title}\n\n| key | default | range | meaning |\n| --- | --- | --- | --- |\n"
+        )
+        .unwrap();
+        for OptionHelp { key, default, range, help } in options {
+            let default = if ["", "''"].contains(&&*default) {
+                String::new()
+            } else {
+                format!("`{default}`")
+            };
+            writeln!(page, "| `{key}` | {default} | {range} | {help} |").unwrap();
+        }
+    }
+    page += "\n## Fields\n\n`U` and `V` name the two components of `horiz_winds`, and each tracer is a field \
+             too. A field that a process computes exists only if that process is listed.\n\n\
+             | name | unit | levels | meaning |\n| --- | --- | --- | --- |\n";
+    for spec in with_every_process().registry.in_space(Space::Columns).map(|entry| &entry.spec) {
+        let shape = format!("{:?}", spec.shape).to_lowercase();
+        writeln!(page, "| `{}` | {} | {shape} | {} |", spec.name, spec.unit, spec.long_name)
+            .unwrap();
+    }
+    page
+}
+
+#[test]
+fn the_manual_lists_the_options_as_they_are() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/options.md");
+    if std::env::var_os("FERREL_WRITE_DOCS").is_some() {
+        std::fs::write(path, options_page()).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).unwrap() == options_page();
+    assert!(
+        is_current,
+        "docs/options.md is out of date. Run FERREL_WRITE_DOCS=1 run/tests --lib manual"
+    );
+}

@@ -75,6 +75,13 @@ impl Compiler {
         Ok(Self { library, _builtins, version, cache })
     }
 
+    /// With no cache. Says that the test is left out if there is no NVRTC.
+    #[cfg(test)]
+    pub fn for_tests() -> Option<Self> {
+        let compiler = Self::load(13).ok().map(|compiler| Self { cache: None, ..compiler });
+        compiler.or_else(|| crate::reference::leave_out("NVRTC"))
+    }
+
     /// The machine code of `source` for a compute capability such as 90. A cache that is damaged,
     /// read-only or in use by other runs costs only time.
     pub fn cubin(&self, name: &str, source: &str, capability: i32) -> Result<Vec<u8>> {

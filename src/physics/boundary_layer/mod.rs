@@ -26,6 +26,8 @@ options! {
     pub struct BoundaryLayer {
         /// `false` leaves the surface fluxes unapplied.
         enabled: bool = true;
+        /// The diffusivity is this length, m, times the surface's exchange velocity. Default: the height of the lowest level.
+        mixing_length: Option<f64> = None, 0.0..=1e5;
         /// The diffusivity is constant from the surface up to this pressure, Pa.
         top_pressure: f64 = 85000.0, 0.0..=120_000.0;
         /// Above that it falls off as a Gaussian of this width, Pa.
@@ -128,6 +130,7 @@ impl Kernel for Reach {
         let lowest: Index<B> = (levels - 1).into();
         let layer_ratio = at.load(self.interfaces, levels) / at.load(self.interfaces, lowest);
         let height = 0.5 * DRY_GAS_CONSTANT / GRAVITY * warmth(lowest) * layer_ratio.ln();
+        let height = self.options.mixing_length.map_or(height, Real::from);
 
         at.each_level(0..levels, |k| {
             let (above, pressure) = ((k - 1).clamp(0, levels - 1), at.load(self.interfaces, k));
