@@ -1,11 +1,12 @@
 //! Finds the log in a run's folder, and tells how two runs were set up differently.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_yaml::Value;
 
 use super::text;
+use crate::settings::config_differences;
 use crate::{Error, Result};
 
 /// The log that an argument stands for: a folder's `qv.log` or `homme_atm.log*`, or itself.
@@ -43,14 +44,12 @@ pub fn differences(a: &Path, b: &Path) -> Result<String> {
         text += &format!("The versions differ: ferrel {a} against ferrel {b}\n");
     }
     if let (Some(a), Some(b)) = (settings(a)?, settings(b)?) {
-        if a != b {
+        let keys = config_differences(&a, &b);
+        if !keys.is_empty() {
             text += "These keys of config.yaml differ:\n";
         }
-        for key in a.keys().chain(b.keys()).collect::<BTreeSet<_>>() {
-            let [a, b] = [&a, &b].map(|run| run.get(key).map_or("not set", String::as_str));
-            if a != b {
-                text += &format!("  {key}: {a} against {b}\n");
-            }
+        for (key, a, b) in keys {
+            text += &format!("  {key}: {a} against {b}\n");
         }
     }
     Ok(text)
@@ -61,45 +60,12 @@ fn version(folder: &Path) -> Option<String> {
     Some(log.lines().next()?.strip_prefix("ferrel ")?.trim().into())
 }
 
-fn settings(folder: &Path) -> Result<Option<BTreeMap<String, String>>> {
+fn settings(folder: &Path) -> Result<Option<Value>> {
     let path = folder.join("config.yaml");
     if !path.is_file() {
         return Ok(None);
     }
-    let config = serde_yaml::from_str(&text::read(&path)?).map_err(|cause| {
+    serde_yaml::from_str(&text::read(&path)?).map(Some).map_err(|cause| {
         Error::input(format!("{}: {cause}. Mend it, or give the two qv.log files", path.display()))
-    })?;
-    let mut settings = BTreeMap::new();
-    flatten("", &config, &mut settings);
-    Ok(Some(settings))
-}
-
-/// Enters every value under its dotted path.
-fn flatten(path: &str, value: &Value, settings: &mut BTreeMap<String, String>) {
-    let below = |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
-    match value {
-        Value::Mapping(entries) => {
-            entries.iter().for_each(|(key, value)| flatten(&below(&scalar(key)), value, settings));
-        }
-        Value::Sequence(items) => {
-            let mut names = Vec::new();
-            for (number, item) in (1..).zip(items) {
-                if item.is_mapping() {
-                    // Groups and streams go by their names, as in `--set`.
-                    let name = item.get("group").or(item.get("filename_prefix"));
-                    let name = name.map_or(format!("{number}"), scalar);
-                    flatten(&below(&name), item, settings);
-                    names.push(name);
-                } else {
-                    names.push(scalar(item));
-                }
-            }
-            settings.insert(path.into(), format!("[{}]", names.join(", ")));
-        }
-        _ => drop(settings.insert(path.into(), scalar(value))),
-    }
-}
-
-fn scalar(value: &Value) -> String {
-    serde_yaml::to_string(value).unwrap_or_default().trim_end().into()
+    })
 }

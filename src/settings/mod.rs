@@ -1,6 +1,7 @@
 //! Reads a YAML configuration into typed options, with errors that say where and why.
 
 mod assignment;
+mod compare;
 mod convert;
 mod declare;
 mod document;
@@ -11,6 +12,7 @@ mod tests;
 mod yaml;
 
 pub use assignment::DEFAULT_PREFIX;
+pub use compare::config_differences;
 pub(crate) use declare::options;
 pub use declare::{OptionHelp, Options};
 pub use document::Document;
