@@ -3,14 +3,21 @@
 //! libnetcdf silences HDF5 only on the thread that first calls it. On any other, a damaged
 //! NetCDF-4 file prints HDF5's error stack before our message.
 
-mod length;
+mod chunks;
+mod header;
 mod reader;
+mod rename;
+mod schema;
 #[cfg(test)]
 pub mod tests;
+mod values;
 mod writer;
 
+pub use chunks::{chunks, gather};
 pub use reader::{Reader, text_attribute};
-pub use writer::{Definition, Precision, Schema, append_record};
+pub use rename::{is_temporary_file, write_by_rename};
+pub use schema::{Definition, Precision, Schema};
+pub use writer::{Writer, canonical};
 
 /// What EAMxx writes where there is no value.
 const FILL_VALUE: f32 = f32::MAX / 1e5;

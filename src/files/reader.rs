@@ -1,29 +1,78 @@
-//! Reads numbers from a NetCDF file, and refuses any that are absent or not real.
+//! Opens a NetCDF file, and gives its contents as they are stored.
 
 use std::fmt::Display;
 use std::fs::File;
 use std::io::ErrorKind;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use netcdf::types::{FloatType, IntType, NcVariableType};
-use netcdf::{AttributeValue, Variable};
+use netcdf::types::{FloatType, NcVariableType};
+use netcdf::{AttributeValue, Extent, Variable};
 
-use super::{FILL_VALUE, length};
+use super::Precision;
+use super::header::{self, Format};
 use crate::settings::suggestion;
 use crate::{Error, Result};
 
-/// An open NetCDF file that is known to be whole.
+/// An open NetCDF file.
 #[derive(Debug)]
 pub struct Reader {
     path: PathBuf,
     file: netcdf::File,
+    format: Format,
+    length: u64,
 }
 
 impl Reader {
+    /// Refuses a file that is not whole.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = check_length(path).and_then(|()| open_local(path));
-        let file = file.map_err(|cause| Error::input(format!("{}: {cause}", path.display())))?;
-        Ok(Self { path: path.into(), file })
+        Self::open_if(path, |format, length| format.length() <= length)
+    }
+
+    /// Accepts a file that ends within its records.
+    pub fn open_unfinished(path: &Path) -> Result<Self> {
+        Self::open_if(path, |format, length| {
+            matches!(format, Format::Classic(_)) || format.length() <= length
+        })
+    }
+
+    fn open_if(path: &Path, is_long_enough: fn(&Format, u64) -> bool) -> Result<Self> {
+        let named = |cause| Error::input(format!("{}: {cause}", path.display()));
+        let (format, length) = read_format(path, is_long_enough).map_err(named)?;
+        Ok(Self { path: path.into(), file: open_local(path).map_err(named)?, format, length })
+    }
+
+    /// Whether it has one of the formats before NetCDF-4, which alone a `Writer` can change.
+    pub fn is_classic(&self) -> bool {
+        matches!(self.format, Format::Classic(_))
+    }
+
+    /// Whether bytes follow the data, as when a record was begun and never counted.
+    pub fn has_excess(&self) -> bool {
+        self.is_classic() && self.length > self.format.length()
+    }
+
+    /// The time records that the file holds in full.
+    pub fn whole_records(&self) -> usize {
+        match &self.format {
+            Format::Classic(placement) if placement.records > 0 => {
+                placement.whole_records(self.length) as usize
+            }
+            _ => self.dimension("time").unwrap_or(0),
+        }
+    }
+
+    /// Refuses a file with a time dimension whose length is not 1.
+    pub fn check_one_record(&self) -> Result<()> {
+        match self.dimension("time") {
+            None | Some(1) => Ok(()),
+            Some(0) => Err(self.error("has no time record. Give a file that holds a snapshot")),
+            Some(records) => Err(self.error(format!(
+                "has {records} time records, but one is needed. \
+                 To cut out the last: ncks -d time,{} IN.nc OUT.nc",
+                records - 1
+            ))),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -43,74 +92,84 @@ impl Reader {
         self.file.dimensions().find(|it| it.name() == name).map(|it| it.len())
     }
 
+    pub(super) fn is_record_dimension(&self, name: &str) -> bool {
+        self.file.dimensions().any(|it| it.name() == name && it.is_unlimited())
+    }
+
+    /// The variables, in the file's order.
+    pub fn names(&self) -> Vec<String> {
+        self.file.variables().map(|variable| variable.name()).collect()
+    }
+
+    /// The name and length of each of a variable's dimensions.
+    pub fn shape(&self, name: &str) -> Result<Vec<(String, usize)>> {
+        Ok(self.variable(name)?.dimensions().iter().map(|it| (it.name(), it.len())).collect())
+    }
+
     /// How many values a variable has.
     pub fn count(&self, name: &str) -> Result<usize> {
-        Ok(self.variable(name)?.len())
+        Ok(size(&self.shape(name)?))
     }
 
-    /// A variable's values, with its dimensions put in the order of `shape`.
-    ///
-    /// The file may have them in any order, and may have more of length 1.
-    pub fn arranged(&self, name: &str, shape: &[(&str, usize)]) -> Result<Vec<f64>> {
-        let stored = shape_of(&self.variable(name)?);
-        let stride = |&(name, length): &(&str, usize)| {
-            let index = stored.iter().position(|it| it.0 == name && it.1 == length)?;
-            Some(size(&stored[index + 1..]))
-        };
-        let strides: Option<Vec<usize>> = shape.iter().map(stride).collect();
-        let Some(strides) = strides.filter(|_| size(&stored) == size(shape)) else {
-            return Err(self.error(format!(
-                "`{name}` has the shape ({}), but ({}) is needed, in any order",
-                listed(&stored),
-                listed(shape)
-            )));
-        };
-        let values = self.values(name)?;
-        let source = |mut index: usize| {
-            let mut source = 0;
-            for ((_, length), stride) in shape.iter().zip(&strides).rev() {
-                source += index % length * stride;
-                index /= length;
-            }
-            source
-        };
-        Ok((0..values.len()).map(|index| values[source(index)]).collect())
+    /// A variable's length along a dimension (1 if it lacks it), and its values at each index.
+    pub fn columns_of(&self, name: &str, dimension: &str) -> Result<(usize, usize)> {
+        let (along, across): (Vec<_>, Vec<_>) =
+            self.shape(name)?.into_iter().partition(|it| it.0 == dimension);
+        Ok((size(&along), size(&across)))
     }
 
-    /// A variable's values in the file's order, unpacked by `scale_factor` and `add_offset`.
-    pub fn values(&self, name: &str) -> Result<Vec<f64>> {
+    /// `None` unless the variable holds floating-point numbers.
+    pub fn precision(&self, name: &str) -> Option<Precision> {
+        match self.variable(name).ok()?.vartype() {
+            NcVariableType::Float(FloatType::F32) => Some(Precision::Single),
+            NcVariableType::Float(FloatType::F64) => Some(Precision::Double),
+            _ => None,
+        }
+    }
+
+    /// An attribute of a variable, or of the file, as text.
+    pub fn attribute(&self, variable: Option<&str>, name: &str) -> Option<String> {
+        let value = match variable {
+            Some(variable) => self.variable(variable).ok()?.attribute_value(name)?,
+            None => self.file.attribute(name)?.value(),
+        };
+        value.ok().map(as_text)
+    }
+
+    /// The global attributes, as text.
+    pub fn attributes(&self) -> Vec<(String, String)> {
+        let all = self.file.attributes();
+        all.filter_map(|it| Some((it.name().into(), as_text(it.value().ok()?)))).collect()
+    }
+
+    /// A block of a variable, with a range for each dimension. Nothing is unpacked or checked.
+    pub fn stored(&self, name: &str, block: &[Range<usize>]) -> Result<Vec<f64>> {
         let variable = self.variable(name)?;
         let unreadable =
             |cause: &dyn Display| self.error(format!("cannot read `{name}` as numbers: {cause}"));
+        let count = block.iter().map(Range::len).fold(1, usize::saturating_mul);
         let mut values = Vec::new();
-        values.try_reserve_exact(variable.len()).map_err(|cause| unreadable(&cause))?;
-        values.resize(variable.len(), 0.0);
-        variable.get_values_into(&mut values, ..).map_err(|cause| unreadable(&cause))?;
-
-        let fills = fill_values(&variable);
-        let scale = numbers(&variable, "scale_factor").pop().unwrap_or(1.0);
-        // Adding -0 changes no bit, not even a zero's sign.
-        let offset = numbers(&variable, "add_offset").pop().unwrap_or(-0.0);
-        for (index, value) in values.iter_mut().enumerate() {
-            let is_fill = fills.contains(value) || (*value / FILL_VALUE as f64 - 1.0).abs() < 1e-6;
-            let stored = std::mem::replace(value, *value * scale + offset);
-            if is_fill || !value.is_finite() {
-                let what =
-                    if is_fill { format!("the fill value {stored:e}") } else { value.to_string() };
-                return Err(self.error(format!(
-                    "`{name}` holds {what} at ({}), counting from 0. Every value must be a real \
-                     number; repair the file or make it again",
-                    listed(&position(&variable, index))
-                )));
-            }
+        values.try_reserve_exact(count).map_err(|cause| unreadable(&cause))?;
+        values.resize(count, 0.0);
+        if count > 0 {
+            let extents: Vec<Extent> = block.iter().map(|range| range.clone().into()).collect();
+            variable.get_values_into(&mut values, extents).map_err(|cause| unreadable(&cause))?;
         }
         Ok(values)
     }
 
-    fn variable(&self, name: &str) -> Result<Variable<'_>> {
+    /// As [`Self::stored`], for `part` of one dimension and all of the others.
+    pub fn stored_part(&self, name: &str, dimension: &str, part: Range<usize>) -> Result<Vec<f64>> {
+        self.stored(name, &block(&self.shape(name)?, dimension, part))
+    }
+
+    pub fn stored_whole(&self, name: &str) -> Result<Vec<f64>> {
+        self.stored(name, &whole(&self.shape(name)?))
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Result<Variable<'_>> {
         self.file.variables().find(|variable| variable.name() == name).ok_or_else(|| {
-            let names: Vec<_> = self.file.variables().map(|variable| variable.name()).collect();
-            let advice = suggestion(name, names.iter().map(String::as_str));
+            let advice = suggestion(name, self.names().iter().map(String::as_str));
             self.error(format!("has no variable `{name}`. {advice}"))
         })
     }
@@ -118,8 +177,7 @@ impl Reader {
 
 /// A global attribute of a file, which may be cut short, or may not be NetCDF at all.
 pub fn text_attribute(path: &Path, name: &str) -> Option<String> {
-    let file = path.is_file().then(|| open_local(path))?.ok()?;
-    file.attribute(name)?.value().ok()?.try_into().ok()
+    Reader::open_unfinished(path).ok()?.attribute(None, name)
 }
 
 /// A canonical path has no `://`, so libnetcdf cannot take it for a URL.
@@ -129,16 +187,20 @@ fn open_local(path: &Path) -> std::result::Result<netcdf::File, String> {
     })
 }
 
-fn check_length(path: &Path) -> std::result::Result<(), String> {
+/// With the actual length.
+fn read_format(
+    path: &Path,
+    is_long_enough: fn(&Format, u64) -> bool,
+) -> std::result::Result<(Format, u64), String> {
     let unreadable = |cause| format!("cannot be read: {cause}. Check the path of this local file");
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("is a folder, pipe or device. Name a NetCDF file".into());
     }
     let actual = metadata.len();
-    let cause = match length::promised(File::open(path).map_err(unreadable)?) {
-        Ok(Some(promised)) if promised <= actual => return Ok(()),
-        Ok(Some(promised)) => format!("is cut short: it has {actual} of {promised} bytes"),
+    let cause = match header::read(File::open(path).map_err(unreadable)?) {
+        Ok(Some(format)) if is_long_enough(&format, actual) => return Ok((format, actual)),
+        Ok(Some(format)) => format!("is cut short: it has {actual} of {} bytes", format.length()),
         Ok(None) => {
             return Err("is not a NetCDF file, which is needed here. Unpack or convert it".into());
         }
@@ -150,55 +212,50 @@ fn check_length(path: &Path) -> std::result::Result<(), String> {
     Err(format!("{cause}. Copy or download it again"))
 }
 
-fn shape_of(variable: &Variable) -> Vec<(String, usize)> {
-    variable.dimensions().iter().map(|dimension| (dimension.name(), dimension.len())).collect()
-}
-
-fn size<T>(shape: &[(T, usize)]) -> usize {
+pub(super) fn size<T>(shape: &[(T, usize)]) -> usize {
     shape.iter().map(|(_, length)| *length).fold(1, usize::saturating_mul)
 }
 
-fn listed(shape: &[(impl Display, usize)]) -> String {
-    let parts: Vec<_> = shape.iter().map(|(name, number)| format!("{name} = {number}")).collect();
-    parts.join(", ")
+pub(super) fn whole(shape: &[(String, usize)]) -> Vec<Range<usize>> {
+    shape.iter().map(|(_, length)| 0..*length).collect()
 }
 
-/// The index along each dimension.
-fn position(variable: &Variable, mut index: usize) -> Vec<(String, usize)> {
-    let mut position = shape_of(variable);
-    for (_, length) in position.iter_mut().rev() {
-        (index, *length) = (index / *length, index % *length);
+pub(super) fn block(
+    shape: &[(String, usize)],
+    dimension: &str,
+    part: Range<usize>,
+) -> Vec<Range<usize>> {
+    shape.iter().map(|it| if it.0 == dimension { part.clone() } else { 0..it.1 }).collect()
+}
+
+/// Floating-point numbers get the shortest digits that give their bits back.
+fn as_text(value: AttributeValue) -> String {
+    use AttributeValue::*;
+    fn joined(list: &[impl ToString]) -> String {
+        list.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
     }
-    position
-}
-
-/// The values that mark a gap: the variable's own, and NetCDF's default for its type.
-fn fill_values(variable: &Variable) -> Vec<f64> {
-    let mut fills = [numbers(variable, "_FillValue"), numbers(variable, "missing_value")].concat();
-    let kind = variable.vartype();
-    if kind == NcVariableType::Float(FloatType::F32) {
-        // `missing_value` is often a double on a float variable.
-        fills.iter_mut().for_each(|fill| *fill = f64::from(*fill as f32));
-    }
-    fills.extend(match kind {
-        NcVariableType::Float(_) => Some(9.969_209_968_386_869e36),
-        NcVariableType::Int(IntType::I16) => Some(-f64::from(i16::MAX)),
-        NcVariableType::Int(IntType::I32) => Some(-f64::from(i32::MAX)),
-        NcVariableType::Int(IntType::I64) => Some(-i64::MAX as f64),
-        NcVariableType::Int(IntType::U16) => Some(u16::MAX.into()),
-        NcVariableType::Int(IntType::U32) => Some(u32::MAX.into()),
-        NcVariableType::Int(IntType::U64) => Some(u64::MAX as f64),
-        _ => None,
-    });
-    fills
-}
-
-fn numbers(variable: &Variable, attribute: &str) -> Vec<f64> {
-    match variable.attribute_value(attribute) {
-        Some(Ok(AttributeValue::Doubles(list))) => list,
-        Some(Ok(AttributeValue::Floats(list))) => list.into_iter().map(f64::from).collect(),
-        Some(Ok(AttributeValue::Str(text))) => text.trim().parse().into_iter().collect(),
-        Some(Ok(single)) => single.try_into().into_iter().collect(),
-        _ => Vec::new(),
+    match value {
+        Str(text) => text,
+        Strs(list) => joined(&list),
+        Uchar(number) => number.to_string(),
+        Uchars(list) => joined(&list),
+        Schar(number) => number.to_string(),
+        Schars(list) => joined(&list),
+        Ushort(number) => number.to_string(),
+        Ushorts(list) => joined(&list),
+        Short(number) => number.to_string(),
+        Shorts(list) => joined(&list),
+        Uint(number) => number.to_string(),
+        Uints(list) => joined(&list),
+        Int(number) => number.to_string(),
+        Ints(list) => joined(&list),
+        Ulonglong(number) => number.to_string(),
+        Ulonglongs(list) => joined(&list),
+        Longlong(number) => number.to_string(),
+        Longlongs(list) => joined(&list),
+        Float(number) => number.to_string(),
+        Floats(list) => joined(&list),
+        Double(number) => number.to_string(),
+        Doubles(list) => joined(&list),
     }
 }

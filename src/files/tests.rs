@@ -111,9 +111,12 @@ fn values_are_unpacked_and_arranged_by_name() {
     open.variable_mut("wind").unwrap().put_attribute("add_offset", 10.0).unwrap();
     open.close().unwrap();
     let reader = Reader::open(file.path()).unwrap();
-    let turned = reader.arranged("wind", &[("y", 3), ("x", 2)]).unwrap();
+    let turned = reader.arranged("wind", &[("y", 3), ("x", 2)], 0..3).unwrap();
     assert_eq!(turned, [10.0, 16.0, 12.0, 18.0, 14.0, 20.0]);
-    assert_refused(reader.arranged("wind", &[("y", 3)]), "(time = 1, x = 2, y = 3), but (y = 3)");
+    assert_refused(
+        reader.arranged("wind", &[("y", 3)], 0..3),
+        "(time = 1, x = 2, y = 3), but (y = 3)",
+    );
     assert_refused(reader.values("Winds"), "Did you mean `wind`?");
 }
 
@@ -133,7 +136,7 @@ fn cdf5_is_chosen_from_four_gibibytes() {
     };
     for (precision, magic) in [(Precision::Single, b"CDF\x02"), (Precision::Double, b"CDF\x05")] {
         let file = NamedTempFile::new().unwrap();
-        schema(precision).create(file.path()).unwrap();
+        schema(precision).create(file.path(), |_| Ok(())).unwrap();
         assert!(std::fs::read(&file).unwrap().starts_with(magic));
     }
 }

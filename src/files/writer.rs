@@ -1,146 +1,130 @@
-//! Writes NetCDF files that others can read while they grow.
+//! Puts values into a classic NetCDF file, which others can read while it grows.
 //!
-//! The classic formats take no locks, and count a record only once it is written.
+//! The classic formats take no locks, and their values lie where the header says. They are written
+//! directly, since libnetcdf first fills each record, and counts it even if writing it fails.
 
+use std::fmt::Display;
 use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use netcdf::{AttributeValue, Extent, FileMut, Options};
-use serde::{Deserialize, Serialize};
-
-use super::FILL_VALUE;
+use super::chunks;
+use super::header::{self, Extent, Format, Placement};
 use crate::{Error, Result};
 
-/// The most that a variable, or one record of it, may hold in the 64-bit offset format.
-const OFFSET_FORMAT_BYTES: usize = (1 << 32) - 4;
-
-/// The one NaN that is written, since devices differ in the sign and payload of theirs.
 const SINGLE_NAN: f32 = f32::from_bits(0x7fc0_0000);
 const DOUBLE_NAN: f64 = f64::from_bits(0x7ff8_0000_0000_0000);
 
-/// How numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Precision {
-    #[serde(alias = "float")]
-    Single,
-    /// EAMxx's `real` is the model's own precision.
-    #[serde(alias = "real")]
-    Double,
+/// Where the header holds the number of records.
+const RECORD_COUNT_OFFSET: u64 = 4;
+
+/// The value as it is written: with one NaN, since devices differ in the sign and payload of theirs.
+pub fn canonical(value: f64) -> f64 {
+    if value.is_nan() { DOUBLE_NAN } else { value }
 }
 
-/// A variable of a new file.
-pub struct Definition {
-    pub name: String,
-    pub dimensions: Vec<&'static str>,
-    pub precision: Precision,
-    pub attributes: Vec<(&'static str, String)>,
-    /// Whether to declare a `_FillValue`.
-    pub has_fill: bool,
-    /// `None` for a variable that is written record by record.
-    pub values: Option<Vec<f64>>,
+/// An open file of floating-point variables.
+pub struct Writer {
+    file: File,
+    path: PathBuf,
+    /// The name in messages, which a new file does not have yet.
+    name: PathBuf,
+    placement: Placement,
 }
 
-/// All of a new file but its records.
-pub struct Schema {
-    pub attributes: Vec<(&'static str, AttributeValue)>,
-    /// The record dimension has length 0.
-    pub dimensions: Vec<(&'static str, usize)>,
-    pub variables: Vec<Definition>,
-}
-
-impl Schema {
-    pub fn create(&self, path: &Path) -> Result<()> {
-        // libnetcdf has HDF5 probe the path, which prints an error stack if no file is there.
-        File::create(path).map_err(|cause| Error::writing(path, cause))?;
-        self.write(&local(path)?).map_err(|cause| Error::writing(path, cause))
+impl Writer {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, path)
     }
 
-    fn needs_cdf5(&self) -> bool {
-        self.variables.iter().any(|variable| {
-            let used = self.dimensions.iter().filter(|it| variable.dimensions.contains(&it.0));
-            let width = if variable.precision == Precision::Single { 4 } else { 8 };
-            used.map(|it| it.1.max(1)).fold(width, usize::saturating_mul) > OFFSET_FORMAT_BYTES
-        })
+    pub(super) fn open_as(path: &Path, name: &Path) -> Result<Self> {
+        let failed = |cause| Error::writing(name, cause);
+        let file = File::options().read(true).write(true).open(path).map_err(failed)?;
+        let Some(Format::Classic(placement)) = header::read(&file).map_err(failed)? else {
+            return Err(Error::writing(name, "another program has changed its format"));
+        };
+        Ok(Self { file, path: path.into(), name: name.into(), placement })
     }
 
-    fn write(&self, path: &Path) -> netcdf::Result<()> {
-        let format = if self.needs_cdf5() { Options::_64BIT_DATA } else { Options::_64BIT_OFFSET };
-        let mut file = netcdf::create_with(path, format)?;
-        for (name, value) in &self.attributes {
-            file.add_attribute(name, value.clone())?;
+    /// An environment error that names this file.
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error::writing(&self.name, cause)
+    }
+
+    /// The records that the header counts and the file holds whole.
+    fn records(&self) -> Result<usize> {
+        let length = self.file.metadata().map_err(|cause| self.error(cause))?.len();
+        Ok(self.placement.whole_records(length) as usize)
+    }
+
+    /// How many values a variable has, or has in each record.
+    pub fn count(&self, name: &str) -> Result<usize> {
+        self.extent(name).map(|extent| (extent.bytes / extent.value_bytes) as usize)
+    }
+
+    /// Writes a variable's values from number `first` on; into the next record, if it has records.
+    pub fn put(&self, name: &str, first: usize, values: &[f64]) -> Result<()> {
+        let extent = self.extent(name)?;
+        if first + values.len() > self.count(name)? {
+            return Err(self.error(format!("`{name}` has no room for the values given")));
         }
-        for &(name, length) in &self.dimensions {
-            file.add_dimension(name, length)?;
-        }
-        for Definition { name, dimensions, precision, attributes, has_fill, .. } in &self.variables
-        {
-            let (mut variable, fill): (_, AttributeValue) = match precision {
-                Precision::Single => {
-                    (file.add_variable::<f32>(name, dimensions)?, FILL_VALUE.into())
-                }
-                Precision::Double => {
-                    (file.add_variable::<f64>(name, dimensions)?, f64::from(FILL_VALUE).into())
-                }
+        let start = self.placement.start(extent, self.placement.records);
+        for chunk in chunks(values.len(), 1) {
+            let offset = start.saturating_add((first + chunk.start) as u64 * extent.value_bytes);
+            let values = values[chunk].iter();
+            let bytes = if extent.value_bytes == 4 {
+                let narrow = |value: f64| if value.is_nan() { SINGLE_NAN } else { value as f32 };
+                values.map(|&it| narrow(it).to_be_bytes()).collect::<Vec<_>>().into_flattened()
+            } else {
+                values.map(|&it| canonical(it).to_be_bytes()).collect::<Vec<_>>().into_flattened()
             };
-            for (name, text) in attributes {
-                variable.put_attribute(name, text.as_str())?;
-            }
-            if *has_fill {
-                variable.put_attribute("_FillValue", fill)?;
-            }
+            self.file.write_all_at(&bytes, offset).map_err(|cause| self.error(cause))?;
         }
-        file.enddef()?;
-        for Definition { name, values, .. } in &self.variables {
-            if let Some(values) = values {
-                put(&mut file, name, None, values)?;
-            }
+        Ok(())
+    }
+
+    /// Has `write` put the next record's values, and counts the record only once they are on disk.
+    pub fn append_record(&mut self, write: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let records = self.placement.records as usize;
+        if self.records()? < records {
+            return Err(self.error("another program has cut it short"));
         }
-        file.close()
+        let written =
+            write(self).and_then(|()| self.file.sync_data().map_err(|cause| self.error(cause)));
+        // After a failure, this gives the room back.
+        let counted = self.keep_records(records + usize::from(written.is_ok()));
+        written.and(counted)
     }
-}
 
-/// Writes record number `record` of the named variables, and returns once it is on disk.
-///
-/// One variable is in memory at a time, and the file does not stay open.
-pub fn append_record<'a>(
-    path: &Path,
-    record: usize,
-    variables: impl IntoIterator<Item = (&'a str, Result<Vec<f64>>)>,
-) -> Result<()> {
-    let failed = |cause| Error::writing(path, cause);
-    let mut file = netcdf::append(local(path)?).map_err(failed)?;
-    for (name, values) in variables {
-        put(&mut file, name, Some(record), &values?).map_err(failed)?;
+    /// Ends the file after `records`. The count changes first, so the file is valid throughout.
+    pub fn keep_records(&mut self, records: usize) -> Result<()> {
+        self.placement.records = records as u64;
+        let count = &self.placement.records.to_be_bytes()[8 - self.placement.count_bytes..];
+        let change = || -> io::Result<()> {
+            self.file.write_all_at(count, RECORD_COUNT_OFFSET)?;
+            self.file.sync_data()?;
+            self.file.set_len(self.placement.length())
+        };
+        change().map_err(|cause| self.error(cause))
     }
-    file.sync().and_then(|()| file.close()).map_err(failed)?;
-    let on_disk = File::open(path).and_then(|file| file.sync_data());
-    on_disk.map_err(|cause| Error::writing(path, cause))
-}
 
-fn put(
-    file: &mut FileMut,
-    name: &str,
-    record: Option<usize>,
-    values: &[f64],
-) -> netcdf::Result<()> {
-    let mut variable = file.variable_mut(name).ok_or(netcdf::Error::NotFound(name.into()))?;
-    let mut extents: Vec<Extent> =
-        variable.dimensions().iter().map(|dimension| (0..dimension.len()).into()).collect();
-    if let Some(record) = record {
-        extents[0] = record.into();
+    /// Replaces one text attribute of several variables, each by a text of the same length.
+    pub fn replace_attributes(&self, attribute: &str, texts: &[(String, String)]) -> Result<()> {
+        let replace = || {
+            let mut file = netcdf::append(&self.path)?;
+            for (name, text) in texts {
+                let missing = || netcdf::Error::NotFound(name.clone());
+                let mut variable = file.variable_mut(name).ok_or_else(missing)?;
+                variable.put_attribute(attribute, text.as_str())?;
+            }
+            file.close()
+        };
+        replace().map_err(|cause| self.error(cause))
     }
-    if variable.vartype().size() == size_of::<f32>() {
-        let narrow = |&value: &f64| if value.is_nan() { SINGLE_NAN } else { value as f32 };
-        variable.put_values(&values.iter().map(narrow).collect::<Vec<_>>(), extents)
-    } else {
-        let plain = |&value: &f64| if value.is_nan() { DOUBLE_NAN } else { value };
-        variable.put_values(&values.iter().map(plain).collect::<Vec<_>>(), extents)
-    }
-}
 
-/// A form of `path` without `://`, which libnetcdf would take for a URL.
-fn local(path: &Path) -> Result<PathBuf> {
-    let absolute = std::path::absolute(path).map_err(|cause| Error::writing(path, cause))?;
-    Ok(absolute.components().collect())
+    fn extent(&self, name: &str) -> Result<&Extent> {
+        let found = self.placement.variables.iter().find(|(it, _)| it == name);
+        found.map(|(_, it)| it).ok_or_else(|| self.error(format!("it has no variable `{name}`")))
+    }
 }

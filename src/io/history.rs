@@ -5,9 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::history_layout::{Description, SOURCE_PREFIX, Variable, schema};
-use crate::calendar::{Date, Span};
-use crate::files::{self, Precision, Reader};
+use super::history_files::dated_files;
+use super::history_layout::{Description, schema};
+use super::layout::{Variable, is_own_file};
+use super::source::{Source, write_coordinates, write_record};
+use crate::calendar::Span;
+use crate::constants::SECONDS_PER_DAY;
+use crate::files::{Precision, Reader, Writer};
 use crate::settings::{DEFAULT_PREFIX, options};
 use crate::{Error, Result};
 
@@ -86,48 +90,65 @@ impl Stream {
         Self { folder: folder.into(), options, variables, current: None }
     }
 
+    /// Continues the newest file, if it is laid out as this stream's would be and has room.
+    pub fn resume(&mut self, description: &Description) -> Result<()> {
+        let series = self.series();
+        let files = dated_files(&self.folder, |it| it == series);
+        let Some(path) = files.into_iter().find(|path| is_own_file(path)) else { return Ok(()) };
+        let file = Reader::open(&path)?;
+        if schema(description, &self.options, &self.variables).describes(&file) {
+            self.continue_in(path, file.whole_records());
+        }
+        Ok(())
+    }
+
     /// Adds a snapshot, and returns its file once it is on disk.
-    ///
-    /// `values` gives a variable by name, as `[column][component][level]`.
     pub fn write(
         &mut self,
         description: &Description,
         elapsed_seconds: u64,
-        mut values: impl FnMut(&str) -> Result<Vec<f64>>,
+        source: Source,
     ) -> Result<PathBuf> {
-        let (path, record) = match self.current.clone() {
-            Some(current) => current,
-            None => (self.create(description, elapsed_seconds)?, 0),
+        let days = elapsed_seconds as f64 / SECONDS_PER_DAY as f64;
+        let names = self.variables.iter().map(|variable| &variable.name);
+        let (path, earlier) = match self.current.clone() {
+            Some((path, earlier)) => {
+                write_record(&mut Writer::open(&path)?, days, names, source)?;
+                (path, earlier)
+            }
+            None => {
+                let path = self.new_path(description, elapsed_seconds)?;
+                schema(description, &self.options, &self.variables).create(&path, |file| {
+                    write_coordinates(file, source)?;
+                    write_record(file, days, names, source)
+                })?;
+                (path, 0)
+            }
         };
-        let time = ("time", Ok(vec![elapsed_seconds as f64 / 86_400.0]));
-        let fields = self.variables.iter().map(|it| (it.name.as_str(), values(&it.name)));
-        files::append_record(&path, record, std::iter::once(time).chain(fields))?;
-        let has_room = self.options.max_snapshots_per_file != Some(record + 1);
-        self.current = has_room.then(|| (path.clone(), record + 1));
+        self.continue_in(path.clone(), earlier + 1);
         Ok(path)
     }
 
-    fn create(&self, description: &Description, elapsed_seconds: u64) -> Result<PathBuf> {
-        let prefix = &self.options.filename_prefix;
+    fn continue_in(&mut self, path: PathBuf, snapshots: usize) {
+        let has_room = self.options.max_snapshots_per_file.is_none_or(|most| snapshots < most);
+        self.current = has_room.then_some((path, snapshots));
+    }
+
+    /// A file's name up to its date.
+    fn series(&self) -> String {
         let (frequency, units) = self.options.frequency.as_frequency();
+        format!("{}.INSTANT.{units}_x{frequency}", self.options.filename_prefix)
+    }
+
+    fn new_path(&self, description: &Description, elapsed_seconds: u64) -> Result<PathBuf> {
         let stamp = description.start.plus_seconds(elapsed_seconds, description.calendar).stamp();
-        let path = self.folder.join(format!("{prefix}.INSTANT.{units}_x{frequency}.{stamp}.nc"));
-        if Reader::open(&path).is_ok() && !is_history_file(&path) {
+        let path = self.folder.join(format!("{}.{stamp}.nc", self.series()));
+        if Reader::open(&path).is_ok() && !is_own_file(&path) {
             return Err(Error::input(format!(
                 "{} exists, and ferrel did not write it. Move it, or change `filename_prefix`",
                 path.display()
             )));
         }
-        schema(description, &self.options, &self.variables).create(&path)?;
         Ok(path)
     }
-}
-
-/// Whether a stream wrote this file, as told by both its name and its contents.
-pub fn is_history_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let parts: Vec<_> = name.rsplitn(5, '.').collect();
-    matches!(parts[..], ["nc", stamp, frequency, "INSTANT", _]
-        if stamp.parse::<Date>().is_ok() && frequency.contains("_x"))
-        && files::text_attribute(path, "source").is_some_and(|it| it.starts_with(SOURCE_PREFIX))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::vertical::levels_in;
 use crate::Result;
-use crate::files::Reader;
+use crate::files::{Reader, chunks, gather};
 use crate::grid::Levels;
 
 const WINDS: &str = "horiz_winds";
@@ -40,15 +40,8 @@ impl InitialFile {
             let (fewest, most) = Levels::COUNTS.into_inner();
             return Err(file.error(format!("has {level_count} levels; {fewest} to {most} work")));
         }
-        match file.dimension("time") {
-            None | Some(1) => Ok(Self { file, columns, ne, level_count }),
-            Some(0) => Err(file.error("has no time record. Give a file that holds a snapshot")),
-            Some(records) => Err(file.error(format!(
-                "has {records} time records, but an initial file has one. \
-                 To cut out the last: ncks -d time,{} IN.nc OUT.nc",
-                records - 1
-            ))),
-        }
+        file.check_one_record()?;
+        Ok(Self { file, columns, ne, level_count })
     }
 
     pub fn path(&self) -> &Path {
@@ -78,11 +71,17 @@ impl InitialFile {
         Ok(Some(levels))
     }
 
-    /// Each column's latitude and longitude, in degrees.
-    pub fn coordinates(&self) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
+    /// Visits each column's latitude and longitude, in degrees. False if the file has none.
+    pub fn each_coordinate(&self, mut visit: impl FnMut(f64, f64)) -> Result<bool> {
         let (lat, lon) = if self.columns.0 == "ncol" { ("lat", "lon") } else { ("lat_d", "lon_d") };
-        let read = |name| self.file.arranged(name, &[self.columns]);
-        (self.file.has(lat) && self.file.has(lon)).then(|| Ok((read(lat)?, read(lon)?))).transpose()
+        if !self.file.has(lat) || !self.file.has(lon) {
+            return Ok(false);
+        }
+        for chunk in chunks(self.columns.1, 2) {
+            let read = |name| self.file.arranged(name, &[self.columns], chunk.clone());
+            read(lat)?.into_iter().zip(read(lon)?).for_each(|(lat, lon)| visit(lat, lon));
+        }
+        Ok(true)
     }
 
     /// Whether the file has the field that EAMxx calls `name`.
@@ -91,19 +90,23 @@ impl InitialFile {
     }
 
     /// A field as `[column][level]`; `levels` is 1, or the count of midpoints or of interfaces.
-    pub fn read(&self, name: &str, levels: usize) -> Result<Vec<f64>> {
+    ///
+    /// Only `columns`, which ascend, are kept. All are checked, so that every rank meets any error.
+    pub fn read(&self, name: &str, levels: usize, columns: &[u32]) -> Result<Vec<f64>> {
         let (variable, component) = self.source(name);
         let mut shape = vec![self.columns];
+        shape.extend(component.map(|_| ("dim2", 2)));
         match levels {
             1 => {}
             _ if levels == self.level_count + 1 => shape.push(("ilev", levels)),
             _ => shape.push(("lev", levels)),
         }
-        let Some(component) = component else { return self.file.arranged(variable, &shape) };
-        shape.insert(0, ("dim2", 2));
-        let both = self.file.arranged(variable, &shape)?;
-        let half = both.len() / 2;
-        Ok(both[component * half..][..half].to_vec())
+        let components = component.map_or(1, |_| 2);
+        gather(chunks(self.columns.1, components * levels), columns, |chunk| {
+            let values = self.file.arranged(variable, &shape, chunk)?;
+            let Some(component) = component else { return Ok(values) };
+            Ok(values.chunks(levels).skip(component).step_by(2).flatten().copied().collect())
+        })
     }
 
     /// The variable that holds a field, and which of its components the field is.
@@ -119,17 +122,19 @@ impl InitialFile {
     }
 }
 
-/// The surface geopotential in m2/s2 at each of the grid's GLL columns.
-pub fn read_topography(path: &Path, columns: usize) -> Result<Vec<f64>> {
+/// The surface geopotential in m2/s2 at `columns`, which ascend, of a grid with `count` GLL columns.
+pub fn read_topography(path: &Path, count: usize, columns: &[u32]) -> Result<Vec<f64>> {
     let file = Reader::open(path)?;
-    let count = file.count("PHIS_d")?;
-    if count != columns {
+    let stored = file.count("PHIS_d")?;
+    if stored != count {
         return Err(file.error(format!(
-            "`PHIS_d` has {count} columns, but the grid has {columns}. \
+            "`PHIS_d` has {stored} columns, but the grid has {count}. \
              Give the topography made for this grid"
         )));
     }
-    file.values("PHIS_d")
+    let shape = file.shape("PHIS_d")?;
+    let dimension = shape.iter().find(|it| it.1 == count).map_or("ncol_d", |it| &it.0);
+    gather(chunks(count, 1), columns, |chunk| file.arranged("PHIS_d", &[(dimension, count)], chunk))
 }
 
 fn ne_of(columns: usize) -> std::result::Result<usize, String> {

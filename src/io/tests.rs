@@ -1,3 +1,6 @@
+mod history;
+mod restart;
+
 use std::path::Path;
 
 use super::*;
@@ -25,22 +28,47 @@ fn description() -> Description {
         calendar: Calendar::Noleap,
         ne: 1,
         cubed_sphere_map: 2,
-        lat: ramp(COLUMNS),
-        lon: vec![315.0; COLUMNS],
-        area: vec![0.2; COLUMNS],
         levels: Levels::from_formula(3),
     }
 }
 
+fn all(count: usize) -> Vec<u32> {
+    (0..count as u32).collect()
+}
+
+fn variable(name: &str, layout: Layout) -> Variable {
+    let vector = name == "horiz_winds";
+    Variable { name: name.into(), unit: "1".into(), long_name: name.into(), layout, vector }
+}
+
 fn stream(folder: &Path, yaml: &str, fields: &[(&str, Layout)]) -> Stream {
-    let variables = fields.iter().map(|&(name, layout)| Variable {
-        name: name.into(),
-        unit: "1".into(),
-        long_name: name.into(),
-        layout,
-        vector: name == "horiz_winds",
-    });
+    let variables = fields.iter().map(|&(name, layout)| variable(name, layout));
     Stream::new(folder, options(yaml), variables.collect())
+}
+
+/// Gives the fields' values `chunk` columns at a time, and a ramp for each coordinate.
+fn source(
+    chunk: usize,
+    field: impl Fn(&str) -> Vec<f64>,
+) -> impl FnMut(&str, Sink) -> crate::Result<()> {
+    move |name, sink| {
+        let values = if is_reserved_name(name) { ramp(COLUMNS) } else { field(name) };
+        let chunks = values.chunks(values.len() / COLUMNS * chunk);
+        chunks.enumerate().try_for_each(|(number, values)| sink(number * chunk, values))
+    }
+}
+
+/// Each file's name and bytes.
+fn contents(folder: &Path) -> std::collections::BTreeMap<String, Vec<u8>> {
+    let entries = folder.read_dir().unwrap().map(Result::unwrap);
+    entries
+        .map(|it| (it.file_name().into_string().unwrap(), std::fs::read(it.path()).unwrap()))
+        .collect()
+}
+
+fn coordinates(file: &InitialFile) -> Option<Vec<(f64, f64)>> {
+    let mut all = Vec::new();
+    file.each_coordinate(|lat, lon| all.push((lat, lon))).unwrap().then_some(all)
 }
 
 /// Straight from the library, past the checks.
@@ -56,15 +84,16 @@ fn an_eamxx_initial_file_has_its_known_vapour_mass() {
     let file = InitialFile::open(&path).unwrap();
     assert_eq!((file.ne(), file.level_count()), (2, 72));
     assert!((file.levels().unwrap().unwrap().top_pressure() - 10.0).abs() < 1e-5);
-    let (lat, lon) = file.coordinates().unwrap().unwrap();
-    assert!((lat[0] + 35.264).abs() < 1e-3 && (lon[0] - 315.0).abs() < 1e-9);
-    let (area, qv) = (file.read("area", 1).unwrap(), file.read("qv", 72).unwrap());
-    let dp = file.read("pseudo_density", 72).unwrap();
+    let (lat, lon) = coordinates(&file).unwrap()[0];
+    assert!((lat + 35.264).abs() < 1e-3 && (lon - 315.0).abs() < 1e-9);
+    let (area, qv) =
+        (file.read("area", 1, &all(218)).unwrap(), file.read("qv", 72, &all(218)).unwrap());
+    let dp = file.read("pseudo_density", 72, &all(218)).unwrap();
     let mass: f64 = (0..qv.len()).map(|index| area[index / 72] * qv[index] * dp[index]).sum();
     assert!((mass - 3077.3136).abs() < 1e-3, "{mass}");
-    assert_eq!(file.read("V", 72).unwrap()[72..144], stored(&path, "horiz_winds")[216..288]);
-    assert_eq!(file.read("p_int", 73).unwrap(), stored(&path, "p_int"));
-    assert_refused(file.read("qv", 128), "(ncol = 218, lev = 128) is needed");
+    assert_eq!(file.read("V", 72, &[1]).unwrap()[..], stored(&path, "horiz_winds")[216..288]);
+    assert_eq!(file.read("p_int", 73, &all(218)).unwrap(), stored(&path, "p_int"));
+    assert_refused(file.read("qv", 128, &[]), "(ncol = 218, lev = 128) is needed");
 }
 
 #[test]
@@ -72,11 +101,11 @@ fn an_eam_initial_file_is_renamed_and_turned() {
     let Some(path) = reference::file("initial/scream_aquaplanet_ne4np4_L128.nc") else { return };
     let file = InitialFile::open(&path).unwrap();
     assert_eq!((file.ne(), file.level_count()), (4, 128));
-    assert!(file.levels().unwrap().is_none() && file.coordinates().unwrap().is_none());
+    assert!(file.levels().unwrap().is_none() && coordinates(&file).is_none());
     assert!(file.has("ps") && !file.has("phis"));
     for (name, theirs) in [("T_mid", "T"), ("V", "V")] {
         assert_eq!(
-            file.read(name, 128).unwrap()[5 * 128 + 90],
+            file.read(name, 128, &[2, 5]).unwrap()[128 + 90],
             stored(&path, theirs)[90 * 866 + 5]
         );
     }
@@ -87,8 +116,70 @@ fn the_baroclinic_wave_reads() {
     let Some(path) = reference::file("dycore/baroclinic_wave_ne8_initial.nc") else { return };
     let file = InitialFile::open(&path).unwrap();
     assert_eq!((file.ne(), file.levels().unwrap().unwrap().count()), (8, 30));
-    let jet = file.read("U", 30).unwrap().into_iter().fold(0.0, f64::max);
+    let jet = file.read("U", 30, &all(3458)).unwrap().into_iter().fold(0.0, f64::max);
     assert!((25.0..32.0).contains(&jet), "{jet}");
+}
+
+#[test]
+fn a_file_of_many_chunks_gives_the_chosen_columns_and_is_checked_throughout() {
+    let (count, levels) = (54 * 25 + 2, 1000);
+    let (good, mut bad) = (ramp(count * levels), ramp(count * levels));
+    bad[7 * count + 1300] = f64::NAN;
+    let dimensions = ["lev", "ncol"];
+    let path = sample(
+        &[("ncol", count), ("lev", levels)],
+        &[("T", &dimensions, &good), ("Q", &dimensions, &bad)],
+    );
+    let file = InitialFile::open(path.path()).unwrap();
+    let columns = [0, 1047, 1048, 1351];
+    let expected =
+        columns.map(|column| (0..levels).map(move |k| (k * count + column as usize) as f64));
+    assert!(
+        file.read("T_mid", levels, &columns)
+            .unwrap()
+            .into_iter()
+            .eq(expected.into_iter().flatten())
+    );
+    assert_refused(file.read("qv", levels, &[0]), "NaN at (lev = 7, ncol = 1300)");
+}
+
+#[test]
+fn a_column_file_keeps_its_bits_and_is_refused_when_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("failure.nc");
+    let unnamed = Variable { unit: String::new(), ..variable("w_int", Layout::Interfaces) };
+    let mut file = ColumnFile {
+        columns: 1,
+        levels: 2,
+        attributes: vec![("process".into(), "shoc".into())],
+        fields: vec![
+            (variable("horiz_winds", Layout::Midpoints), vec![-0.0, f64::INFINITY, 1e-320, 0.1]),
+            (unnamed, ramp(3)),
+            (variable("lat", Layout::Surface), vec![-f64::NAN]),
+        ],
+    };
+    file.write(&path).unwrap();
+    assert!(is_own_file(&path) && !is_history_file(&path));
+    assert_eq!(stored(&path, "lat")[0].to_bits(), 0x7ff8 << 48);
+    file.attributes.insert(0, ("source".into(), format!("ferrel {}", env!("CARGO_PKG_VERSION"))));
+    assert_eq!(format!("{:?}", ColumnFile::read(&path).unwrap()), format!("{file:?}"));
+    let bytes = std::fs::read(&path).unwrap();
+    for length in 0..bytes.len() {
+        std::fs::write(&path, &bytes[..length]).unwrap();
+        assert_refused(ColumnFile::read(&path), "cut short");
+    }
+}
+
+#[test]
+fn a_column_file_may_have_one_time_and_other_variables() {
+    let path = sample(
+        &[("time", 1), ("ncol", 2), ("lev", 2)],
+        &[("T_mid", &["time", "ncol", "lev"], &ramp(4)), ("T", &["lev", "ncol"], &ramp(4))],
+    );
+    netcdf::append(&path).unwrap().add_attribute("dt", 0.1).unwrap();
+    let file = ColumnFile::read(path.path()).unwrap();
+    assert_eq!((file.fields.len(), file.fields[0].0.layout), (1, Layout::Midpoints));
+    assert_eq!(file.attributes, [("dt".into(), "0.1".into())]);
 }
 
 #[test]
@@ -111,9 +202,10 @@ fn topography_must_fit_the_grid() {
     else {
         return;
     };
-    let highest = read_topography(&path, 48602).unwrap().into_iter().fold(0.0, f64::max);
+    let highest =
+        read_topography(&path, 48602, &all(48602)).unwrap().into_iter().fold(0.0, f64::max);
     assert!((highest - 51376.0).abs() < 1.0);
-    assert_refused(read_topography(&path, 218), "48602 columns, but the grid has 218");
+    assert_refused(read_topography(&path, 218, &[]), "48602 columns, but the grid has 218");
 }
 
 #[test]
@@ -134,16 +226,18 @@ fn a_snapshot_reads_back_as_an_initial_file() {
         [("T_mid", Midpoints), ("horiz_winds", Midpoints), ("ps", Surface), ("w_int", Interfaces)];
     let values = |name: &str| {
         let index = fields.iter().position(|field| field.0 == name).unwrap();
-        Ok(ramp(COLUMNS * [3, 6, 1, 4][index]))
+        ramp(COLUMNS * [3, 6, 1, 4][index])
     };
-    let path = stream(folder.path(), "", &fields).write(&description(), 0, values).unwrap();
+    let path = stream(folder.path(), "", &fields)
+        .write(&description(), 0, &mut source(5, values))
+        .unwrap();
     let file = InitialFile::open(&path).unwrap();
     assert_eq!(file.levels().unwrap().unwrap().hyai, description().levels.hyai);
-    assert_eq!(file.coordinates().unwrap().unwrap().0, ramp(COLUMNS));
+    assert_eq!(coordinates(&file).unwrap()[55], (55.0, 55.0));
     for (name, levels) in [("T_mid", 3), ("ps", 1), ("w_int", 4)] {
-        assert_eq!(file.read(name, levels).unwrap(), ramp(COLUMNS * levels));
+        assert_eq!(file.read(name, levels, &all(COLUMNS)).unwrap(), ramp(COLUMNS * levels));
     }
-    assert_eq!(file.read("V", 3).unwrap()[..6], [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]);
+    assert_eq!(file.read("V", 3, &[0, 1]).unwrap(), [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]);
     for variable in netcdf::open(&path).unwrap().variables() {
         let name = variable.name();
         assert_ne!(is_reserved_name(&name), fields.iter().any(|field| field.0 == name), "{name}");
@@ -160,7 +254,7 @@ fn files_fill_up_and_are_readable_after_each_snapshot() {
         (1, "2021-12-31-43200", &[0.0, 0.25]),
         (2, "2022-01-01-00000", &[0.5]),
     ] {
-        let values = |_: &str| Ok(vec![step as f64; COLUMNS]);
+        let values = &mut source(5, |_| vec![step as f64; COLUMNS]);
         let path = stream.write(&description(), step * 21_600, values).unwrap();
         assert_eq!(path, folder.path().join(format!("a.h.INSTANT.nhours_x6.{stamp}.nc")));
         assert_eq!(stored(&path, "time"), times);
@@ -175,7 +269,11 @@ fn any_nan_gives_the_same_file() {
             let folder = tempfile::tempdir().unwrap();
             let yaml = format!("floating_point_precision: {precision}");
             let mut stream = stream(folder.path(), &yaml, &[("ps", Layout::Surface)]);
-            let path = stream.write(&description(), 0, |_| Ok(vec![f64::from_bits(nan); COLUMNS]));
+            let path = stream.write(
+                &description(),
+                0,
+                &mut source(5, |_| vec![f64::from_bits(nan); COLUMNS]),
+            );
             std::fs::read(path.unwrap()).unwrap()
         };
         assert_eq!(bytes(u64::MAX), bytes(0x7ff8_0000_0000_0000));
@@ -185,8 +283,9 @@ fn any_nan_gives_the_same_file() {
 #[test]
 fn only_our_own_files_count_as_history_or_are_replaced() {
     let folder = tempfile::tempdir().unwrap();
-    let write =
-        |folder: &Path| stream(folder, "", &[]).write(&description(), 0, |_| Ok(Vec::new()));
+    let write = |folder: &Path| {
+        stream(folder, "", &[]).write(&description(), 0, &mut source(5, |_| Vec::new()))
+    };
     let path = write(folder.path()).unwrap();
     assert!(is_history_file(&path));
     let kept = folder.path().join("kept.nc");

@@ -1,0 +1,34 @@
+//! Cuts an array into pieces of whole columns, so that no file need fit in memory.
+
+use std::ops::Range;
+
+use crate::Result;
+
+/// 8 MB of doubles.
+const CHUNK_VALUES: usize = 1 << 20;
+
+/// Consecutive ranges that cover `count` columns of `width` values each.
+pub fn chunks(count: usize, width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let length = (CHUNK_VALUES / width.max(1)).max(1);
+    (0..count).step_by(length).map(move |first| first..count.min(first.saturating_add(length)))
+}
+
+/// Reads each chunk, and keeps the values of `columns`, which ascend.
+pub fn gather(
+    chunks: impl Iterator<Item = Range<usize>>,
+    columns: &[u32],
+    mut read: impl FnMut(Range<usize>) -> Result<Vec<f64>>,
+) -> Result<Vec<f64>> {
+    let mut kept = Vec::new();
+    let mut wanted = columns.iter().map(|&column| column as usize).peekable();
+    for chunk in chunks {
+        let values = read(chunk.clone())?;
+        let width = values.len() / chunk.len();
+        kept.reserve_exact(columns.len() * width - kept.len());
+        while let Some(column) = wanted.next_if(|column| chunk.contains(column)) {
+            kept.extend_from_slice(&values[(column - chunk.start) * width..][..width]);
+        }
+    }
+    assert_eq!(wanted.next(), None, "columns must ascend, and be in the file");
+    Ok(kept)
+}

@@ -1,0 +1,47 @@
+//! Makes a file appear whole or not at all, whenever the program is killed.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+const PREFIX: &str = ".ferrel-";
+const SUFFIX: &str = ".tmp";
+
+/// Whether this is what a killed [`write_by_rename`] leaves behind.
+pub fn is_temporary_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(PREFIX) && name.ends_with(SUFFIX)
+}
+
+/// Has `write` fill an empty temporary file, and returns once that is on disk as `path`.
+pub fn write_by_rename(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let failed = |cause| Error::writing(path, cause);
+    if path.exists() && !path.is_file() {
+        return Err(Error::writing(path, "a folder, pipe or device has that name"));
+    }
+    // This form has no `://`, which libnetcdf would take for a URL.
+    let target: PathBuf = std::path::absolute(path).map_err(failed)?.components().collect();
+    let folder = target.parent().unwrap_or(&target);
+    // The default would be a file that only its owner can read.
+    let made = tempfile::Builder::new()
+        .prefix(PREFIX)
+        .suffix(SUFFIX)
+        .make_in(folder, |path| File::create_new(path));
+    let temporary = made.map_err(failed)?.into_temp_path();
+    write(&temporary)?;
+    File::open(&temporary).and_then(|file| file.sync_all()).map_err(failed)?;
+    temporary.persist(&target).map_err(|cause| failed(cause.error))?;
+    sync_folder(folder).map_err(failed)
+}
+
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    match File::open(folder)?.sync_all() {
+        // Some network file systems cannot, and need not.
+        Err(cause) if matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        result => result,
+    }
+}

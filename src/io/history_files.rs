@@ -1,0 +1,66 @@
+//! Finds a folder's history files, and cuts them back to the time of a restart.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::layout::is_own_file;
+use crate::calendar::Date;
+use crate::constants::SECONDS_PER_DAY;
+use crate::files::{Reader, Writer};
+use crate::{Error, Result};
+
+/// The parts of a name such as `<series>.<YYYY-MM-DD-SSSSS>.nc`.
+fn split_name(path: &Path) -> Option<(&str, Date)> {
+    let (series, stamp) = path.file_name()?.to_str()?.strip_suffix(".nc")?.rsplit_once('.')?;
+    stamp.parse().ok().filter(|date: &Date| date.stamp() == stamp).map(|date| (series, date))
+}
+
+/// The files named by a date and a series that `is_wanted`, newest first.
+pub fn dated_files(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let dated = paths.filter_map(|path| {
+        let (series, date) = split_name(&path)?;
+        (is_wanted(series) && path.is_file()).then_some((date, path))
+    });
+    let mut dated: Vec<_> = dated.collect();
+    dated.sort();
+    dated.into_iter().rev().map(|(_, path)| path).collect()
+}
+
+fn is_history_series(series: &str) -> bool {
+    let parts: Vec<_> = series.rsplitn(3, '.').collect();
+    matches!(parts[..], [frequency, "INSTANT", _] if frequency.contains("_x"))
+}
+
+/// Whether a stream wrote this file, as told by both its name and its contents.
+pub fn is_history_file(path: &Path) -> bool {
+    split_name(path).is_some_and(|(series, _)| is_history_series(series)) && is_own_file(path)
+}
+
+/// Drops every snapshot after `elapsed_seconds` or half written, and the files left with none.
+pub fn trim_history(folder: &Path, elapsed_seconds: u64) -> Result<()> {
+    let files = dated_files(folder, is_history_series);
+    files.iter().filter(|path| is_own_file(path)).try_for_each(|path| trim(path, elapsed_seconds))
+}
+
+fn trim(path: &Path, elapsed_seconds: u64) -> Result<()> {
+    let file = Reader::open_unfinished(path)?;
+    let whole = 0..file.whole_records();
+    let days = file.stored("time", &[whole])?;
+    let is_kept = |days: &&f64| (*days * SECONDS_PER_DAY as f64).round() <= elapsed_seconds as f64;
+    let kept = days.iter().take_while(is_kept).count();
+    if kept == 0 {
+        fs::remove_file(path).map_err(|cause| Error::writing(path, cause))
+    } else if file.dimension("time") == Some(kept) && !file.has_excess() {
+        // Earlier files may have been compressed or made read-only since.
+        Ok(())
+    } else if file.is_classic() {
+        Writer::open(path)?.keep_records(kept)
+    } else {
+        Err(file.error(format!(
+            "has snapshots after the restart's time, and has been converted to NetCDF-4, which \
+             cannot be shortened. Move it, or keep the earlier ones: ncks -d time,0,{} IN.nc OUT.nc",
+            kept - 1
+        )))
+    }
+}

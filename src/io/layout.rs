@@ -1,0 +1,174 @@
+//! What all our files share: EAMxx's dimensions, coordinates and attributes.
+
+use std::path::Path;
+
+use crate::calendar::{Calendar, Date};
+use crate::files::{Definition, Precision, Schema, text_attribute};
+use crate::grid::{Levels, Sphere};
+
+/// The start of the `source` attribute; the version follows.
+const SOURCE_PREFIX: &str = "ferrel ";
+
+/// The name, unit and long name of what a file tells of each column.
+pub const COORDINATES: [(&str, &str, &str); 3] = [
+    ("lat", "degrees_north", "latitude"),
+    ("lon", "degrees_east", "longitude"),
+    ("area", "sr", "column area on the unit sphere"),
+];
+
+const RESERVED_NAMES: [&str; 14] = [
+    "time",
+    "time_bnds",
+    "ncol",
+    "dim2",
+    "lev",
+    "ilev",
+    "lat",
+    "lon",
+    "area",
+    "hyai",
+    "hybi",
+    "hyam",
+    "hybm",
+    "P0",
+];
+
+/// Fields whose meaning and unit are those of a name in the CF table.
+const STANDARD_NAMES: [(&str, &str); 9] = [
+    ("T_mid", "air_temperature"),
+    ("U", "eastward_wind"),
+    ("V", "northward_wind"),
+    ("omega", "lagrangian_tendency_of_air_pressure"),
+    ("p_mid", "air_pressure"),
+    ("phis", "surface_geopotential"),
+    ("ps", "surface_air_pressure"),
+    ("qv", "specific_humidity"),
+    ("w_int", "upward_air_velocity"),
+];
+
+/// Where in a column a variable has values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Surface,
+    Midpoints,
+    Interfaces,
+}
+
+impl Layout {
+    pub(super) fn dimension(self) -> Option<&'static str> {
+        match self {
+            Self::Surface => None,
+            Self::Midpoints => Some("lev"),
+            Self::Interfaces => Some("ilev"),
+        }
+    }
+}
+
+/// A field as it is written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub unit: String,
+    pub long_name: String,
+    pub layout: Layout,
+    /// Whether it has two components, along `dim2`.
+    pub vector: bool,
+}
+
+impl Variable {
+    pub(super) fn dimensions(&self) -> Vec<&'static str> {
+        let dimensions = [Some("ncol"), self.vector.then_some("dim2"), self.layout.dimension()];
+        dimensions.into_iter().flatten().collect()
+    }
+
+    /// In doubles, with the `outer` dimensions before its own.
+    pub(super) fn definition(&self, outer: &[&'static str]) -> Definition {
+        let mut field = define(&self.name, outer, &self.unit, &self.long_name);
+        field.dimensions.extend(self.dimensions());
+        let standard = STANDARD_NAMES.iter().find(|(name, _)| *name == self.name);
+        field.attributes.extend(standard.map(|&(_, standard)| ("standard_name", standard.into())));
+        field
+    }
+}
+
+/// Whether this is a NetCDF file that ferrel wrote.
+pub fn is_own_file(path: &Path) -> bool {
+    text_attribute(path, "source").is_some_and(|source| source.starts_with(SOURCE_PREFIX))
+}
+
+/// Whether the file itself uses this name, so that no field can have it.
+pub fn is_reserved_name(name: &str) -> bool {
+    RESERVED_NAMES.contains(&name)
+}
+
+/// A file of ours with the dimensions of fields, and no variables yet.
+pub fn columns(columns: usize, levels: usize) -> Schema {
+    let source = format!("{SOURCE_PREFIX}{}", env!("CARGO_PKG_VERSION"));
+    Schema {
+        attributes: vec![("source".into(), source.into())],
+        dimensions: vec![("ncol", columns), ("lev", levels), ("ilev", levels + 1), ("dim2", 2)],
+        variables: Vec::new(),
+    }
+}
+
+/// A file of time records on the whole grid, with its coordinates and no fields yet.
+pub fn globe(ne: usize, cubed_sphere_map: u32, levels: &Levels, time: Definition) -> Schema {
+    let mut schema = columns(Sphere::column_count(ne), levels.count());
+    schema.add_attributes([
+        ("ne", (ne as i32).into()),
+        ("cubed_sphere_map", (cubed_sphere_map as i32).into()),
+    ]);
+    schema.dimensions.insert(0, ("time", 0));
+    let coordinates = COORDINATES.map(|(name, unit, long)| define(name, &["ncol"], unit, long));
+    schema.variables.extend([time].into_iter().chain(coordinates).chain(vertical(levels)));
+    schema
+}
+
+fn define(name: &str, dimensions: &[&'static str], unit: &str, long_name: &str) -> Definition {
+    Definition {
+        name: name.into(),
+        dimensions: dimensions.into(),
+        precision: Precision::Double,
+        attributes: vec![("units", unit.into()), ("long_name", long_name.into())],
+        has_fill: false,
+        values: None,
+    }
+}
+
+pub fn time(start: Date, calendar: Calendar) -> Definition {
+    let calendar = match calendar {
+        // CF's `gregorian` is Julian until 1582, which would shift the dates.
+        Calendar::Gregorian if start.year() <= 1582 => "proleptic_gregorian".into(),
+        calendar => calendar.to_string(),
+    };
+    let mut time = define("time", &["time"], &format!("days since {start}"), "time");
+    time.attributes.push(("calendar", calendar));
+    time
+}
+
+fn vertical(levels: &Levels) -> [Definition; 7] {
+    let Levels { hyai, hybi, hyam, hybm } = levels;
+    let fixed = |name, dimensions, unit, long_name, values: &[f64]| Definition {
+        values: Some(values.into()),
+        ..define(name, dimensions, unit, long_name)
+    };
+    let level = |name, long_name, terms: &str, a: &[f64], b: &[f64]| {
+        let mut level = define(name, &[name], "mbar", long_name);
+        level.values = Some(a.iter().zip(b).map(|(a, b)| 1000.0 * (a + b)).collect());
+        level.attributes.extend([
+            ("standard_name", "atmosphere_hybrid_sigma_pressure_coordinate".into()),
+            ("positive", "down".into()),
+            ("formula_terms", format!("{terms} p0: P0 ps: ps")),
+        ]);
+        level
+    };
+    [
+        fixed("hyai", &["ilev"], "1", "hybrid A coefficient at interfaces", hyai),
+        fixed("hybi", &["ilev"], "1", "hybrid B coefficient at interfaces", hybi),
+        fixed("hyam", &["lev"], "1", "hybrid A coefficient at midpoints", hyam),
+        fixed("hybm", &["lev"], "1", "hybrid B coefficient at midpoints", hybm),
+        fixed("P0", &[], "Pa", "reference pressure", &[1e5]),
+        level("lev", "hybrid level at midpoints, 1000 (A + B)", "a: hyam b: hybm", hyam, hybm),
+        level("ilev", "hybrid level at interfaces, 1000 (A + B)", "a: hyai b: hybi", hyai, hybi),
+    ]
+}

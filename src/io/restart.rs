@@ -1,0 +1,210 @@
+//! Restart files: a state in global column order, with hashes that prove it whole.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::layout::{self, Variable};
+use super::restart_files::{restart_name, write_pointer};
+use super::source::{Sink, Source, write_coordinates, write_record};
+use crate::calendar::{Calendar, Date};
+use crate::files::{Reader, canonical, chunks, gather};
+use crate::grid::Levels;
+use crate::{Error, Result};
+
+const FORMAT_VERSION: i32 = 1;
+const VERSION_ATTRIBUTE: &str = "restart_format_version";
+const HEADER_HASH: &str = "header_sha256";
+/// Of a variable's values as big-endian doubles, which is how the file holds them.
+const VALUES_HASH: &str = "sha256";
+
+/// What a restart holds besides its fields.
+#[derive(Clone, Debug)]
+pub struct RestartHeader {
+    pub case: String,
+    pub date: Date,
+    pub ne: usize,
+    pub cubed_sphere_map: u32,
+    pub levels: Levels,
+    /// All else that the driver needs to go on, as YAML.
+    pub record: String,
+}
+
+impl RestartHeader {
+    /// Covers the variables' names and dimensions too, so that none goes missing unnoticed.
+    /// The levels are variables, with hashes of their own.
+    fn hash(&self, variables: impl Iterator<Item = (String, Vec<String>)>) -> String {
+        let Self { case, date, ne, cubed_sphere_map, record, .. } = self;
+        let mut hash = Sha256::new();
+        hash.update(format!("{case}\0{}\0{ne}\0{cubed_sphere_map}\0{record}\0", date.stamp()));
+        for (name, dimensions) in variables.collect::<BTreeMap<_, _>>() {
+            hash.update(format!("{name}({})\0", dimensions.join(",")));
+        }
+        format!("{:x}", hash.finalize())
+    }
+}
+
+#[derive(Default)]
+struct ValuesHash(Sha256);
+
+impl ValuesHash {
+    fn add(&mut self, values: impl Iterator<Item = f64>) {
+        self.0.update(values.map(f64::to_be_bytes).collect::<Vec<_>>().as_flattened());
+    }
+
+    fn text(self) -> String {
+        format!("{:x}", self.0.finalize())
+    }
+}
+
+/// Writes a restart and then the pointer to it, and returns once both are on disk.
+pub fn write_restart(
+    folder: &Path,
+    header: &RestartHeader,
+    variables: &[Variable],
+    source: Source,
+) -> Result<PathBuf> {
+    let RestartHeader { case, date, ne, cubed_sphere_map, levels, record } = header;
+    // The time is 0, and this calendar has every date of the other.
+    let time = layout::time(*date, Calendar::Gregorian);
+    let mut schema = layout::globe(*ne, *cubed_sphere_map, levels, time);
+    schema.variables.extend(variables.iter().map(|variable| variable.definition(&["time"])));
+    let shapes = schema.variables.iter().map(|variable| {
+        (variable.name.clone(), variable.dimensions.iter().map(|&it| it.into()).collect())
+    });
+    let header_hash = header.hash(shapes);
+    schema.add_attributes([
+        (VERSION_ATTRIBUTE, FORMAT_VERSION.into()),
+        ("case", case.as_str().into()),
+        ("date", date.stamp().into()),
+        ("record", record.as_str().into()),
+        (HEADER_HASH, header_hash.into()),
+    ]);
+    for variable in &mut schema.variables {
+        // For the fields, this only keeps room in the header.
+        let mut hash = ValuesHash::default();
+        let known = if variable.name == "time" { Some(&[0.0][..]) } else { None };
+        hash.add(known.or(variable.values.as_deref()).into_iter().flatten().copied());
+        variable.attributes.push((VALUES_HASH, hash.text()));
+    }
+
+    let name = restart_name(case, *date);
+    let path = folder.join(&name);
+    schema.create(&path, |file| {
+        let mut hashes = Vec::new();
+        let mut hashing = |name: &str, sink: Sink| {
+            let mut hash = ValuesHash::default();
+            source(name, &mut |first, values| {
+                hash.add(values.iter().copied().map(canonical));
+                sink(first, values)
+            })?;
+            hashes.push((name.to_string(), hash.text()));
+            Ok(())
+        };
+        write_coordinates(file, &mut hashing)?;
+        write_record(file, 0.0, variables.iter().map(|it| &it.name), &mut hashing)?;
+        file.replace_attributes(VALUES_HASH, &hashes)
+    })?;
+    write_pointer(folder, &name)?;
+    Ok(path)
+}
+
+/// A restart whose hashes all match.
+#[derive(Debug)]
+pub struct RestartFile {
+    file: Reader,
+    header: RestartHeader,
+}
+
+impl RestartFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Reader::open(path).map_err(|cause| match path.is_file() {
+            true => {
+                Error::input(format!("{cause}. As a restart it is damaged; use an earlier one"))
+            }
+            false => cause,
+        })?;
+        check_version(&file)?;
+        let damaged = |part: &str| {
+            file.error(format!(
+                "is damaged: {part} does not match its stored hash. \
+                 Use an earlier restart, or copy this one again"
+            ))
+        };
+        let names = file.names();
+        let shapes = names.iter().filter_map(|name| {
+            Some((name.clone(), file.shape(name).ok()?.into_iter().map(|it| it.0).collect()))
+        });
+        let header = read_header(&file)
+            .filter(|header| Some(header.hash(shapes)) == file.attribute(None, HEADER_HASH))
+            .ok_or_else(|| damaged("the header"))?;
+        match names.iter().find(|name| !matches_hash(&file, name).unwrap_or(false)) {
+            Some(name) => Err(damaged(&format!("`{name}`"))),
+            None => Ok(Self { file, header }),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn header(&self) -> &RestartHeader {
+        &self.header
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.file.has(name)
+    }
+
+    /// The stored bits of `columns`, which ascend, as `[column][component][level]`.
+    pub fn read(&self, name: &str, columns: &[u32]) -> Result<Vec<f64>> {
+        let (count, width) = self.file.columns_of(name, "ncol")?;
+        let needed = chunks(count, width).filter(|chunk| {
+            let next = columns.partition_point(|&column| (column as usize) < chunk.start);
+            columns.get(next).is_some_and(|&column| (column as usize) < chunk.end)
+        });
+        gather(needed, columns, |chunk| self.file.stored_part(name, "ncol", chunk))
+    }
+}
+
+fn check_version(file: &Reader) -> Result<()> {
+    match file.attribute(None, VERSION_ATTRIBUTE).and_then(|text| text.parse().ok()) {
+        Some(FORMAT_VERSION) => Ok(()),
+        Some(version) if version > FORMAT_VERSION => Err(file.error(format!(
+            "has restart format version {version}, but this ferrel reads only {FORMAT_VERSION}. \
+             Unless the file is damaged, a newer ferrel wrote it: use that"
+        ))),
+        _ => Err(file.error(format!(
+            "has no valid `{VERSION_ATTRIBUTE}`, so it is damaged or is not a ferrel restart. \
+             Give a run's <case>.r.<date>.nc"
+        ))),
+    }
+}
+
+fn read_header(file: &Reader) -> Option<RestartHeader> {
+    let text = |name| file.attribute(None, name);
+    let values = |name| file.stored_whole(name).ok();
+    Some(RestartHeader {
+        case: text("case")?,
+        date: text("date")?.parse().ok()?,
+        ne: text("ne")?.parse().ok()?,
+        cubed_sphere_map: text("cubed_sphere_map")?.parse().ok()?,
+        levels: Levels {
+            hyai: values("hyai")?,
+            hybi: values("hybi")?,
+            hyam: values("hyam")?,
+            hybm: values("hybm")?,
+        },
+        record: text("record")?,
+    })
+}
+
+fn matches_hash(file: &Reader, name: &str) -> Result<bool> {
+    let (count, width) = file.columns_of(name, "ncol")?;
+    let mut hash = ValuesHash::default();
+    for chunk in chunks(count, width) {
+        hash.add(file.stored_part(name, "ncol", chunk)?.into_iter());
+    }
+    Ok(Some(hash.text()) == file.attribute(Some(name), VALUES_HASH))
+}
