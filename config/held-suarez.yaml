@@ -13,3 +13,5 @@ output:
   - filename_prefix: state
     frequency: 5 days
     fields: [ps, T_mid, U, V]
+restart:
+  frequency: 50 days

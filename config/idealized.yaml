@@ -22,3 +22,5 @@ output:
   - filename_prefix: state
     frequency: 6 hours
     fields: [ps, T_mid, qv, horiz_winds]
+restart:
+  frequency: 1 day

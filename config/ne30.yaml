@@ -22,3 +22,5 @@ output:
   - filename_prefix: state
     frequency: 1 day
     fields: [ps, T_mid, qv, horiz_winds]
+restart:
+  frequency: 5 days

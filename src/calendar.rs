@@ -213,6 +213,12 @@ impl Span {
         Self { amount: count as f64, unit: Unit::Day }
     }
 
+    /// Gives a bare number this unit.
+    fn parse_with_unit(text: &str, unit: &str) -> Result<Self, String> {
+        let is_number = text.trim().parse::<f64>().is_ok();
+        if is_number { format!("{text} {unit}").parse() } else { text.parse() }
+    }
+
     pub fn is_zero(self) -> bool {
         self.amount == 0.0
     }
@@ -313,8 +319,7 @@ impl FromStr for Interval {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_number = text.trim().parse::<f64>().is_ok();
-        let span: Span = if is_number { format!("{text} steps").parse() } else { text.parse() }?;
+        let span = Span::parse_with_unit(text, "steps")?;
         if span.is_zero() || span.is_calendar() {
             return Err(format!(
                 "`{text}` must be above zero, and in steps or a unit up to days. To switch a \
@@ -322,6 +327,29 @@ impl FromStr for Interval {
             ));
         }
         Ok(Self(span))
+    }
+}
+
+/// A time on the wall clock, above zero. A bare number is seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Seconds(pub f64);
+
+impl Display for Seconds {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        Span { amount: self.0, unit: Unit::Second }.fmt(formatter)
+    }
+}
+
+impl FromStr for Seconds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let span = Span::parse_with_unit(text, "seconds")?;
+        if span.is_zero() || span.unit == Unit::Step {
+            return Err(format!("`{text}` must be a time above zero, as in `30 minutes`"));
+        }
+        Ok(Self(span.amount_in(Unit::Second)))
     }
 }
 
@@ -343,7 +371,7 @@ macro_rules! as_text {
         }
     )*};
 }
-as_text!(Date, Span, Interval);
+as_text!(Date, Span, Interval, Seconds);
 
 #[cfg(test)]
 mod tests {

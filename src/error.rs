@@ -1,6 +1,7 @@
 //! The one error type, and the exit status that each kind stands for.
 
 use std::fmt::Display;
+use std::io::Write;
 use std::path::Path;
 
 /// The result of anything in ferrel that can fail.
@@ -44,6 +45,20 @@ impl Error {
             "cannot write {}: {cause}. Check the folder's permissions and free space",
             path.display()
         ))
+    }
+
+    /// The inverse of [`Error::exit_code`].
+    pub(crate) fn from_exit_code(code: u8, message: impl Display) -> Option<Self> {
+        let kinds = [ErrorKind::Check, ErrorKind::Input, ErrorKind::Environment];
+        let mut errors = kinds.into_iter().map(|kind| Self { kind, message: message.to_string() });
+        errors.find(|error| error.exit_code() == code)
+    }
+
+    /// Writes the message to standard error, as the `ferrel` command does.
+    pub fn print(&self) {
+        let prefix = if self.kind == ErrorKind::Check { "" } else { "error: " };
+        // In one piece, which a launcher cannot split; and a closed pipe is no cause to panic.
+        let _ = std::io::stderr().write_all(format!("{prefix}{self}\n").as_bytes());
     }
 
     /// Whose fault this is.

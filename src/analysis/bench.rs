@@ -14,6 +14,7 @@ const REPEAT_SECONDS: f64 = 1.0;
 pub struct Benchmark {
     case: String,
     device: String,
+    ranks: usize,
     ne: usize,
     levels: usize,
     steps_per_repeat: u64,
@@ -51,6 +52,7 @@ impl Benchmark {
         let cycle = model.settings.cycle_steps();
         let steps = ((REPEAT_SECONDS / seconds_per_step(model, 1)?).clamp(1.0, 1000.0) as u64)
             .next_multiple_of(cycle);
+        let steps = model.device.ranks.share(steps)?[0];
         let repeats = (0..REPEATS).map(|_| Ok(1e3 * seconds_per_step(model, steps)?));
         let repeats_ms = repeats.collect::<Result<Vec<_>>>()?;
         let mut sorted = repeats_ms.clone();
@@ -71,6 +73,7 @@ impl Benchmark {
         Ok(Self {
             case: settings.case.clone(),
             device: model.hardware.clone(),
+            ranks: model.device.ranks.count,
             ne: settings.ne,
             levels: settings.levels.count(),
             steps_per_repeat: steps,
@@ -87,8 +90,8 @@ impl Display for Benchmark {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(
             out,
-            "case: {}, ne{}, {} levels\ndevice: {}",
-            self.case, self.ne, self.levels, self.device
+            "case: {}, ne{}, {} levels\nranks: {}\ndevice: {}",
+            self.case, self.ne, self.levels, self.ranks, self.device
         )?;
         writeln!(
             out,

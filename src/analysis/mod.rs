@@ -6,8 +6,10 @@ mod diff;
 mod folder;
 mod line;
 mod log;
+mod replay;
 mod text;
 mod water;
 
 pub use bench::Benchmark;
 pub use diff::{Comparison, diff};
+pub use replay::replay;

@@ -2,7 +2,8 @@
 
 use super::{ConfigArguments, DeviceArguments};
 use crate::analysis::Benchmark;
-use crate::driver::say;
+use crate::compute::Ranks;
+use crate::driver::{Blueprint, say};
 use crate::{Error, Model, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,9 +22,13 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
-        let mut model =
-            Model::new(&self.config.load()?, self.hardware.device, self.hardware.threads)?;
-        let benchmark = Benchmark::measure(&mut model)?;
+        let measured = Ranks::run(|ranks| {
+            let blueprint = Blueprint::new(&self.config.load()?)?;
+            let benchmark =
+                Benchmark::measure(&mut Model::build(blueprint, self.hardware.choose(ranks)?)?)?;
+            Ok(ranks.is_root().then_some(benchmark))
+        })?;
+        let Some(benchmark) = measured else { return Ok(ExitCode::SUCCESS) };
         say(&benchmark);
         if let Some(path) = &self.json {
             let text = serde_json::to_string_pretty(&benchmark)

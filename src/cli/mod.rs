@@ -3,8 +3,10 @@
 mod bench;
 mod check;
 mod diff;
+mod replay;
 mod run;
 
+use crate::compute::{Hardware, Ranks};
 use crate::{Config, DeviceChoice, Result};
 use clap::{Args, Parser};
 use std::path::PathBuf;
@@ -13,13 +15,14 @@ use std::process::ExitCode;
 /// A global atmosphere model that gives the same bits on CPU and GPU.
 ///
 /// Exit status: 0 success, or no difference; 1 a check failed, or a difference was found; 2 bad
-/// usage or input; 3 the environment failed.
+/// usage or input; 3 the environment failed; 4 stopped early, with a restart written.
 #[derive(Parser)]
 #[command(name = "ferrel", version)]
 enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
     Diff(diff::Arguments),
+    Replay(replay::Arguments),
     Bench(bench::Arguments),
 }
 
@@ -51,12 +54,22 @@ struct DeviceArguments {
     threads: Option<usize>,
 }
 
+impl DeviceArguments {
+    fn choose(&self, ranks: &Ranks) -> Result<Hardware> {
+        let hardware = Hardware::choose(ranks, self.device, self.threads)?;
+        // Set-up and output then keep to the same number of threads as the kernels.
+        let _ = rayon::ThreadPoolBuilder::new().num_threads(hardware.threads).build_global();
+        Ok(hardware)
+    }
+}
+
 /// The body of the `ferrel` binary. It is no part of the library's interface.
 pub fn run_command_line() -> Result<ExitCode> {
     match Command::parse() {
         Command::Run(arguments) => arguments.execute(),
         Command::Check(arguments) => arguments.execute(),
         Command::Diff(arguments) => arguments.execute(),
+        Command::Replay(arguments) => arguments.execute(),
         Command::Bench(arguments) => arguments.execute(),
     }
 }

@@ -2,7 +2,8 @@
 
 use super::{ConfigArguments, DeviceArguments};
 use crate::Result;
-use crate::driver::{self, Destination};
+use crate::compute::Ranks;
+use crate::driver::{self, Earlier, Ending};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -14,6 +15,9 @@ pub struct Arguments {
     /// The run's folder [default: the first free out/CASE-N]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Goes on from that folder's last restart, or starts afresh if it has none
+    #[arg(long, requires = "out", conflicts_with = "overwrite")]
+    resume: bool,
     /// Removes an earlier run's files from that folder, and no others
     #[arg(long)]
     overwrite: bool,
@@ -23,13 +27,16 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
-        let destination = Destination { folder: self.out, overwrite: self.overwrite };
-        driver::run(
-            &self.config.load()?,
-            &destination,
-            self.hardware.device,
-            self.hardware.threads,
-        )?;
-        Ok(ExitCode::SUCCESS)
+        let earlier = match (self.resume, self.overwrite) {
+            (true, _) => Earlier::Resume,
+            (_, true) => Earlier::Overwrite,
+            _ => Earlier::Refuse,
+        };
+        let ending = Ranks::run(|ranks| {
+            driver::run(&self.config.load()?, (self.out.as_deref(), earlier), ranks, || {
+                self.hardware.choose(ranks)
+            })
+        })?;
+        Ok(if ending == Ending::Finished { ExitCode::SUCCESS } else { 4.into() })
     }
 }

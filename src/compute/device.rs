@@ -1,16 +1,17 @@
-//! Chooses the CPU or a GPU, and runs a plan on it.
+//! Runs a plan on one rank's device, in step with the other ranks.
 
-use super::cpu::{self, Cpu};
-use super::cuda::{Cuda, Gpu, Unavailable};
+use super::cpu::Cpu;
+use super::cuda::Cuda;
+use super::halo::{Direction, Exchange};
 use super::memory::COPIES;
 use super::plan::Launch;
+use super::ranks::Staging;
 use super::tally::Verdict;
-use super::{Field, LANES, Map, NO_NODE, Plan, Program, Tallies};
+use super::{Field, Hardware, LANES, Map, NO_NODE, Plan, Program, Ranks, Tallies};
+use crate::calendar::Seconds;
 use crate::settings::options;
 use crate::{Error, Result};
-use indicatif::DecimalBytes;
 use std::ops::Range;
-use std::str::FromStr;
 
 options! {
     /// Settings for hunting faults. None changes a bit.
@@ -21,132 +22,27 @@ options! {
         synchronize: bool = false;
         /// Fill scratch memory with NaN each time that it is lent.
         poison: bool = false;
-    }
-}
-
-/// Where a model runs. The results are the same everywhere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DeviceChoice {
-    /// The first GPU if one is visible, or else the CPU.
-    #[default]
-    Auto,
-    Cpu,
-    /// The visible NVIDIA GPU with this number.
-    Cuda(usize),
-}
-
-impl FromStr for DeviceChoice {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            other => other
-                .strip_prefix("cuda:")
-                .and_then(|n| n.parse().ok())
-                .map(Self::Cuda)
-                .ok_or_else(|| {
-                    Error::input(format!("`{text}` is no device. Use auto, cpu, cuda or cuda:N"))
-                }),
-        }
-    }
-}
-
-/// A chosen device, before any model is on it.
-pub struct Hardware {
-    gpu: Option<Gpu>,
-    threads: usize,
-    /// What was chosen, and why.
-    pub description: String,
-}
-
-impl Hardware {
-    /// `threads` defaults to the cores that this process may use.
-    pub fn choose(choice: DeviceChoice, threads: Option<usize>) -> Result<Self> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.unwrap_or_else(cores).max(1);
-        let opened = match choice {
-            DeviceChoice::Cpu => Err(Unavailable::Absent("it was asked for".into())),
-            DeviceChoice::Auto => Gpu::open(0),
-            DeviceChoice::Cuda(ordinal) => Gpu::open(ordinal),
-        };
-        match (opened, choice) {
-            (Ok(gpu), _) => {
-                let why = if choice == DeviceChoice::Auto {
-                    "it is the first visible GPU"
-                } else {
-                    "it was asked for"
-                };
-                Ok(Self {
-                    description: format!("{}, because {why}", gpu.name),
-                    gpu: Some(gpu),
-                    threads,
-                })
-            }
-            (Err(Unavailable::Unusable(error)), _) => Err(error),
-            (Err(Unavailable::Absent(why)), DeviceChoice::Cuda(_)) => {
-                Err(Error::environment(format!(
-                    "no GPU can be used, because {why}. Run on a node with an NVIDIA GPU and its driver, \
-                 or use --device cpu"
-                )))
-            }
-            (Err(Unavailable::Absent(why)), _) => {
-                let plural = if threads == 1 { "" } else { "s" };
-                let mut description = format!("cpu with {threads} thread{plural}, because {why}");
-                if !cpu::IS_VECTORISED {
-                    description += ". This build is without AVX2 and FMA, so it is slow; build it \
-                                    with RUSTFLAGS='-C target-feature=+avx2,+fma'";
-                }
-                Ok(Self { gpu: None, threads, description })
-            }
-        }
-    }
-
-    /// The memory of this host, or of the container that the process is in.
-    pub fn host_bytes() -> u64 {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
-        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-    }
-
-    /// Refuses a model that needs more memory than there is.
-    pub fn check_room(&self, device_bytes: u64, host_bytes: u64) -> Result<()> {
-        let fit = |need: u64, total: u64, place: &str| match need > total {
-            true => Err(Error::input(format!(
-                "the grid is too large: it needs {} of memory, and {place} has {}. Lower grid.ne or \
-                 grid.levels, or use a device with more memory",
-                DecimalBytes(need),
-                DecimalBytes(total),
-            ))),
-            false => Ok(()),
-        };
-        let Some(gpu) = &self.gpu else {
-            return fit(device_bytes + host_bytes, Self::host_bytes(), "this machine");
-        };
-        fit(device_bytes, gpu.total_bytes, &gpu.name)?;
-        fit(host_bytes, Self::host_bytes(), "its host")?;
-        if device_bytes > gpu.free_bytes {
-            return Err(Error::environment(format!(
-                "{} is partly full: the model needs {}, and {} is free. End what else uses it, or \
-                 choose another with --device cuda:N",
-                gpu.name,
-                DecimalBytes(device_bytes),
-                DecimalBytes(gpu.free_bytes),
-            )));
-        }
-        Ok(())
+        /// A rank that waits longer than this for another ends the run. A bare number is seconds.
+        timeout: Seconds = Seconds(600.0);
     }
 }
 
 /// What a device found between two waits.
 pub(super) struct Outcome {
-    pub tallies: Tallies,
+    /// The tallies' words, from each CPU thread or from the GPU.
+    pub parts: Vec<Vec<u64>>,
     pub verdict: Option<Verdict>,
     /// The time from each mark to the next.
     pub seconds: Vec<f64>,
+}
+
+/// One run of a launch, on some of its tiles.
+pub(super) struct Job<'a> {
+    pub launch: &'a Launch,
+    /// Its place in the plan, and among the launches since the last wait.
+    pub number: usize,
+    pub sequence: u32,
+    pub tiles: Range<usize>,
 }
 
 /// The memory and the queue of one kind of device.
@@ -154,20 +50,27 @@ pub(super) trait Runtime: Send {
     fn write(&mut self, offset: usize, values: &[f64]) -> Result<()>;
     fn read(&mut self, offset: usize, values: &mut [f64]) -> Result<()>;
     fn write_map(&mut self, offset: usize, entries: &[u32]) -> Result<()>;
-    /// Queues launches that follow one another in the plan, from `first_number`.
-    fn launch(
-        &mut self,
-        launches: &[Launch],
-        first_number: usize,
-        first_sequence: u32,
-    ) -> Result<()>;
+    fn launch(&mut self, job: Job) -> Result<()>;
+    /// Whether `launch` returns before the work is done.
+    fn has_queue(&self) -> bool;
     /// Notes the time at which the queue reaches this point.
     fn mark(&mut self) -> Result<()>;
     /// Waits for the queue, then hands over and clears the tallies and the verdict.
     fn wait(&mut self) -> Result<Outcome>;
+
+    fn staging(&self, values: usize) -> Result<Staging>;
+    /// Queues the move of a halo to or from the host.
+    fn stage(
+        &mut self,
+        exchange: &Exchange,
+        direction: Direction,
+        staging: &mut Staging,
+    ) -> Result<()>;
+    /// Waits until what was last packed is on the host.
+    fn wait_for_packing(&mut self) -> Result<()>;
 }
 
-/// The first `require` that failed.
+/// The first `require` that failed, on any rank.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub owner: String,
@@ -177,6 +80,8 @@ pub struct Failure {
     /// The global column and the level, from 0.
     pub column: usize,
     pub level: usize,
+    /// The first rank that found it.
+    pub rank: usize,
 }
 
 /// The time that an owner's kernels took, or one of them while profiling.
@@ -190,10 +95,14 @@ pub struct Timer {
     pub operations: u64,
 }
 
-/// A plan, allocated and compiled on a device.
+/// A plan, allocated and compiled on a device. Every rank must make the same calls of `run` and
+/// `wait`.
 pub struct Device {
+    pub ranks: Ranks,
     runtime: Box<dyn Runtime>,
+    staging: Option<Staging>,
     launches: Vec<Launch>,
+    extrema_words: Vec<usize>,
     /// The launches queued since the last wait, one range for each timed interval.
     queued: Vec<Range<usize>>,
     sequence: u32,
@@ -203,10 +112,10 @@ pub struct Device {
 }
 
 impl Device {
-    /// `maps` gives the entries of every map of the plan, tilings' maps included.
+    /// `maps` gives the entries of every map that the plan handed out, tilings' maps included.
     pub fn new(
         hardware: Hardware,
-        plan: Plan,
+        mut plan: Plan,
         maps: impl IntoIterator<Item = (Map, Vec<u32>)>,
         options: &ComputeOptions,
     ) -> Result<Self> {
@@ -214,15 +123,24 @@ impl Device {
             Some(gpu) => Box::new(Cuda::new(gpu, &plan, options)?),
             None => Box::new(Cpu::new(&plan, hardware.threads)?),
         };
-        for (map, entries) in maps {
+        for (map, entries) in maps.into_iter().chain(plan.halo_nodes.drain(..)) {
             check_map(map, &entries);
             runtime.write_map(map.offset, &entries)?;
         }
         for (table, values) in &plan.tables {
             runtime.write(table.offset, values)?;
         }
-        let (times, launches) = (vec![(0, 0.0); plan.launches.len()], plan.launches);
-        Ok(Self { runtime, launches, queued: Vec::new(), sequence: 0, times, profiling: false })
+        Ok(Self {
+            ranks: hardware.ranks,
+            staging: Some(runtime.staging(plan.staging_values())?),
+            runtime,
+            times: vec![(0, 0.0); plan.launches.len()],
+            launches: plan.launches,
+            extrema_words: plan.extrema_words,
+            queued: Vec::new(),
+            sequence: 0,
+            profiling: false,
+        })
     }
 
     /// Sets a whole field, from values in its own order.
@@ -237,38 +155,81 @@ impl Device {
         Ok(values)
     }
 
+    /// One node's values, as `[member][level]`.
+    pub fn read_node(&mut self, field: Field, node: usize) -> Result<Vec<f64>> {
+        let (mut column, mut tile) = (Vec::new(), vec![0.0; field.tile_stride()]);
+        for member in 0..field.members {
+            self.runtime
+                .read(field.member(member).offset + node / LANES * tile.len(), &mut tile)?;
+            column.extend(tile.iter().skip(node % LANES).step_by(LANES));
+        }
+        Ok(column)
+    }
+
     /// Queues a program. Its checks and tallies come with the next [`Device::wait`].
     pub fn run(&mut self, program: &Program) -> Result<()> {
-        let length = if self.profiling { 1 } else { program.launches().max(1) };
+        let length = if self.profiling { 1 } else { program.0.len().max(1) };
         for first in program.0.clone().step_by(length) {
             if self.queued.is_empty() {
                 self.runtime.mark()?;
             }
-            self.runtime.launch(&self.launches[first..first + length], first, self.sequence)?;
+            (first..first + length).try_for_each(|number| self.launch(number))?;
             self.runtime.mark()?;
             self.queued.push(first..first + length);
-            self.sequence += length as u32;
         }
         Ok(())
     }
 
-    /// Waits for all that is queued: the one point at which the host and the device meet.
+    /// The interior tiles run while the halo travels, and the others once it has come.
+    fn launch(&mut self, number: usize) -> Result<()> {
+        let (runtime, launch, sequence) =
+            (&mut *self.runtime, &self.launches[number], self.sequence);
+        let (tiling, job) = (launch.extent.tiling, |tiles| Job { launch, number, sequence, tiles });
+        self.sequence += 1;
+        let Some(exchange) = &launch.exchange else { return runtime.launch(job(0..tiling.tiles)) };
+
+        let lost = || Error::environment("an earlier exchange between ranks has failed");
+        let staging = self.staging.as_mut().ok_or_else(lost)?;
+        runtime.stage(exchange, Direction::Pack, staging)?;
+        // A queue can take the interior at once; without one, the messages must be posted first.
+        let queued = if runtime.has_queue() { tiling.interior } else { 0 };
+        runtime.launch(job(0..queued))?;
+        runtime.wait_for_packing()?;
+        let staging = self.staging.take().ok_or_else(lost)?;
+        let interior = || runtime.launch(job(queued..tiling.interior));
+        let staging =
+            self.staging.insert(self.ranks.exchange(staging, &exchange.messages, interior)?);
+        runtime.stage(exchange, Direction::Unpack, staging)?;
+        runtime.launch(job(tiling.interior..tiling.tiles))
+    }
+
+    /// Waits for all that is queued, and joins every rank's findings.
     pub fn wait(&mut self) -> Result<(Tallies, Option<Failure>)> {
-        let Outcome { tallies, verdict, seconds } = self.runtime.wait()?;
-        let failure = verdict.and_then(|verdict| {
+        let Outcome { parts, verdict, seconds } = self.runtime.wait()?;
+        let own = Tallies::join(parts, &self.extrema_words);
+        let parts = self.ranks.gather(bytemuck::cast_slice(&own.words).to_vec())?;
+        let all = Tallies::join(
+            parts.iter().map(|part| bytemuck::pod_collect_to_vec(part)),
+            &self.extrema_words,
+        );
+        let words = self.ranks.broadcast(bytemuck::cast_slice(&all.words).to_vec())?;
+
+        let verdicts = self.ranks.share(verdict)?.into_iter().zip(0..);
+        let first = verdicts.filter_map(|(verdict, rank)| Some((verdict?, rank))).min();
+        let failure = first.and_then(|(verdict, rank)| {
             let number = self.queued.iter().cloned().flatten().nth(verdict.sequence as usize)?;
             let launch = &self.launches[number];
             let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
             let (column, level) = (verdict.column as usize, verdict.level);
             let value = f64::from_bits(verdict.value_bits);
-            Some(Failure { owner: launch.owner.clone(), field, bound, value, column, level })
+            Some(Failure { owner: launch.owner.clone(), field, bound, value, column, level, rank })
         });
         for (launches, seconds) in self.queued.drain(..).zip(seconds) {
             self.times[launches.start].1 += seconds;
             self.times[launches].iter_mut().for_each(|time| time.0 += 1);
         }
         self.sequence = 0;
-        Ok((tallies, failure))
+        Ok((Tallies { words: bytemuck::pod_collect_to_vec(&words) }, failure))
     }
 
     /// Clears the timers. With `profiling` they time each kernel, which slows a small grid.

@@ -17,7 +17,11 @@ pub(super) const COPIES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tiling {
     pub tiles: usize,
-    /// Each lane's global column, or [`NO_NODE`] for padding, which no tally or check sees.
+    /// As in [`super::Share`].
+    pub(super) interior: usize,
+    pub(super) halo: usize,
+    /// Each lane's global column, or [`NO_NODE`] for padding and for columns that another rank
+    /// counts; no tally or check sees those.
     pub columns: Map,
     /// For elements: each lane's four copies in order of global element, padded by [`NO_NODE`].
     pub copies: Option<Map>,
@@ -31,6 +35,8 @@ pub struct Map {
     pub(super) per_lane: usize,
     /// The tiles of the fields that it points into; `None` if it holds no nodes.
     pub(super) source_tiles: Option<usize>,
+    /// The plan's halo that fills the other ranks' tiles among those.
+    pub(super) halo: Option<usize>,
 }
 
 impl Map {

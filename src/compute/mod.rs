@@ -10,9 +10,12 @@ mod cpu;
 mod cuda;
 mod device;
 mod element;
+mod halo;
+mod hardware;
 mod math;
 mod memory;
 mod plan;
+mod ranks;
 mod real;
 mod tally;
 #[cfg(test)]
@@ -23,9 +26,12 @@ pub(crate) use backend::carry;
 pub use backend::{Backend, Carry, Condition, Extent, Kernel};
 #[cfg(test)]
 pub use cuda::Compiler;
-pub use device::{ComputeOptions, Device, DeviceChoice, Failure, Hardware};
+pub use device::{ComputeOptions, Device, Failure};
 pub use element::{GLL_POINTS, GLL_WEIGHTS};
+pub use halo::{Peer, Share};
+pub use hardware::{DeviceChoice, Hardware};
 pub use memory::{Field, LANES, Map, NO_NODE, Place, Tiling};
-pub use plan::{Fill, Plan, Program};
+pub use plan::{CopyField, Fill, Plan, Program};
+pub use ranks::Ranks;
 pub use real::{Index, Mask, Real};
 pub use tally::{Extrema, Hash, Sum, Tallies};

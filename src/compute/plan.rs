@@ -1,6 +1,8 @@
 //! Lays out a model's memory and collects its kernels, each traced and found free of conflicts.
 
 use super::cpu::RunOnCpu;
+use super::cuda::HALO_KERNEL;
+use super::halo::{Exchange, Halo, HaloRead, Peer, Share};
 use super::memory::{COPIES, Storage};
 use super::tally::Verdict;
 use super::trace::{self, Trace};
@@ -16,17 +18,13 @@ pub(super) struct Launch {
     pub extent: Extent,
     pub trace: Trace,
     pub kernel: Box<dyn RunOnCpu>,
+    /// What it needs from other ranks first.
+    pub exchange: Option<Exchange>,
 }
 
 /// Kernels of one plan that run one after another.
 #[derive(Clone, Debug, Default)]
 pub struct Program(pub(super) Range<usize>);
-
-impl Program {
-    pub fn launches(&self) -> usize {
-        self.0.len()
-    }
-}
 
 pub struct Plan {
     /// Doubles in the device's one allocation, scratch included.
@@ -35,6 +33,12 @@ pub struct Plan {
     scratch: Range<usize>,
     pub(super) map_entries: usize,
     pub(super) tally_words: usize,
+    /// Those among the tallies' words that are joined by their maximum.
+    pub(super) extrema_words: Vec<usize>,
+    halos: Vec<Halo>,
+    pub(super) halo_nodes: Vec<(Map, Vec<u32>)>,
+    /// What the open program has exchanged, and not written since.
+    fresh: Vec<HaloRead>,
     pub(super) tables: Vec<(Field, Vec<f64>)>,
     pub(super) launches: Vec<Launch>,
     /// The first launch of the open program.
@@ -50,6 +54,10 @@ impl Plan {
             scratch: 0..0,
             map_entries: 0,
             tally_words: Verdict::WORDS,
+            extrema_words: Vec::new(),
+            halos: Vec::new(),
+            halo_nodes: Vec::new(),
+            fresh: Vec::new(),
             tables: Vec::new(),
             launches: Vec::new(),
             program_start: 0,
@@ -59,29 +67,74 @@ impl Plan {
 
     /// The device memory that the plan needs.
     pub fn bytes(&self) -> u64 {
-        (8 * self.values + 4 * self.map_entries + 8 * self.tally_words) as u64
+        (8 * (self.values + self.staging_values()) + 4 * self.map_entries + 8 * self.tally_words)
+            as u64
+    }
+
+    /// The size of the largest halo buffer.
+    pub(super) fn staging_values(&self) -> usize {
+        self.launches
+            .iter()
+            .flat_map(|launch| &launch.exchange)
+            .flat_map(|it| it.sizes)
+            .max()
+            .unwrap_or(0)
     }
 
     /// Tiles of sixteen independent columns.
     pub fn column_tiles(&mut self, tiles: usize) -> Tiling {
-        Tiling { tiles, columns: self.reserve_map(tiles, 1, None), copies: None }
+        Tiling {
+            tiles,
+            interior: tiles,
+            halo: 0,
+            columns: self.reserve_map(tiles, 1, None),
+            copies: None,
+        }
     }
 
     /// Tiles that are elements, and share the nodes on their edges.
-    pub fn element_tiles(&mut self, tiles: usize) -> Tiling {
-        let copies = Some(self.reserve_map(tiles, COPIES, Some(tiles)));
-        Tiling { copies, ..self.column_tiles(tiles) }
+    pub fn element_tiles(&mut self, share: &Share) -> Tiling {
+        let tiling =
+            Tiling { interior: share.interior, halo: share.halo, ..self.column_tiles(share.tiles) };
+        let copies = self.reserve_map(share.tiles, COPIES, Some(share.tiles + share.halo));
+        Tiling {
+            copies: Some(Map { halo: self.add_halo(tiling, &share.edges, 1), ..copies }),
+            ..tiling
+        }
     }
 
-    /// Names a node of `source` for each lane of `tiling`.
+    /// Names a node of `source`'s own tiles for each lane of `tiling`.
     pub fn map(&mut self, tiling: Tiling, source: Tiling) -> Map {
         self.reserve_map(tiling.tiles, 1, Some(source.tiles))
     }
 
+    /// Names a node for each lane, in the halo too, whose tiles `rings` brings whole.
+    pub fn map_with_halo(&mut self, tiling: Tiling, rings: &[Peer]) -> Map {
+        let map = self.reserve_map(tiling.tiles, 1, Some(tiling.tiles + tiling.halo));
+        Map { halo: self.add_halo(tiling, rings, LANES), ..map }
+    }
+
     fn reserve_map(&mut self, tiles: usize, per_lane: usize, source_tiles: Option<usize>) -> Map {
-        let map = Map { offset: self.map_entries, tiles, per_lane, source_tiles };
+        let map = Map { offset: self.map_entries, tiles, per_lane, source_tiles, halo: None };
         self.map_entries += map.len();
         map
+    }
+
+    fn add_halo(&mut self, tiling: Tiling, peers: &[Peer], span: usize) -> Option<usize> {
+        peers.first()?;
+        let sends: Vec<u32> = peers.iter().flat_map(|peer| &peer.send).copied().collect();
+        let receives = peers.iter().flat_map(|peer| &peer.receive).copied().collect();
+        let nodes = [sends, receives].map(|mut nodes| {
+            assert!(nodes.iter().all(|&node| (node as usize).is_multiple_of(span)));
+            let map =
+                self.reserve_map(nodes.len().div_ceil(LANES), 1, Some(tiling.tiles + tiling.halo));
+            nodes.resize(map.len(), 0);
+            self.halo_nodes.push((map, nodes));
+            map
+        });
+        let peers = peers.iter().map(|peer| (peer.rank, [peer.send.len(), peer.receive.len()]));
+        self.halos.push(Halo { span, peers: peers.collect(), nodes });
+        Some(self.halos.len() - 1)
     }
 
     /// A field that lasts, and starts at zero. These go before any scratch, or the pool is split.
@@ -114,6 +167,7 @@ impl Plan {
     }
 
     /// A field that is lent until the open program ends. It starts with whatever was there.
+    /// Only scratch has room for a halo.
     pub fn scratch(
         &mut self,
         name: &'static str,
@@ -143,7 +197,7 @@ impl Plan {
         levels: usize,
         members: usize,
     ) -> Result<Field> {
-        let (offset, tiles) = (self.scratch.end, tiling.tiles);
+        let (offset, tiles) = (self.scratch.end, tiling.tiles + tiling.halo);
         let field = Field { offset, members, tiles, ..Field::new(name, storage, levels) };
         self.scratch.end = field.range().end.next_multiple_of(LANES);
         self.values = self.values.max(self.scratch.end);
@@ -163,7 +217,9 @@ impl Plan {
     }
 
     pub fn extrema(&mut self) -> Extrema {
-        Extrema(self.reserve_words(Extrema::WORDS))
+        let first = self.reserve_words(Extrema::WORDS);
+        self.extrema_words.extend(first..self.tally_words);
+        Extrema(first)
     }
 
     pub fn hash(&mut self) -> Hash {
@@ -173,16 +229,16 @@ impl Plan {
     /// Adds a kernel to the open program, unless its trace finds a conflict.
     pub fn launch<K: Kernel>(&mut self, kernel: K) -> Result<()> {
         let (extent, trace) = (kernel.extent(), trace::trace(&kernel)?);
-        if extent.levels != Some(0) && extent.members > 0 {
-            let kernel = Box::new(kernel);
-            self.launches.push(Launch {
-                name: K::NAME,
-                owner: String::new(),
-                extent,
-                trace,
-                kernel,
-            });
+        if extent.levels == Some(0) || extent.members == 0 {
+            return Ok(());
         }
+        let stale: Vec<_> =
+            trace.halo_reads().into_iter().filter(|read| !self.fresh.contains(read)).collect();
+        let exchange = (!stale.is_empty()).then(|| Exchange::new(&self.halos, &stale));
+        self.fresh.extend(stale);
+        self.fresh.retain(|read| !trace.writes_within(read.field));
+        let (owner, kernel) = (String::new(), Box::new(kernel));
+        self.launches.push(Launch { name: K::NAME, owner, extent, trace, kernel, exchange });
         Ok(())
     }
 
@@ -193,14 +249,38 @@ impl Plan {
             owner.clone_into(&mut launch.owner);
         }
         self.program_start = launches.end;
+        self.fresh.clear();
         self.scratch.end = self.scratch.start;
         Program(launches)
     }
 
-    /// The name and the CUDA source of each kernel.
+    /// The name and the CUDA source of each kernel, and last of the one that packs halos.
     pub fn cuda_sources(&self, block_size: usize) -> Vec<(&'static str, String)> {
-        let source = |launch: &Launch| launch.trace.cuda_source(launch.name, block_size);
-        self.launches.iter().map(|launch| (launch.name, source(launch))).collect()
+        let source =
+            |launch: &Launch| (launch.name, launch.trace.cuda_source(launch.name, block_size));
+        self.launches.iter().map(source).chain([(HALO_KERNEL.0, HALO_KERNEL.1.into())]).collect()
+    }
+}
+
+pub struct CopyField {
+    pub tiling: Tiling,
+    pub from: Field,
+    pub to: Field,
+}
+
+impl Kernel for CopyField {
+    const NAME: &'static str = "copy_field";
+
+    fn extent(&self) -> Extent {
+        self.tiling.levels(self.to.levels).batch(self.to.members)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        at.store(
+            self.to.of(at.member()),
+            at.level(),
+            at.load(self.from.of(at.member()), at.level()),
+        );
     }
 }
 

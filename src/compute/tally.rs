@@ -102,36 +102,44 @@ impl Hash {
 
 /// What kernels tallied between two waits for the device.
 pub struct Tallies {
-    /// One set of words from each CPU thread, or from the GPU.
-    pub(super) parts: Vec<Vec<u64>>,
+    pub(super) words: Vec<u64>,
 }
 
 impl Tallies {
-    fn total(&self, word: usize) -> u64 {
-        self.parts.iter().fold(0, |total, part| total.wrapping_add(part[word]))
+    /// Joins the words of several threads or ranks.
+    pub(super) fn join(parts: impl IntoIterator<Item = Vec<u64>>, extrema_words: &[usize]) -> Self {
+        let words = parts.into_iter().reduce(|mut words, mut part| {
+            for &word in extrema_words {
+                words[word] = words[word].max(std::mem::take(&mut part[word]));
+            }
+            words.iter_mut().zip(part).for_each(|(word, other)| *word = word.wrapping_add(other));
+            words
+        });
+        Self { words: words.unwrap_or_default() }
     }
 
     /// The exact sum, rounded once.
     pub fn sum(&self, sum: Sum) -> f64 {
-        let words: [i64; Sum::WORDS] = std::array::from_fn(|n| self.total(sum.0 + n) as i64);
+        let words: [i64; Sum::WORDS] = std::array::from_fn(|n| self.words[sum.0 + n] as i64);
         round_sum(&words)
     }
 
     /// The minimum and the maximum.
     pub fn extrema(&self, extrema: Extrema) -> (f64, f64) {
-        let largest = |word| self.parts.iter().map(|part| part[word]).max().unwrap_or(0);
         let value =
             |rank: u64| f64::from_bits(if rank >> 63 == 1 { rank ^ 1 << 63 } else { !rank });
-        (value(!largest(extrema.0)), value(largest(extrema.0 + 1)))
+        (value(!self.words[extrema.0]), value(self.words[extrema.0 + 1]))
     }
 
     pub fn hash(&self, hash: Hash) -> u64 {
-        self.total(hash.0)
+        self.words[hash.0]
     }
 }
 
 /// A failed `require`, as a device records it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(super) struct Verdict {
     /// The launch's place among those since the last wait.
     pub sequence: u32,
@@ -166,7 +174,7 @@ mod tests {
     fn exact_sum(values: &[f64]) -> f64 {
         let mut words = vec![0; Sum::WORDS];
         values.iter().for_each(|&value| Sum(0).add(&mut words, value));
-        Tallies { parts: vec![words] }.sum(Sum(0))
+        Tallies { words }.sum(Sum(0))
     }
 
     proptest! {
@@ -198,7 +206,7 @@ mod tests {
     fn extrema_put_minus_zero_below_zero() {
         let mut words = vec![0; Extrema::WORDS];
         [0.0, -0.0, 0.0].into_iter().for_each(|value| Extrema(0).include(&mut words, value));
-        let (min, max) = Tallies { parts: vec![words] }.extrema(Extrema(0));
+        let (min, max) = Tallies { words }.extrema(Extrema(0));
         assert_eq!([min.to_bits(), max.to_bits()], [(-0.0_f64).to_bits(), 0]);
     }
 

@@ -2,7 +2,7 @@
 //! there and must give the CPU's bits.
 
 use super::*;
-use crate::grid::{Layout, Projection, Sphere};
+use crate::grid::{Projection, TestBed};
 use std::marker::PhantomData;
 
 /// A kernel on two fields of `LEVELS` levels, and two more of one level.
@@ -42,9 +42,9 @@ impl<T: Body> Kernel for Test<T> {
     }
 }
 
-fn plan<T: Body>() -> crate::Result<(Plan, Layout, Fields)> {
-    let mut plan = Plan::new(false);
-    let layout = Layout::new(&mut plan, 2, LEVELS);
+fn plan<T: Body>() -> crate::Result<(TestBed, Fields)> {
+    let mut bed = TestBed::new(2, Projection::Bilinear, LEVELS);
+    let (plan, layout) = (&mut bed.plan, bed.layout);
     let fields = Fields {
         input: plan.field("input", layout.elements, LEVELS, 1),
         output: plan.field("output", layout.elements, LEVELS, 1),
@@ -55,7 +55,7 @@ fn plan<T: Body>() -> crate::Result<(Plan, Layout, Fields)> {
         hash: plan.hash(),
     };
     plan.launch(Test::<T>(layout.elements, fields, PhantomData))?;
-    Ok((plan, layout, fields))
+    Ok((bed, fields))
 }
 
 struct Outcome {
@@ -68,11 +68,8 @@ struct Outcome {
 /// Runs a kernel on `input`, repeated to fill its field.
 fn run<T: Body>(input: &[f64]) -> Outcome {
     let on = |choice, threads| {
-        let (mut plan, layout, fields) = plan::<T>().unwrap();
-        let program = plan.finish_program("test");
-        let hardware = Hardware::choose(choice, Some(threads)).unwrap();
-        let maps = layout.maps(&Sphere::new(2, Projection::Bilinear));
-        let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap();
+        let (mut bed, fields) = plan::<T>().unwrap();
+        let (mut device, program) = bed.load(choice, threads);
         let input: Vec<_> = input.iter().copied().cycle().take(VALUES).collect();
         device.write(fields.input, &input).unwrap();
         device.run(&program).unwrap();
@@ -317,15 +314,13 @@ fn every_other_kind_of_unsafe_kernel_is_refused() {
 
 #[test]
 fn scratch_is_pooled_and_can_be_poisoned() {
-    let mut plan = Plan::new(true);
-    let layout = Layout::new(&mut plan, 2, LEVELS);
-    let first = plan.scratch("first", layout.elements, LEVELS, 2).unwrap();
+    let mut bed = TestBed::new(2, Projection::Bilinear, LEVELS);
+    let (plan, elements) = (&mut bed.plan, bed.layout.elements);
+    let first = plan.scratch("first", elements, LEVELS, 2).unwrap();
     let (program, bytes) = (plan.finish_program("first"), plan.bytes());
-    plan.scratch("second", layout.elements, LEVELS, 2).unwrap();
+    plan.scratch("second", elements, LEVELS, 2).unwrap();
     assert_eq!(plan.bytes(), bytes);
-    let hardware = Hardware::choose(DeviceChoice::Auto, None).unwrap();
-    let maps = layout.maps(&Sphere::new(2, Projection::Bilinear));
-    let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap();
+    let mut device = bed.load(DeviceChoice::Auto, 2).0;
     device.run(&program).unwrap();
     assert!(device.read(first).unwrap().iter().all(|value| value.is_nan()));
 }
@@ -334,7 +329,7 @@ fn scratch_is_pooled_and_can_be_poisoned() {
 fn a_damaged_or_unwritable_cache_only_costs_time() {
     let Some(mut compiler) = Compiler::for_tests() else { return };
     kernel!(Double, => |at, f| at.store(f.output, at.level(), 2.0 * at.load(f.input, at.level())));
-    let (name, source) = plan::<Double>().unwrap().0.cuda_sources(128).remove(0);
+    let (name, source) = plan::<Double>().unwrap().0.plan.cuda_sources(128).remove(0);
     let folder = tempfile::tempdir().unwrap();
     compiler.cache = Some(folder.path().into());
     let cubin = compiler.cubin(name, &source, 90).unwrap();

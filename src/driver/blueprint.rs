@@ -6,11 +6,12 @@ use super::options::HashDetail;
 use super::schedule::{Kind, Slot};
 use super::{Config, Settings, fields, initial, output};
 use crate::Result;
-use crate::compute::{Fill, LANES, Plan, Program};
+use crate::compute::{CopyField, Field, Fill, LANES, Plan, Program, Ranks, Share};
 use crate::dynamics::{Coupling, Diagnose, Dycore, Remap, SetTheta, State, Stepper, Transport};
-use crate::grid::{Layout, Space, Sphere};
-use crate::process::{Bounds, Call, CheckFields, Entry, Process, Registry, Role, Weights};
+use crate::grid::{Cube, Layout, Patch, Space};
+use crate::process::{Bounds, Call, Entry, Process, Registry, Role, Weights, plan_checks};
 use indicatif::DecimalBytes;
+use std::sync::Arc;
 
 /// Whose work the maps between the dynamics and the physics are.
 pub const COUPLING: &str = "coupling";
@@ -18,6 +19,8 @@ pub const COUPLING: &str = "coupling";
 /// One item of a coupling step.
 #[derive(Clone)]
 pub enum Action {
+    /// Starts a call of this process.
+    Begin(&'static str),
     Run(Program),
     /// Runs in the first of every this many steps.
     Occasional(u64, Program),
@@ -26,9 +29,14 @@ pub enum Action {
 
 /// What a model runs.
 pub struct Programs {
-    /// Completes the initial state.
+    /// Sets `theta dp` from an initial temperature.
+    pub set_theta: Program,
+    /// Opens the water ledger.
     pub start: Program,
-    pub step: Vec<Action>,
+    /// Keeps a copy of the state at a step's start, and puts it back.
+    pub save: Program,
+    pub rewind: Program,
+    pub step: Arc<[Action]>,
     /// Takes the tallies of a report.
     pub report: Program,
     /// Brings the physics' fields up to date, for output.
@@ -61,18 +69,37 @@ struct Planner<'a> {
     registry: &'a Registry,
     coupling: Coupling,
     injection: Option<&'a Injection>,
+    /// For each field of the state, its copy.
+    backups: Vec<Field>,
 }
 
 impl Blueprint {
     pub fn new(config: &Config) -> Result<Self> {
-        let settings = Settings::new(config)?;
+        Self::whole(Settings::new(config, None)?)
+    }
+
+    /// For one rank.
+    pub(super) fn whole(settings: Settings) -> Result<Self> {
+        let (cube, tiles) = (Cube(settings.ne), Cube(settings.ne).element_count());
+        Self::plan(
+            settings,
+            &Share { tiles, interior: tiles, ..Share::default() },
+            cube.column_count(),
+        )
+    }
+
+    pub(super) fn plan(settings: Settings, share: &Share, columns: usize) -> Result<Self> {
         let mut plan = Plan::new(settings.compute.poison);
-        let layout = Layout::new(&mut plan, settings.ne, settings.levels.count());
+        let layout = Layout::new(&mut plan, share, columns, settings.levels.count());
         let state =
             State::new(&mut plan, layout, settings.levels.top_pressure(), settings.tracers.len());
         let coupling = Coupling::new(&mut plan, state);
         let registry = fields::register(&settings, &mut plan, &coupling)?;
         let monitor = Monitor::new(&mut plan, &settings, &layout);
+        let backup = |it: &Entry| {
+            plan.field("backup", layout.tiling(it.space), it.stored.levels(), it.stored.members())
+        };
+        let backups = registry.state().map(backup).collect();
         let dynamics = settings.schedule.dynamics.as_ref().map(|(options, steps)| {
             let dycore = Dycore::new(&mut plan, state, &settings.levels, options, *steps);
             (dycore, Remap::new(&mut plan, state, &settings.levels, options.vert_remap_q_alg == 10))
@@ -88,6 +115,7 @@ impl Blueprint {
             registry: &registry,
             coupling,
             injection: injection.as_ref(),
+            backups,
         };
         let mut planned = Vec::new();
         for (number, slot) in settings.schedule.slots.iter().enumerate() {
@@ -115,14 +143,16 @@ impl Blueprint {
 
     /// The most that the host holds beside the device: the grid, and a few fields in transit.
     pub fn host_bytes(&self) -> u64 {
-        let nodes = Sphere::element_count(self.settings.ne) * LANES;
+        let nodes = Cube(self.settings.ne).element_count() * LANES;
         (nodes * (150 + 8 * 4 * self.settings.levels.count())) as u64
     }
 
     /// Reads and checks the initial state, as a run would.
     pub fn check_initial_state(&self) -> Result<Vec<String>> {
-        let sphere = Sphere::new(self.settings.ne, self.settings.projection);
-        initial::each_field(&self.settings, &self.registry, &sphere, |_, _, _| Ok(()))
+        let patch = Patch::new(Cube(self.settings.ne), self.settings.projection, &Ranks::ALONE, 1);
+        initial::each_field(&self.settings, &self.registry, (&patch, &Ranks::ALONE), |_, _, _| {
+            Ok(())
+        })
     }
 
     /// The grid, the steps, the schedule and the room that the run needs.
@@ -134,8 +164,8 @@ impl Blueprint {
             format!("case: {}", settings.case),
             format!(
                 "grid: ne{ne}, {} elements, {} columns (gll), cubed_sphere_map {}, {} levels up to {:.1} Pa",
-                Sphere::element_count(ne),
-                Sphere::column_count(ne),
+                Cube(ne).element_count(),
+                Cube(ne).column_count(),
                 settings.projection as u32,
                 levels.count(),
                 levels.top_pressure(),
@@ -160,6 +190,12 @@ impl Blueprint {
                 stream.fields.join(", ")
             )
         }));
+        let every = settings
+            .restart
+            .frequency
+            .map(|span| format!("every {span}, and "))
+            .unwrap_or_default();
+        lines.push(format!("restarts: {every}at the end"));
         lines.push(format!(
             "memory: {} on the device, and up to {} more on the host",
             DecimalBytes(self.device_bytes()),
@@ -167,7 +203,7 @@ impl Blueprint {
         ));
         lines.push(format!(
             "disk: {} of output",
-            DecimalBytes(output::bytes(settings, &self.registry))
+            DecimalBytes(output::bytes(settings, &self.registry, 0))
         ));
         lines.join("\n")
     }
@@ -225,18 +261,9 @@ impl Planner<'_> {
         if diagnosed {
             self.plan.launch(Diagnose(state))?;
         }
-        // A kernel takes fields of one shape, and the order of the fields is kept.
-        for run in entries.chunk_by(|a, b| a.spec.shape == b.spec.shape) {
-            let levels = run[0].shown.levels();
-            let fields =
-                run.iter().map(|entry| self.monitor.watch(&mut self.plan, owner, entry)).collect();
-            self.plan.launch(CheckFields {
-                extent: state.layout.tiling(space).levels(levels),
-                fields,
-                weights,
-            })?;
-        }
-        Ok(())
+        let fields =
+            entries.iter().map(|entry| self.monitor.watch(&mut self.plan, owner, entry)).collect();
+        plan_checks(&mut self.plan, state.layout.tiling(space), fields, weights)
     }
 
     /// Moves the state into `space`, and opens the water ledger there.
@@ -269,7 +296,10 @@ impl Planner<'_> {
         let mut holder = Space::Elements;
         let mut enter = |step: &mut Vec<Action>, space: Space| {
             if std::mem::replace(&mut holder, space) != space {
-                step.push(Action::Run(transfers[space as usize].clone()));
+                step.extend([
+                    Action::Begin(COUPLING),
+                    Action::Run(transfers[space as usize].clone()),
+                ]);
             }
         };
         let calls = &settings.schedule.calls;
@@ -278,6 +308,7 @@ impl Planner<'_> {
         for (position, &slot) in calls.iter().enumerate() {
             let Some(process) = &planned[slot] else { continue };
             enter(&mut step, process.space);
+            step.push(Action::Begin(settings.schedule.slots[slot].name));
             step.extend(process.work.iter().cloned());
             step.extend((spoiled == Some(position)).then_some(Action::Inject));
             step.push(Action::Run(process.checks.clone()));
@@ -294,6 +325,7 @@ impl Planner<'_> {
         self.monitor.plan_report(&mut self.plan, registry, state)?;
         let report = self.plan.finish_program("reports");
         self.plan.launch(SetTheta(state))?;
+        let set_theta = self.plan.finish_program("start-up");
         self.monitor.plan_ledger(
             &mut self.plan,
             registry,
@@ -301,7 +333,22 @@ impl Planner<'_> {
             None,
         )?;
         let start = self.plan.finish_program("start-up");
+        let (save, rewind) = (self.copy_state(false)?, self.copy_state(true)?);
         self.coupling.plan_to_physics(&mut self.plan)?;
-        Ok(Programs { start, step, report, refresh: self.plan.finish_program("output") })
+        let refresh = self.plan.finish_program("output");
+        Ok(Programs { set_theta, start, save, rewind, step: step.into(), report, refresh })
+    }
+
+    /// Copies the state to its backup, or `back` from there.
+    fn copy_state(&mut self, back: bool) -> Result<Program> {
+        for (entry, &backup) in self.registry.state().zip(&self.backups) {
+            let (from, to) = if back { (backup, entry.stored) } else { (entry.stored, backup) };
+            self.plan.launch(CopyField {
+                tiling: self.coupling.state.layout.tiling(entry.space),
+                from,
+                to,
+            })?;
+        }
+        Ok(self.plan.finish_program("backup"))
     }
 }

@@ -106,7 +106,12 @@ fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
     for name in settings.tracers.iter().map(|tracer| tracer.name.as_str()) {
         let twice =
             registry.in_space(Space::Columns).filter(|entry| entry.spec.name == name).count() > 1;
-        if twice || name == WATER || WIND_COMPONENTS.contains(&name) || is_reserved_name(name) {
+        if twice
+            || name == WATER
+            || name == VTHETA_DP.name
+            || WIND_COMPONENTS.contains(&name)
+            || is_reserved_name(name)
+        {
             let message =
                 format!("`{name}` already names something else. Choose another for the tracer");
             return Err(settings.document.error("tracers", message));

@@ -1,17 +1,19 @@
-//! A run's folder: finds a free one, and never takes a file that is not ferrel's.
+//! A run's folder: finds a free one, keeps other runs out, and never takes a file that is not ferrel's.
 
 use super::Settings;
-use crate::io::is_history_file;
+use crate::io::{RESTART_POINTER, is_history_file, is_own_file, is_temporary_file, restart_files};
 use crate::{Error, Result};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// The first line of a run's `config.yaml`.
 pub const CONFIG_HEADING: &str = "# The resolved configuration of a ferrel run.";
+pub const FAILURE_FILE: &str = "failure.nc";
 
 /// A run's text files, and how each begins.
-const OWN_FILES: [(&str, &str); 3] =
+const TEXT_FILES: [(&str, &str); 3] =
     [("qv.log", "tracers: "), ("atm.log", "ferrel "), ("config.yaml", CONFIG_HEADING)];
 
 /// Whether the file starts so, or was cut off before it could.
@@ -22,8 +24,19 @@ fn begins_with(path: &Path, opening: &str) -> bool {
     read.is_ok() && opening.as_bytes().starts_with(&start)
 }
 
-/// The files of an earlier run in `folder`, which a new run would have to remove.
-pub fn earlier_run(folder: &Path, overwrite: bool, settings: &Settings) -> Result<Vec<PathBuf>> {
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn remove(files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    files
+        .into_iter()
+        .try_for_each(|file| fs::remove_file(&file).map_err(|cause| Error::writing(&file, cause)))
+}
+
+/// The files of an earlier run, restarts first: removed in that order, they never leave a restart
+/// without its logs. Refuses a folder in which a run would replace someone else's file.
+pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
     let shown = folder.display();
     if let Some(file) = folder.ancestors().find(|path| path.exists()).filter(|path| !path.is_dir())
     {
@@ -32,42 +45,51 @@ pub fn earlier_run(folder: &Path, overwrite: bool, settings: &Settings) -> Resul
             file.display()
         )));
     }
-    let mut files = Vec::new();
-    for (name, opening) in OWN_FILES.into_iter().filter(|(name, _)| folder.join(name).exists()) {
-        if !begins_with(&folder.join(name), opening) {
+    let mut restarts = restart_files(folder);
+    restarts.retain(|path| is_own_file(path));
+    let has_run = !restarts.is_empty() || folder.join("qv.log").exists();
+    let named =
+        [(RESTART_POINTER, has_run), (FAILURE_FILE, is_own_file(&folder.join(FAILURE_FILE)))];
+    let text = TEXT_FILES.map(|(name, opening)| (name, begins_with(&folder.join(name), opening)));
+    let mut files = restarts;
+    for (name, is_own) in
+        named.into_iter().chain(text).filter(|(name, _)| folder.join(name).exists())
+    {
+        if !is_own {
             return Err(Error::input(format!(
-                "--out {shown}: a run writes {name}, and the one there is not ferrel's. Move it, or name another folder"
+                "--out {shown}: a run writes {name}, and the one there is not ferrel's. Move it, or \
+                 name another folder"
             )));
         }
         files.push(folder.join(name));
     }
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    files.extend(entries.map(|entry| entry.path()).filter(|path| is_history_file(path)));
-    if !files.is_empty() && !overwrite {
-        return Err(Error::input(format!(
-            "--out {shown} holds a run. Name another folder, or add --overwrite"
-        )));
-    }
-    let real = |path: &Path| path.canonicalize().ok();
-    if let Some(input) =
-        settings.input_files().find(|input| files.iter().any(|file| real(file) == real(input)))
-    {
-        return Err(Error::input(format!(
-            "--overwrite would remove {}, which this run reads. Name another folder",
-            input.display()
-        )));
-    }
+    files.extend(entries(folder).filter(|path| is_history_file(path) || is_temporary_file(path)));
     Ok(files)
 }
 
-/// Makes `out/<case>-<n>` with the first free `n`. Runs that start together get different ones.
-pub fn first_free(case: &str) -> Result<PathBuf> {
+/// Refuses to remove a file that the run reads.
+pub fn spare_inputs(files: &[PathBuf], settings: &Settings) -> Result<()> {
+    let real = |path: &Path| path.canonicalize().ok();
+    match settings
+        .input_files()
+        .find(|(_, input)| files.iter().any(|file| real(file) == real(input)))
+    {
+        None => Ok(()),
+        Some((key, input)) => Err(Error::input(format!(
+            "starting afresh would remove {}, which `{key}` names. Give --out another folder",
+            input.display()
+        ))),
+    }
+}
+
+/// Makes `out/<name>-<n>` with the first free `n`. Runs that start together get different ones.
+pub fn first_free(name: &str) -> Result<PathBuf> {
     let parent = Path::new("out");
     fs::create_dir_all(parent).map_err(|cause| Error::writing(parent, cause))?;
     let mut number = 0_u64;
     loop {
         number += 1;
-        let folder = parent.join(format!("{case}-{number}"));
+        let folder = parent.join(format!("{name}-{number}"));
         match fs::create_dir(&folder) {
             Ok(()) => return Ok(folder),
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
@@ -76,15 +98,42 @@ pub fn first_free(case: &str) -> Result<PathBuf> {
     }
 }
 
-/// Makes a file that is not there yet, so that of two runs in one folder only one goes on.
-pub fn create(path: &Path) -> Result<File> {
-    File::create_new(path).map_err(|cause| match cause.kind() {
-        ErrorKind::AlreadyExists => Error::input(format!(
-            "another run has just made {}. Give each run its own --out",
-            path.display()
-        )),
-        _ => Error::writing(path, cause),
-    })
+/// Keeps other runs out of a folder. The system lets go of it when the process ends, however that
+/// happens, so a file that a killed run left is no obstacle.
+pub struct Lock {
+    _file: File,
+    path: PathBuf,
+}
+
+impl Lock {
+    /// `None` if the folder is not there yet. On a file system without locks it keeps nobody out.
+    pub fn take(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(".ferrel-lock");
+        loop {
+            let Ok(file) = File::options().append(true).create(true).open(&path) else {
+                return Ok(None);
+            };
+            match file.try_lock() {
+                // The run that held it may have removed this very file on its way out.
+                Ok(()) if file.metadata().is_ok_and(|it| it.nlink() == 0) => {}
+                Ok(()) | Err(TryLockError::Error(_)) => {
+                    return Ok(Some(Self { _file: file, path }));
+                }
+                Err(TryLockError::WouldBlock) => {
+                    return Err(Error::input(format!(
+                        "another run is using {}. Wait for it to end, or give --out another folder",
+                        folder.display()
+                    )));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
 }
 
 /// The room left on the folder's file system.

@@ -1,24 +1,25 @@
-//! Finds each field's initial values, refuses those outside their bounds, and puts them on the device.
+//! Finds each field's initial values in a rank's columns, and puts them on the device.
 
-use super::Settings;
-use super::fields;
-use crate::compute::Device;
+use super::plausible::Values;
+use super::{Settings, fields};
+use crate::compute::{Device, Ranks};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
-use crate::grid::{Levels, Space, Sphere};
+use crate::grid::{Levels, Patch, Space};
 use crate::io::{InitialFile, read_topography};
 use crate::process::standard::*;
-use crate::process::{Action, Bounds, Entry, FieldSpec, Registry, Role, Shape};
+use crate::process::{Entry, FieldSpec, Registry, Role};
 use crate::{Error, Result};
 use rayon::prelude::*;
+use std::path::Path;
 
 pub fn check_constants(settings: &Settings, registry: &Registry) -> Result<()> {
     for (name, value) in &settings.initial.constants {
         let error = |message: String| {
             settings.document.error(&format!("initial.constants.{name}"), message)
         };
-        if fields::find(registry, Space::Columns, name).map_err(error)?.0.spec.role == Role::Derived
-        {
+        let (entry, _) = fields::find(registry, Space::Columns, name).map_err(error)?;
+        if entry.spec.role == Role::Derived {
             return Err(error("this field follows from the grid and `ps`. Remove it".into()));
         } else if !value.is_finite() {
             return Err(error(format!("{value} is not finite. Give a number")));
@@ -27,15 +28,9 @@ pub fn check_constants(settings: &Settings, registry: &Registry) -> Result<()> {
     Ok(())
 }
 
-/// One component of a field, as `[column][level]`, and where it came from.
-struct Values {
-    values: Vec<f64>,
-    source: String,
-}
-
 struct Sources<'a> {
     settings: &'a Settings,
-    sphere: &'a Sphere,
+    patch: &'a Patch,
     file: Option<InitialFile>,
     notes: Vec<String>,
 }
@@ -43,82 +38,89 @@ struct Sources<'a> {
 impl Sources<'_> {
     /// A constant wins over a pattern, and that over the file or the built-in state.
     fn values(&mut self, spec: &FieldSpec, component: usize) -> Result<Values> {
-        let (Settings { initial, levels: hybrid, .. }, columns) =
-            (self.settings, &self.sphere.columns);
+        let Settings { initial, levels: hybrid, tracers, .. } = self.settings;
+        let (columns, numbers) = (&self.patch.columns, self.patch.column_numbers());
         let name =
-            if *spec.name == *HORIZ_WINDS.name { WIND_COMPONENTS[component] } else { &spec.name };
+            if spec.name == HORIZ_WINDS.name { WIND_COMPONENTS[component] } else { &spec.name };
         let levels = spec.shape.levels(hybrid.count());
-        let tabulate = |source: String, value: &(dyn Fn(usize, usize) -> f64 + Sync)| {
+        let tabulate = |source: &str, value: &(dyn Fn(usize, usize) -> f64 + Sync)| {
             let places = (0..columns.len() * levels).into_par_iter();
-            Ok(Values { values: places.map(|n| value(n / levels, n % levels)).collect(), source })
+            let values = places.map(|n| value(n / levels, n % levels)).collect();
+            Values { values, source: source.into(), is_users: false }
         };
-        let pattern = self
-            .settings
-            .tracers
-            .iter()
-            .find(|tracer| tracer.name == name)
-            .and_then(|it| it.pattern);
-        let is_air = [T_MID, HORIZ_WINDS, PS, QV].iter().any(|air| air.name == spec.name);
-        let is_read = is_air || spec.is_tracer() || name == PHIS.name;
+        let from_file = |path: &Path, values| Values {
+            values,
+            source: path.display().to_string(),
+            is_users: true,
+        };
+        let constant =
+            [name, &spec.name].into_iter().find_map(|key| initial.constants.get_key_value(key));
+        let pattern = tracers.iter().find(|tracer| tracer.name == name).and_then(|it| it.pattern);
+        let (is_air, is_phis) =
+            ([T_MID, HORIZ_WINDS, PS, QV].iter().any(|it| it.name == spec.name), name == PHIS.name);
+        let is_read = is_air || is_phis || spec.is_tracer();
 
-        if let Some((key, &value)) =
-            [name, &spec.name].iter().find_map(|&key| initial.constants.get_key_value(key))
-        {
-            return tabulate(format!("initial.constants.{key}"), &|_, _| value);
+        Ok(if let Some((key, &value)) = constant {
+            Values {
+                is_users: true,
+                ..tabulate(&format!("initial.constants.{key}"), &|_, _| value)
+            }
         } else if let Some(pattern) = pattern {
             let values: Vec<_> = columns.iter().map(|column| pattern.value(column)).collect();
-            return tabulate(format!("the pattern of `{name}`"), &|column, _| values[column]);
-        } else if let Some(path) =
-            initial.topography_filename.as_ref().filter(|_| name == PHIS.name)
-        {
-            return Ok(Values {
-                values: read_topography(path, columns.len())?,
-                source: path.display().to_string(),
-            });
+            tabulate(&format!("the pattern of `{name}`"), &|column, _| values[column])
+        } else if let Some(path) = initial.topography_filename.as_ref().filter(|_| is_phis) {
+            from_file(path, read_topography(path, self.patch.cube.column_count(), &numbers)?)
         } else if let Some(file) =
             self.file.as_ref().filter(|file| is_air || (is_read && file.has(name)))
         {
-            return Ok(Values {
-                values: file.read(name, levels)?,
-                source: file.path().display().to_string(),
-            });
-        } else if let Some(state) = initial.state.filter(|_| is_air || name == PHIS.name) {
-            let air = |column: usize, k: usize| {
-                state.air(&columns[column], hybrid.hyam[k] + hybrid.hybm[k])
-            };
-            return tabulate("the built-in state".into(), &|column, k| match name {
-                "T_mid" => {
-                    air(column, k).temperature + state.temperature_noise(initial.seed, column, k)
+            from_file(file.path(), file.read(name, levels, &numbers)?)
+        } else if let Some(state) = initial.state.filter(|_| is_air || is_phis) {
+            tabulate("the built-in state", &|place, k| {
+                let (column, sigma) = (&columns[place], hybrid.hyam[k] + hybrid.hybm[k]);
+                let noise = state.temperature_noise(initial.seed, column.number, k);
+                match name {
+                    "T_mid" => state.air(column, sigma).temperature + noise,
+                    "U" => state.air(column, sigma).east_wind,
+                    "qv" => state.air(column, sigma).vapour,
+                    "ps" => REFERENCE_PRESSURE,
+                    "phis" => state.surface_geopotential(column),
+                    _ => 0.0,
                 }
-                "U" => air(column, k).east_wind,
-                "qv" => air(column, k).vapour,
-                "ps" => REFERENCE_PRESSURE,
-                "phis" => state.surface_geopotential(&columns[column]),
-                _ => 0.0,
-            });
-        }
-        if is_read {
-            self.notes.push(format!("{name} starts at zero, since nothing gives it a value"));
-        }
-        tabulate("its neutral value".into(), &|_, _| spec.neutral)
+            })
+        } else {
+            self.notes.extend(
+                is_read.then(|| format!("{name} starts at zero, since nothing gives it a value")),
+            );
+            tabulate("its neutral value", &|_, _| spec.neutral)
+        })
     }
 }
 
-/// Visits each component of each field that needs a start. Returns notes for the log.
+/// Checks and visits each component of each field that no restart gives. Returns notes for the log.
 pub fn each_field(
     settings: &Settings,
     registry: &Registry,
-    sphere: &Sphere,
+    (patch, ranks): (&Patch, &Ranks),
     mut visit: impl FnMut(&Entry, usize, &[f64]) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let file = settings.initial.filename.as_deref().map(InitialFile::open).transpose()?;
-    let mut sources = Sources { settings, sphere, file, notes: Vec::new() };
-    for entry in registry.in_space(Space::Columns).filter(|it| it.spec.role != Role::Derived) {
-        for component in 0..entry.spec.components {
-            let values = sources.values(&entry.spec, component)?;
-            check_bounds(&entry.spec, &values, sphere)?;
-            if entry.spec.name == PS.name {
-                check_thickness(&settings.levels, &values)?;
+    let path = settings.initial.filename.as_deref().filter(|_| settings.origin.is_none());
+    let mut sources = Sources {
+        settings,
+        patch,
+        file: path.map(InitialFile::open).transpose()?,
+        notes: Vec::new(),
+    };
+    let is_given = |entry: &&Entry| {
+        settings.origin.as_ref().is_some_and(|it| it.file.has(&entry.stored_spec().name))
+    };
+    for entry in registry.restarted().filter(|entry| !is_given(entry)) {
+        // The physics' bounds are the narrower ones.
+        let spec = &registry.find(Space::Columns, &entry.spec.name).unwrap_or(entry).spec;
+        for component in 0..spec.components {
+            let values = sources.values(spec, component)?;
+            values.check_bounds(spec, patch, ranks)?;
+            if spec.name == PS.name {
+                check_thickness(&settings.levels, values.extrema(ranks)?[0], &values.source)?;
             }
             visit(entry, component, &values.values)?;
         }
@@ -126,35 +128,53 @@ pub fn each_field(
     Ok(sources.notes)
 }
 
+/// Without a restart this leaves `theta dp` to be set from the temperature.
 pub fn upload(
     settings: &Settings,
     registry: &Registry,
     state: &State,
-    sphere: &Sphere,
+    patch: &Patch,
     device: &mut Device,
 ) -> Result<Vec<String>> {
-    let layout = &state.layout;
+    let (layout, ranks) = (&state.layout, device.ranks.clone());
     let area = registry.weights(Space::Columns).area;
-    layout
-        .write(device, sphere, (Space::Columns, area), |column, _| sphere.columns[column].area)?;
+    layout.write(device, patch, (Space::Columns, area), |column, _| patch.columns[column].area)?;
     if let Some(entry) = registry.find(Space::Columns, &SIN_LATITUDE.name) {
-        let sine = |column: usize, _| libm::sin(sphere.columns[column].latitude);
-        layout.write(device, sphere, (Space::Columns, entry.stored), sine)?;
+        let sine = |column: usize, _| libm::sin(patch.columns[column].latitude);
+        layout.write(device, patch, (Space::Columns, entry.stored), sine)?;
     }
-    each_field(settings, registry, sphere, |entry, component, values| {
-        // The dynamics gets the state, and the physics its own copy before it first runs.
-        let held = registry.find(Space::Elements, &entry.spec.name).unwrap_or(entry);
-        let (field, levels) = (held.shown.member(component), held.shown.levels());
-        layout
-            .write(device, sphere, (held.space, field), |column, k| values[column * levels + k])?;
+    // The dynamics and the physics each have their own `phis`.
+    let homes = |entry: &Entry, field| {
+        std::iter::once((entry.space, field))
+            .chain((entry.spec.name == PHIS.name).then_some((Space::Elements, state.phis)))
+    };
+    let stored = settings
+        .origin
+        .iter()
+        .flat_map(|origin| registry.restarted().map(|entry| (&origin.file, entry)));
+    for (file, entry) in stored.filter(|(file, entry)| file.has(&entry.stored_spec().name)) {
+        let values = file.read(&entry.stored_spec().name, &patch.column_numbers())?;
+        let (levels, members) = (entry.stored.levels(), entry.stored.members());
+        if values.len() != patch.columns.len() * members * levels {
+            let (path, name) = (file.path().display(), &entry.spec.name);
+            return Err(Error::input(format!(
+                "{path}: its `{name}` has another shape than this run's. Rename one"
+            )));
+        }
+        for member in 0..members {
+            let value = |column: usize, k| values[(column * members + member) * levels + k];
+            homes(entry, entry.stored.member(member))
+                .try_for_each(|home| layout.write(device, patch, home, value))?;
+        }
+    }
+    each_field(settings, registry, (patch, &ranks), |entry, component, values| {
         if entry.spec.name == PS.name {
             let dp = |column: usize, k| thickness(&settings.levels, k, values[column]);
-            layout.write(device, sphere, (Space::Elements, state.air.dp), dp)?;
-        } else if entry.spec.name == PHIS.name {
-            layout
-                .write(device, sphere, (Space::Elements, state.phis), |column, _| values[column])?;
+            return layout.write(device, patch, (Space::Elements, state.air.dp), dp);
         }
-        Ok(())
+        let value = |column: usize, k| values[column * entry.shown.levels() + k];
+        homes(entry, entry.shown.member(component))
+            .try_for_each(|home| layout.write(device, patch, home, value))
     })
 }
 
@@ -163,66 +183,13 @@ fn thickness(levels: &Levels, k: usize, ps: f64) -> f64 {
         + (levels.hybi[k + 1] - levels.hybi[k]) * ps
 }
 
-fn check_thickness(levels: &Levels, ps: &Values) -> Result<()> {
-    let lowest = ps.values.iter().copied().fold(f64::INFINITY, f64::min);
-    match (0..levels.count()).find(|&k| thickness(levels, k, lowest) <= 0.0) {
+fn check_thickness(levels: &Levels, lowest_ps: f64, source: &str) -> Result<()> {
+    match (0..levels.count()).find(|&k| thickness(levels, k, lowest_ps) <= 0.0) {
         None => Ok(()),
         Some(k) => Err(Error::input(format!(
-            "{}: `ps` falls to {lowest} Pa, where level {} has no thickness left. Use levels that suit it",
-            ps.source,
+            "{source}: `ps` falls to {lowest_ps} Pa, where level {} has no thickness left. Use levels \
+             that suit it",
             k + 1
         ))),
     }
-}
-
-fn check_bounds(
-    spec: &FieldSpec,
-    Values { values, source }: &Values,
-    sphere: &Sphere,
-) -> Result<()> {
-    let lowest = values.iter().copied().fold(f64::INFINITY, f64::min);
-    let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let mut bounds = spec.bounds;
-    if bounds.action != Action::Fail {
-        // Such a bound is for the run to handle, and so are a real file's slightly negative
-        // tracers. Only what is far from both it and the usual one is bad input.
-        let usual = [T_MID, HORIZ_WINDS, PS, QV].into_iter().find(|usual| usual.name == spec.name);
-        let usual = usual.map_or(
-            Bounds { min: if spec.is_tracer() { 0.0 } else { f64::MIN }, ..Bounds::NONE },
-            |it| it.bounds,
-        );
-        bounds.min = bounds.min.min(usual.min) - 1e-3 * highest.abs().min(1.0);
-        bounds.max = bounds.max.max(usual.max);
-    }
-    let inside = |value: f64| (bounds.min..=bounds.max).contains(&value);
-    let Some(place) = values.iter().position(|&value| !inside(value)) else { return Ok(()) };
-
-    let guesses: &[(&str, f64, f64)] = match spec.unit {
-        "K" => &[("degrees Celsius", 1.0, 273.15)],
-        "Pa" => &[("hPa", 100.0, 0.0), ("kPa", 1000.0, 0.0)],
-        "kg/kg" => &[("g/kg", 1e-3, 0.0)],
-        "m/s" => &[("cm/s", 0.01, 0.0)],
-        _ => &[],
-    };
-    let fits = |(_, scale, shift): &&(&str, f64, f64)| {
-        inside(lowest * scale + shift) && inside(highest * scale + shift)
-    };
-    let advice = match guesses.iter().find(fits) {
-        Some((unit, ..)) if !source.starts_with("the ") => {
-            format!("Is it in {unit}? Give it in {}", spec.unit)
-        }
-        _ => format!("Mend it, or change the bounds in `checks.{}`", spec.name),
-    };
-    let levels = values.len() / sphere.columns.len();
-    let (column, level) = (place / levels, place % levels);
-    let level =
-        if spec.shape == Shape::Surface { String::new() } else { format!(", level {}", level + 1) };
-    Err(Error::input(format!(
-        "{source}: the initial `{}` is {:?} at column {}{level}, outside {} {}. {advice}",
-        spec.name,
-        values[place],
-        column + 1,
-        spec.bounds,
-        spec.unit,
-    )))
 }

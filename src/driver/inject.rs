@@ -5,7 +5,7 @@ use super::{Settings, fields};
 use crate::Result;
 use crate::compute::{Device, Field, LANES, Plan, Program};
 use crate::dynamics::{Diagnose, State};
-use crate::grid::{Space, Sphere};
+use crate::grid::{Cube, Patch, Space};
 use crate::process::{Entry, Registry, Shape};
 use crate::settings::suggestion;
 
@@ -17,6 +17,7 @@ enum Change {
 
 pub struct Injection {
     pub step: u64,
+    pub once: bool,
     pub slot: usize,
     pub entry: Entry,
     member: usize,
@@ -59,15 +60,20 @@ impl Injection {
         let (entry, member) =
             fields::find(registry, space, &options.field).map_err(|cause| error("field", cause))?;
         let levels = entry.spec.shape.levels(state.layout.levels).max(state.layout.levels);
-        for (key, given, last) in [
-            ("step", options.step, settings.steps),
-            ("column", options.column as u64, Sphere::column_count(settings.ne) as u64),
-            ("level", options.level as u64, levels as u64),
+        for (key, given, allowed) in [
+            (
+                "step",
+                options.step,
+                settings.first_step() + 1..=settings.first_step() + settings.steps,
+            ),
+            ("column", options.column as u64, 1..=Cube(settings.ne).column_count() as u64),
+            ("level", options.level as u64, 1..=levels as u64),
         ] {
-            if given > last {
+            if !allowed.contains(&given) {
+                let (first, last) = allowed.into_inner();
                 return Err(error(
                     key,
-                    format!("{given} is past the last {key}. Use at most {last}"),
+                    format!("{given} is no {key} of this run. Use {first} to {last}"),
                 ));
             }
         }
@@ -79,6 +85,7 @@ impl Injection {
         plan.launch(Diagnose(state))?;
         Ok(Some(Self {
             step: options.step,
+            once: options.once,
             slot,
             entry: entry.clone(),
             member: member.unwrap_or(0),
@@ -90,10 +97,13 @@ impl Injection {
         }))
     }
 
-    pub fn apply(&self, device: &mut Device, sphere: &Sphere) -> Result<()> {
+    pub fn apply(&self, device: &mut Device, patch: &Patch) -> Result<()> {
+        // Every rank must queue the same programs, whether or not it holds the column.
+        device.run(&self.diagnose)?;
+        let Some(held) = patch.find(self.column) else { return Ok(()) };
         let lanes: Vec<_> = match self.entry.space {
-            Space::Elements => sphere.columns[self.column].nodes().collect(),
-            Space::Columns => vec![self.column],
+            Space::Elements => patch.own_nodes(&patch.columns[held]).collect(),
+            Space::Columns => vec![held],
         };
         let place = |field: Field, lane: usize, level: usize| {
             (lane / LANES * field.levels() + level) * LANES + lane % LANES
@@ -118,7 +128,6 @@ impl Injection {
             Change::Value(value) if stored == shown => edit(device, stored, own_level, &|_| value),
             // `T_mid` and `ps` are diagnosed, so the prognostics behind them are scaled.
             Change::Value(value) => {
-                device.run(&self.diagnose)?;
                 let old =
                     device.read(shown)?[place(shown, lanes[0], self.level.min(shown.levels() - 1))];
                 if self.entry.spec.shape != Shape::Surface {

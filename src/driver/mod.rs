@@ -2,29 +2,41 @@
 //!
 //! A [`Config`] is checked and completed into [`Settings`]. A [`Blueprint`] plans their memory and
 //! kernels without allocating. A [`Model`] is a blueprint on a device, and [`run`] gives it a
-//! folder, logs and history.
+//! folder, logs, history and restarts.
 
 mod blueprint;
+mod budget;
+mod collect;
 mod config;
+mod domain;
 mod fields;
 mod folder;
 mod initial;
 mod inject;
+mod logs;
 mod model;
 mod monitor;
 mod options;
 mod output;
+mod plausible;
+mod post_mortem;
 mod progress;
 pub mod report;
+mod restart;
 mod run;
 mod schedule;
 mod settings;
+mod start;
 #[cfg(test)]
 mod tests;
 
 pub use blueprint::Blueprint;
 pub use config::Config;
+pub use folder::first_free;
 pub use model::Model;
+pub use output::variable;
+pub use post_mortem::AFTER;
 pub use progress::{say, years_per_day};
-pub use run::{Destination, run};
+pub use run::Ending;
 pub use settings::Settings;
+pub use start::{Earlier, run};

@@ -1,12 +1,14 @@
 //! A model on a device, and its coupling step.
 
 use super::blueprint::{Action, Programs};
+use super::budget::{Budget, Leak};
 use super::inject::Injection;
-use super::monitor::{Leak, Monitor};
+use super::monitor::Monitor;
 use super::report::{Report, WATER_TOLERANCE};
+use super::schedule::DYNAMICS;
 use super::{Blueprint, Config, Settings, fields, initial};
-use crate::compute::{Device, DeviceChoice, Failure, Hardware, Tallies};
-use crate::grid::{Layout, Space, Sphere};
+use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
+use crate::grid::{Cube, Layout, Patch, Space};
 use crate::process::{self, Registry, Shape};
 use crate::{Error, Result};
 
@@ -18,81 +20,117 @@ pub struct Model {
     pub(crate) device: Device,
     /// The device that was chosen, and why.
     pub(crate) hardware: String,
-    pub(super) sphere: Sphere,
+    /// Each rank's host, device and threads.
+    pub(super) roster: Vec<String>,
+    pub(super) patch: Patch,
+    pub(super) layout: Layout,
     pub(super) registry: Registry,
+    pub(super) programs: Programs,
     pub(super) monitor: Monitor,
+    pub(super) budget: Budget,
     /// What was assumed about the initial state.
     pub(super) notes: Vec<String>,
-    layout: Layout,
-    programs: Programs,
+    /// The check in a kernel that stopped the model, if one did.
+    pub(super) failure: Option<Failure>,
+    error: Option<Error>,
     injection: Option<Injection>,
     steps_done: u64,
+    /// Whether a step has been taken since the state was read.
+    has_stepped: bool,
+    /// Whether a branch's restart lacks something that occasional work computes.
+    lacks_fields: bool,
     /// Of the last step.
     tallies: Tallies,
-    /// The water residual since the last report, and the step that added most to it.
-    unreported: (f64, Option<Leak>),
-    warned_of_water: bool,
     /// Whether the physics' fields show the present state.
     is_refreshed: bool,
-    failure: Option<Error>,
 }
 
 impl Model {
     /// Checks the configuration and sets up its initial state. `threads` is for the CPU; by default
     /// it is the number of cores that the process may use.
     pub fn new(config: &Config, device: DeviceChoice, threads: Option<usize>) -> Result<Self> {
-        Self::build(Blueprint::new(config)?, device, threads)
+        Self::build(Blueprint::new(config)?, Hardware::choose(&Ranks::ALONE, device, threads)?)
     }
 
-    pub(crate) fn build(
-        blueprint: Blueprint,
-        choice: DeviceChoice,
-        threads: Option<usize>,
-    ) -> Result<Self> {
-        let hardware = Hardware::choose(choice, threads)?;
-        hardware.check_room(blueprint.device_bytes(), blueprint.host_bytes())?;
-        let Blueprint { settings, plan, state, dycore, registry, programs, mut monitor, injection } =
-            blueprint;
-        let (sphere, layout) = (Sphere::new(settings.ne, settings.projection), state.layout);
-        let description = hardware.description.clone();
-        let mut device = Device::new(hardware, plan, layout.maps(&sphere), &settings.compute)?;
-        state.geometry.upload(&mut device, &layout, &sphere)?;
-        if let Some(dycore) = dycore {
-            dycore.upload(&mut device, &sphere)?;
+    /// `whole` is planned for one rank.
+    pub(crate) fn build(whole: Blueprint, hardware: Hardware) -> Result<Self> {
+        let (ranks, cube) = (hardware.ranks.clone(), Cube(whole.settings.ne));
+        if ranks.count > cube.element_count() {
+            return Err(Error::input(format!(
+                "there are {} ranks, but ne{} has only {} elements. Start no more ranks than elements",
+                ranks.count,
+                cube.0,
+                cube.element_count()
+            )));
         }
-        let notes = initial::upload(&settings, &registry, &state, &sphere, &mut device)?;
+        ranks.set_timeout(std::time::Duration::from_secs_f64(whole.settings.compute.timeout.0));
+        hardware.check_room(
+            whole.device_bytes() / ranks.count as u64,
+            whole.host_bytes() / ranks.count as u64,
+        )?;
+        let patch = Patch::new(cube, whole.settings.projection, &ranks, 1);
+        let Blueprint { mut settings, plan, state, dycore, registry, programs, monitor, injection } =
+            if ranks.count == 1 {
+                whole
+            } else {
+                Blueprint::plan(whole.settings, &patch.share, patch.columns.len())?
+            };
+
+        let (layout, description, roster) =
+            (state.layout, hardware.description.clone(), hardware.roster.clone());
+        let mut device = Device::new(hardware, plan, layout.maps(&patch), &settings.compute)?;
+        state.geometry.upload(&mut device, &layout, &patch)?;
+        if let Some(dycore) = dycore {
+            dycore.upload(&mut device, &patch)?;
+        }
+        let notes = initial::upload(&settings, &registry, &state, &patch, &mut device)?;
+        let origin = settings.origin.take();
+        if origin.is_none() {
+            device.run(&programs.set_theta)?;
+        }
         device.run(&programs.start)?;
         device.run(&programs.report)?;
         let tallies = device.wait()?.0;
         device.restart_timers(false);
-        monitor.open(&tallies);
+
+        let lacks = |file: &crate::io::RestartFile| {
+            registry.restarted().any(|it| !file.has(&it.stored_spec().name))
+        };
+        let lacks_fields = origin.as_ref().is_some_and(|origin| lacks(&origin.file));
+        let (budget, steps_done) = match origin.filter(|_| settings.is_resumed) {
+            Some(resumed) => (resumed.record.budget, resumed.record.steps_done),
+            None => (monitor.open(&tallies), 0),
+        };
         Ok(Self {
             settings,
             device,
             hardware: description,
-            sphere,
-            registry,
-            monitor,
-            notes,
+            roster,
+            patch,
             layout,
+            registry,
             programs,
-            injection,
-            steps_done: 0,
-            tallies,
-            unreported: (0.0, None),
-            warned_of_water: false,
-            is_refreshed: false,
+            monitor,
+            budget,
+            notes,
             failure: None,
+            error: None,
+            injection,
+            steps_done,
+            has_stepped: false,
+            lacks_fields,
+            tallies,
+            is_refreshed: false,
         })
     }
 
-    /// Advances one coupling step, also beyond `time.duration`. After an error the state is no
-    /// longer valid, and every further step returns that error again.
+    /// Advances one coupling step, also beyond `time.duration`. If a check fails, the state is put
+    /// back to the step's start. After any error, every further step returns that error again.
     pub fn step(&mut self) -> Result<()> {
-        if self.failure.is_none() {
-            self.failure = self.try_step().err();
+        if self.error.is_none() {
+            self.error = self.try_step().err();
         }
-        self.failure.clone().map_or(Ok(()), Err)
+        self.error.clone().map_or(Ok(()), Err)
     }
 
     /// The number of coupling steps since the start.
@@ -110,39 +148,51 @@ impl Model {
             self.device.wait()?;
         }
         let field = member.map_or(entry.shown, |member| entry.shown.member(member));
-        self.layout.read(&mut self.device, &self.sphere, (Space::Columns, field))
+        self.layout.read(&mut self.device, &self.patch, (Space::Columns, field))
+    }
+
+    /// The last step's number in the logs. A branch goes on from its parent's.
+    pub(super) fn step_number(&self) -> u64 {
+        self.settings.first_step() + self.steps_done
+    }
+
+    /// Whether work that comes every this many steps is due in the next one.
+    pub(super) fn is_due(&self, steps: u64) -> bool {
+        self.step_number().is_multiple_of(steps) || (self.lacks_fields && !self.has_stepped)
+    }
+
+    pub(super) fn act(&mut self, action: &Action, is_repeat: bool) -> Result<()> {
+        match (action, &self.injection) {
+            (Action::Run(program), _) => self.device.run(program),
+            (Action::Occasional(steps, program), _) if self.is_due(*steps) => {
+                self.device.run(program)
+            }
+            (Action::Inject, Some(it))
+                if it.step == self.step_number() + 1 && !(is_repeat && it.once) =>
+            {
+                it.apply(&mut self.device, &self.patch)
+            }
+            _ => Ok(()),
+        }
     }
 
     fn try_step(&mut self) -> Result<()> {
         self.is_refreshed = false;
-        for action in &self.programs.step {
-            match (action, &self.injection) {
-                (Action::Run(program), _) => self.device.run(program)?,
-                (Action::Occasional(steps, program), _)
-                    if self.steps_done.is_multiple_of(*steps) =>
-                {
-                    self.device.run(program)?;
-                }
-                (Action::Inject, Some(injection)) if injection.step == self.steps_done + 1 => {
-                    injection.apply(&mut self.device, &self.sphere)?;
-                }
-                _ => {}
-            }
-        }
+        self.device.run(&self.programs.save)?;
+        self.programs.step.clone().iter().try_for_each(|action| self.act(action, false))?;
         self.device.run(&self.programs.report)?;
         let (tallies, failure) = self.device.wait()?;
-        if let Some(failure) = failure {
-            return Err(self.describe(&failure));
+        let verdict = match &failure {
+            Some(failure) => Err(self.describe(failure)?),
+            None => self.close_step(&tallies),
+        };
+        if verdict.is_err() {
+            self.failure = failure;
+            self.device.run(&self.programs.rewind)?;
+            self.device.run(&self.programs.start)?;
+            return self.device.wait().and(verdict);
         }
-        let (leak, warnings) = self.monitor.close_step(&tallies);
-        for warning in warnings {
-            tracing::warn!(
-                "warning: {}, {warning}. More are counted, and not listed",
-                self.moment()
-            );
-        }
-        self.judge_water(leak)?;
-        self.tallies = tallies;
+        (self.tallies, self.has_stepped) = (tallies, true);
         self.steps_done += 1;
         Ok(())
     }
@@ -151,72 +201,96 @@ impl Model {
     fn moment(&self) -> String {
         format!(
             "step {}, date {}",
-            self.steps_done + 1,
+            self.step_number() + 1,
             self.settings.date_after(self.steps_done + 1)
         )
     }
 
-    fn judge_water(&mut self, leak: Leak) -> Result<()> {
-        let (sum, largest) = self.unreported;
-        let largest = largest.filter(|largest| largest.residual.abs() > leak.residual.abs());
-        self.unreported = (sum + leak.residual, largest.or(Some(leak)));
-        let check = self.monitor.water_check;
-        if leak.residual.abs() <= check.max || self.warned_of_water {
-            return Ok(());
+    /// Brings the budget up to date, unless the water residual fails the step.
+    fn close_step(&mut self, tallies: &Tallies) -> Result<()> {
+        let mut budget = self.budget.clone();
+        let (Leak { residual, process }, warnings) = self.monitor.close_step(tallies, &mut budget);
+        for warning in warnings {
+            tracing::warn!(
+                "warning: {}, {warning}. More are counted, and not listed",
+                self.moment()
+            );
         }
-        let message = format!(
-            "{}, process {}, field water: the global residual {:.3e} is beyond the bound {:e}",
-            self.moment(),
-            leak.process,
-            leak.residual,
-            check.max,
+        let (bound, fails) = (
+            self.monitor.water_check.max,
+            self.monitor.water_check.action == process::Action::Fail,
         );
-        if check.action == process::Action::Fail {
-            return Err(Error::check(format!("check failed: {message}")));
+        if residual.abs() > bound && (fails || !budget.warned_of_water) {
+            let message = format!(
+                "{}, process {process}, field water: the global residual {residual:.3e} is beyond the \
+                 bound {bound:e}",
+                self.moment(),
+            );
+            if fails {
+                return Err(Error::check(format!("check failed: {message}")));
+            }
+            tracing::warn!("warning: {message}. This is said once; qv.log has every residual");
+            budget.warned_of_water = true;
         }
-        tracing::warn!("warning: {message}. This is said once; qv.log has every residual");
-        self.warned_of_water = true;
+        self.budget = budget;
         Ok(())
     }
 
-    fn describe(&self, failure: &Failure) -> Error {
-        let Failure { owner, field, bound, value, column, level } = failure;
-        let place = &self.sphere.columns[*column];
-        let spec = self.registry.find(Space::Columns, field).map(|entry| &entry.spec);
-        let level = match spec {
-            Some(spec) if spec.shape == Shape::Surface => "surface".into(),
+    /// The latitude and the longitude of a global column, in degrees, from a rank that holds it.
+    pub(super) fn locate(&self, column: usize) -> Result<[f64; 2]> {
+        let held = self.patch.find(column).map(|place| self.patch.columns[place]);
+        let bits =
+            held.map(|it| [it.latitude, it.longitude].map(|angle| angle.to_degrees().to_bits()));
+        Ok(self
+            .device
+            .ranks
+            .share(bits)?
+            .into_iter()
+            .flatten()
+            .next()
+            .unwrap_or_default()
+            .map(f64::from_bits))
+    }
+
+    fn describe(&self, failure: &Failure) -> Result<Error> {
+        let Failure { owner, field, bound, value, column, level, .. } = failure;
+        let [lat, lon] = self.locate(*column)?;
+        let level = match self.registry.find(Space::Columns, field) {
+            Some(entry) if entry.spec.shape == Shape::Surface => "surface".into(),
             _ => (level + 1).to_string(),
         };
+        let remedy = if DYNAMICS.contains(&owner.as_str()) {
+            "shorten dynamics.se_tstep"
+        } else {
+            "raise time.ncpl"
+        };
         let advice = match &self.injection {
-            Some(injection) if injection.step <= self.steps_done + 1 => "This run has an `inject`",
-            _ if super::schedule::DYNAMICS.contains(&owner.as_str()) => {
-                "If the flow has blown up, shorten dynamics.se_tstep; if the value is sound, change `checks`"
+            Some(injection) if injection.step <= self.step_number() + 1 => {
+                "This run has an `inject`".into()
             }
             _ => {
-                "If the physics has overshot, raise time.ncpl; if the value is sound, change `checks`"
+                format!("If the run has blown up, {remedy}; if the value is sound, change `checks`")
             }
         };
-        Error::check(format!(
-            "check failed: {}, process {owner}, field {field}, value {value:?}, bound: {bound}, column {}, \
-             level {level}, lat {:.3}, lon {:.3}\n{advice}.",
+        Ok(Error::check(format!(
+            "check failed: {}, process {owner}, field {field}, value {value:?}, bound: {bound}, \
+             column {}, level {level}, lat {lat:.3}, lon {lon:.3}\n{advice}.",
             self.moment(),
             column + 1,
-            place.latitude.to_degrees(),
-            place.longitude.to_degrees(),
-        ))
+        )))
     }
 
     /// The record of the present state for `qv.log`.
-    pub(super) fn report(&mut self) -> Report {
-        let (water_residual, largest) = std::mem::take(&mut self.unreported);
-        let leak = largest.filter(|_| water_residual.abs() > WATER_TOLERANCE);
+    pub(super) fn report(&self) -> Report {
+        let Budget { unreported, largest_leak, .. } = &self.budget;
+        let leak = largest_leak.as_ref().filter(|_| unreported.abs() > WATER_TOLERANCE);
         Report {
-            step: self.steps_done,
+            step: self.step_number(),
             date: self.settings.date_after(self.steps_done).to_string(),
             tracers: self.monitor.tracer_lines(&self.tallies),
-            water_residual,
-            leaking_process: leak.map(|leak| leak.process.into()),
-            hashes: self.monitor.hash_lines(&self.tallies, self.steps_done > 0),
+            water_residual: *unreported,
+            leaking_process: leak.map(|leak| leak.process.clone()),
+            hashes: self.monitor.hash_lines(&self.tallies, self.has_stepped),
         }
     }
 }

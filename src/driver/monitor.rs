@@ -2,64 +2,28 @@
 
 use super::Settings;
 use super::blueprint::COUPLING;
+use super::budget::{BreachTotals, Budget, Leak, MEAN_MASS, Totals, relative};
 use super::fields::WATER;
 use super::options::HashDetail;
 use super::report::{HashLine, TracerLine, WATER_TOLERANCE};
 use crate::Result;
 use crate::compute::{Extrema, Field, Hash, Plan, Sum, Tallies};
-use crate::constants::{GRAVITY, SECONDS_PER_DAY};
+use crate::constants::GRAVITY;
 use crate::dynamics::{Budgets, Diagnose, State};
 use crate::grid::{Layout, Space};
 use crate::process::*;
-use std::f64::consts::PI;
 
-/// Turns a sum of Pa times steradians into a global mean in kg/m2.
-const MEAN_MASS: f64 = 1.0 / (4.0 * PI * GRAVITY);
-
-/// A check whose breaches do not fail the step, and their totals over the run.
+/// A check whose breaches do not fail the step.
 struct Watch {
     process: &'static str,
     spec: FieldSpec,
     tallies: Breaches,
-    count: f64,
-    mass: f64,
-    worst: Option<f64>,
 }
 
-/// Global totals at one time, in Pa times steradians.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    water: f64,
-    dry_air: f64,
-    /// Times J/kg.
-    energy: f64,
-    /// These three add up from the run's start.
-    evaporation: f64,
-    precipitation: f64,
-    repaired: f64,
-}
-
-impl Totals {
-    /// The relative change of water since `before` that nothing explains.
-    fn residual_since(&self, before: &Self) -> f64 {
-        let sources = |totals: &Self| totals.evaporation - totals.precipitation + totals.repaired;
-        relative(
-            self.water - before.water - (sources(self) - sources(before)),
-            before.water.max(self.water),
-        )
-    }
-}
-
-fn relative(change: f64, whole: f64) -> f64 {
-    if change == 0.0 { 0.0 } else { change / whole.abs().max(change.abs()) }
-}
-
-/// Water that a step gained or lost without a reason.
-#[derive(Clone, Copy)]
-pub struct Leak {
-    pub residual: f64,
-    /// The process whose own balance is furthest out.
-    pub process: &'static str,
+/// The hashes of the fields that one call wrote, or with no label those of the state.
+struct Hashes {
+    label: Option<String>,
+    fields: Vec<(String, Hash)>,
 }
 
 pub struct Monitor {
@@ -74,12 +38,7 @@ pub struct Monitor {
     exchanges: Vec<(Role, Sum)>,
     dry_air: Sum,
     energy: Sum,
-    /// The fields' hashes for each call, and with no label for the state at the step's end.
-    hashes: Vec<(Option<String>, Vec<(String, Hash)>)>,
-    start: Totals,
-    now: Totals,
-    /// At the last budget in the log, and its time in seconds.
-    logged: (Totals, u64),
+    hashes: Vec<Hashes>,
 }
 
 impl Monitor {
@@ -101,23 +60,13 @@ impl Monitor {
             dry_air: plan.sum(),
             energy: plan.sum(),
             hashes: Vec::new(),
-            start: Totals::default(),
-            now: Totals::default(),
-            logged: Default::default(),
         }
     }
 
     /// The check of a field after a process, with its breaches counted here.
     pub fn watch(&mut self, plan: &mut Plan, process: &'static str, entry: &Entry) -> Checked {
         let checked = Checked::new(plan, entry);
-        let watch = |tallies| Watch {
-            process,
-            spec: entry.spec.clone(),
-            tallies,
-            count: 0.0,
-            mass: 0.0,
-            worst: None,
-        };
+        let watch = |tallies| Watch { process, spec: entry.spec.clone(), tallies };
         self.watches.extend(checked.breaches.map(watch));
         checked
     }
@@ -164,7 +113,7 @@ impl Monitor {
             })?;
             hashes.push((entry.spec.name.to_string(), hash));
         }
-        self.hashes.push((label, hashes));
+        self.hashes.push(Hashes { label, fields: hashes });
         Ok(())
     }
 
@@ -190,63 +139,58 @@ impl Monitor {
                 plan.launch(SumField { tiling, field, weights, sum })?;
             }
         }
-        // The state is what the dynamics holds, and what the physics carries from step to step.
-        let is_state = |entry: &&Entry| {
-            let copied = registry.find(Space::Elements, &entry.spec.name).is_some();
-            self.detail > HashDetail::None
-                && (entry.space == Space::Elements || !(copied || entry.spec.is_given()))
-        };
-        let entries: Vec<_> = registry.entries.iter().filter(is_state).cloned().collect();
-        self.plan_hashes(plan, None, &entries)
+        if self.detail == HashDetail::None {
+            return Ok(());
+        }
+        self.plan_hashes(plan, None, &registry.state().cloned().collect::<Vec<_>>())
     }
 
-    fn measure(&mut self, tallies: &Tallies) {
+    fn measure(&self, tallies: &Tallies, totals: &mut Totals) {
         let water = self.tracers.iter().filter(|tracer| tracer.0 == Role::Water);
-        self.now.water = water.map(|tracer| tallies.sum(tracer.2)).sum();
-        (self.now.dry_air, self.now.energy) = (tallies.sum(self.dry_air), tallies.sum(self.energy));
+        totals.water = water.map(|tracer| tallies.sum(tracer.2)).sum();
+        (totals.dry_air, totals.energy) = (tallies.sum(self.dry_air), tallies.sum(self.energy));
     }
 
-    /// Takes the tallies of the initial state.
-    pub fn open(&mut self, tallies: &Tallies) {
-        self.measure(tallies);
-        (self.start, self.logged) = (self.now, (self.now, 0));
+    /// Starts a budget from the tallies of the initial state.
+    pub fn open(&self, tallies: &Tallies) -> Budget {
+        let mut now = Totals::default();
+        self.measure(tallies, &mut now);
+        Budget { start: now, now, logged: (now, 0), ..Budget::default() }
     }
 
-    /// Takes the tallies of a step. Returns its water residual, and a line for each bound that was
+    /// Adds a step to the budget. Returns its water residual, and a line for each bound that was
     /// passed for the first time with `action: warn`.
-    pub fn close_step(&mut self, tallies: &Tallies) -> (Leak, Vec<String>) {
-        let before = self.now.water;
-        self.measure(tallies);
-        let mut unexplained = self.now.water - before;
+    pub fn close_step(&self, tallies: &Tallies, budget: &mut Budget) -> (Leak, Vec<String>) {
+        let warnings = self.watches.iter().filter_map(|watch| watch.add(tallies, budget)).collect();
+        let (before, now) = (budget.now.water, &mut budget.now);
+        self.measure(tallies, now);
+        let mut unexplained = now.water - before;
         for &(role, sum) in &self.exchanges {
             let amount = GRAVITY * tallies.sum(sum);
             let (total, sign) = match role {
-                Role::Evaporation => (&mut self.now.evaporation, 1.0),
-                _ => (&mut self.now.precipitation, -1.0),
+                Role::Evaporation => (&mut now.evaporation, 1.0),
+                _ => (&mut now.precipitation, -1.0),
             };
             *total += amount;
             unexplained -= sign * amount;
         }
-
         let mut leaks: Vec<_> =
             self.ledgers.iter().map(|&(name, sum)| (name, tallies.sum(sum))).collect();
-        let mut warnings = Vec::new();
-        for watch in &mut self.watches {
-            warnings.extend(watch.add(tallies));
-            if watch.spec.role == Role::Water {
-                let added = tallies.sum(watch.tallies.mass);
-                self.now.repaired += added;
-                unexplained -= added;
-                leaks
-                    .iter_mut()
-                    .filter(|leak| leak.0 == watch.process)
-                    .for_each(|leak| leak.1 -= added);
-            }
+        for watch in self.watches.iter().filter(|watch| watch.spec.role == Role::Water) {
+            let added = tallies.sum(watch.tallies.mass);
+            now.repaired += added;
+            unexplained -= added;
+            leaks
+                .iter_mut()
+                .filter(|leak| leak.0 == watch.process)
+                .for_each(|leak| leak.1 -= added);
         }
         leaks.push((COUPLING, unexplained - leaks.iter().map(|leak| leak.1).sum::<f64>()));
         let largest = leaks.into_iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-        let residual = relative(unexplained, before.max(self.now.water));
-        (Leak { residual, process: largest.map_or(COUPLING, |leak| leak.0) }, warnings)
+        let process = largest.map_or(COUPLING, |leak| leak.0).into();
+        let leak = Leak { residual: relative(unexplained, before.max(now.water)), process };
+        budget.add_leak(&leak);
+        (leak, warnings)
     }
 
     pub fn tracer_lines(&self, tallies: &Tallies) -> Vec<TracerLine> {
@@ -260,8 +204,7 @@ impl Monitor {
     /// With `calls` false, only the state's: no process has run at the start.
     pub fn hash_lines(&self, tallies: &Tallies, calls: bool) -> Vec<HashLine> {
         let mut lines = Vec::new();
-        for (label, fields) in
-            self.hashes.iter().filter(|it| !it.1.is_empty() && (calls || it.0.is_none()))
+        for Hashes { label, fields } in self.hashes.iter().filter(|it| calls || it.label.is_none())
         {
             let prefix = label.as_ref().map(|label| format!("{label} ")).unwrap_or_default();
             let mut all = 0;
@@ -277,41 +220,17 @@ impl Monitor {
         lines
     }
 
-    /// Global means now, and their rates since the last call.
-    pub fn budgets(&mut self, seconds: u64) -> [String; 3] {
-        let ((before, then), now) =
-            (std::mem::replace(&mut self.logged, (self.now, seconds)), self.now);
-        let per_second = MEAN_MASS / (seconds - then).max(1) as f64;
-        let per_day = per_second * SECONDS_PER_DAY as f64;
-        [
-            format!(
-                "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day; residual since the start {:.3e}",
-                now.water * MEAN_MASS,
-                (now.evaporation - before.evaporation) * per_day,
-                (now.precipitation - before.precipitation) * per_day,
-                now.residual_since(&self.start),
-            ),
-            format!(
-                "dry mass: {:.9} kg/m2; relative change since the start {:.3e}",
-                now.dry_air * MEAN_MASS,
-                relative(now.dry_air - self.start.dry_air, self.start.dry_air),
-            ),
-            format!(
-                "energy: {:.9e} J/m2; changing by {:.4} W/m2",
-                now.energy * MEAN_MASS,
-                (now.energy - before.energy) * per_second,
-            ),
-        ]
-    }
-
     /// One line for each process and field whose bounds were passed.
-    pub fn breaches(&self) -> impl Iterator<Item = String> {
+    pub fn breaches(&self, budget: &Budget) -> impl Iterator<Item = String> {
         self.watches.iter().filter_map(|watch| {
-            let Watch { process, spec, count, mass, worst, .. } = watch;
-            let (name, bounds, worst) = (&spec.name, spec.bounds, (*worst)?);
-            let what = format!("process {process}, field {name}: {count:.0} values outside {bounds}, the worst {worst:.3e}");
-            Some(match (bounds.action, spec.is_tracer()) {
-                (Action::Repair, true) => format!("repaired: {what}; mass added {:.6e} kg/m2", mass * MEAN_MASS),
+            let (label, bounds) = (watch.label(), watch.spec.bounds);
+            let BreachTotals { count, mass, worst } = budget.breaches.get(&label)?;
+            let what =
+                format!("{label}: {count:.0} values outside {bounds}, the worst {worst:.3e}");
+            Some(match (bounds.action, watch.spec.is_tracer()) {
+                (Action::Repair, true) => {
+                    format!("repaired: {what}; mass added {:.6e} kg/m2", mass * MEAN_MASS)
+                }
                 (Action::Repair, false) => format!("repaired: {what}"),
                 _ => format!("out of bounds: {what}"),
             })
@@ -320,22 +239,27 @@ impl Monitor {
 }
 
 impl Watch {
+    fn label(&self) -> String {
+        format!("process {}, field {}", self.process, self.spec.name)
+    }
+
     /// Returns a warning for the first breach, unless it was repaired.
-    fn add(&mut self, tallies: &Tallies) -> Option<String> {
+    fn add(&self, tallies: &Tallies, budget: &mut Budget) -> Option<String> {
         let count = Some(tallies.sum(self.tallies.count)).filter(|&count| count > 0.0)?;
-        self.count += count;
-        self.mass += tallies.sum(self.tallies.mass);
-        let (Bounds { min, max, action }, first) = (self.spec.bounds, self.worst.is_none());
-        let (lowest, highest) = tallies.extrema(self.tallies.values);
-        let excess = |value: &f64| (min - value).max(value - max);
-        let worst = [lowest, highest]
+        let (bounds, (lowest, highest)) = (self.spec.bounds, tallies.extrema(self.tallies.values));
+        let totals = budget.breaches.entry(self.label()).or_insert(BreachTotals {
+            count: 0.0,
+            mass: 0.0,
+            worst: lowest,
+        });
+        let is_first = totals.count == 0.0;
+        totals.count += count;
+        totals.mass += tallies.sum(self.tallies.mass);
+        let excess = |value: &f64| (bounds.min - value).max(value - bounds.max);
+        totals.worst = [lowest, highest, totals.worst]
             .into_iter()
-            .chain(self.worst)
             .max_by(|a, b| excess(a).total_cmp(&excess(b)))?;
-        self.worst = Some(worst);
-        (first && action == Action::Warn).then(|| {
-            let (process, name, bounds) = (self.process, &self.spec.name, self.spec.bounds);
-            format!("process {process}, field {name}: value {worst:?} is outside {bounds}")
-        })
+        (is_first && bounds.action == Action::Warn)
+            .then(|| format!("{}: value {:?} is outside {bounds}", self.label(), totals.worst))
     }
 }

@@ -1,6 +1,6 @@
 //! The sections of a configuration that belong to the driver itself.
 
-use crate::calendar::{Calendar, Date, Span};
+use crate::calendar::{Calendar, Date, Seconds, Span};
 use crate::cases::{BuiltInState, Pattern};
 use crate::grid::Levels;
 use crate::settings::options;
@@ -64,6 +64,8 @@ options! {
         duration: Span = Span::days(1);
         /// Coupling steps a day; it must divide 86400. Default: EAMxx's for the grid, or for the next finer one that it lists.
         ncpl: Option<u64> = None, 1..=86400;
+        /// Writes a restart and exits with status 4 before this much time has passed on the wall clock.
+        max_wall_time: Option<Seconds> = None;
     }
 }
 
@@ -76,6 +78,8 @@ options! {
         filename: Option<PathBuf> = None;
         /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`.
         topography_filename: Option<PathBuf> = None;
+        /// A restart file, or a run's folder for its last one, to branch from. It replaces `state`, `filename` and `time.start`.
+        restart: Option<PathBuf> = None;
         /// Fields that start with one value everywhere, by name.
         constants: BTreeMap<String, f64> = BTreeMap::new();
         /// Of the 0.1 K noise in the `aquaplanet` and `isothermal` states.
@@ -135,6 +139,48 @@ options! {
 }
 
 options! {
+    /// The `restart` section. A restart is also written when a run ends, stops or fails a check.
+    pub struct RestartOptions {
+        /// The time between restarts, counted from the run's start.
+        frequency: Option<Span> = None;
+        /// How many to keep, or `all`. Older ones go once the new one is safe.
+        keep: Keep = Keep(Some(2));
+    }
+}
+
+/// A count, or all.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Keep(Option<usize>);
+
+impl Keep {
+    pub fn count(self) -> usize {
+        self.0.unwrap_or(usize::MAX)
+    }
+}
+
+impl Serialize for Keep {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Some(count) => count.serialize(serializer),
+            None => "all".serialize(serializer),
+        }
+    }
+}
+
+impl TryFrom<String> for Keep {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.parse() {
+            Ok(count @ 1..) => Ok(Self(Some(count))),
+            _ if text.eq_ignore_ascii_case("all") => Ok(Self(None)),
+            _ => Err(format!("`{text}` is out of range. Give a whole number from 1, or `all`")),
+        }
+    }
+}
+
+options! {
     /// The `inject` section.
     pub struct InjectOptions {
         /// The coupling step, from 1.
@@ -151,5 +197,7 @@ options! {
         value: Option<f64> = None;
         /// Or the number of units in the last place by which the stored value moves.
         ulps: Option<i64> = None, -1_000_000_000..=1_000_000_000;
+        /// Leaves the repeat of a failed step clean, as faulty hardware would.
+        once: bool = false;
     }
 }

@@ -18,19 +18,26 @@ pub fn years_per_day(model_seconds: f64, wall_seconds: f64) -> f64 {
 pub struct Progress {
     /// Hidden unless standard error is a terminal.
     pub bar: ProgressBar,
+    /// The step that a resumed run began at, and the last.
+    first: u64,
     steps: u64,
     last_line: Instant,
 }
 
 impl Progress {
-    pub fn new(steps: u64) -> Self {
+    pub fn new(first: u64, steps: u64) -> Self {
         let style = ProgressStyle::with_template("{wide_bar} {msg}")
             .unwrap_or(ProgressStyle::default_bar());
-        Self { bar: ProgressBar::new(steps).with_style(style), steps, last_line: Instant::now() }
+        Self {
+            bar: ProgressBar::new(steps).with_style(style),
+            first,
+            steps,
+            last_line: Instant::now(),
+        }
     }
 
     pub fn show(&mut self, step: u64, date: impl Display, step_seconds: u64) {
-        let per_step = self.bar.elapsed().as_secs_f64() / step as f64;
+        let per_step = self.bar.elapsed().as_secs_f64() / (step - self.first).max(1) as f64;
         let left = Duration::try_from_secs_f64(per_step * (self.steps - step) as f64)
             .unwrap_or(Duration::MAX);
         let speed = years_per_day(step_seconds as f64, per_step);

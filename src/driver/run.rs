@@ -1,164 +1,247 @@
-//! A whole run: the folder, the time loop, the logs and the history.
+//! The time loop: steps, reports, history and restarts, until the run ends or is stopped.
 
-use super::folder::{self, CONFIG_HEADING};
-use super::output::{self, History};
-use super::progress::{AboveBar, Progress, say, years_per_day};
-use super::{Blueprint, Config, Model, report};
-use crate::compute::DeviceChoice;
+use super::Model;
+use super::folder::FAILURE_FILE;
+use super::logs::Logs;
+use super::output::{History, Recurrence};
+use super::post_mortem::Repeat;
+use super::progress::{Progress, say, years_per_day};
+use super::restart::{self, LogLengths};
+use crate::compute::Hardware;
 use crate::constants::SECONDS_PER_DAY;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 use indicatif::DecimalBytes;
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
-use tracing::{Level, info, warn};
-use tracing_subscriber::fmt::writer::MakeWriterExt;
+use tracing::info;
 
-/// Where a run writes.
-pub struct Destination {
-    /// By default, the first free `out/<case>-<n>`.
-    pub folder: Option<PathBuf>,
-    pub overwrite: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Finished,
+    /// Early, with a restart written.
+    Stopped,
 }
 
-/// A text file that is flushed at each write.
-struct Log {
-    file: File,
-    path: PathBuf,
+/// The reasons to stop early.
+pub struct Stop {
+    pub started: Instant,
+    is_signalled: Arc<AtomicBool>,
 }
 
-impl Log {
-    fn create(folder: &Path, name: &str) -> Result<Self> {
-        let path = folder.join(name);
-        Ok(Self { file: folder::create(&path)?, path })
+impl Stop {
+    pub fn listen() -> Self {
+        let is_signalled = Arc::new(AtomicBool::new(false));
+        // A second Ctrl-C ends the run at once. Without a handler, signals act as they always do.
+        let _ = signal_hook::flag::register_conditional_default(SIGINT, is_signalled.clone());
+        let _ = [SIGINT, SIGTERM]
+            .map(|signal| signal_hook::flag::register(signal, is_signalled.clone()));
+        // A limit on file size then fails a write, as a full disk does, and does not kill the run.
+        let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
+        Self { started: Instant::now(), is_signalled }
+    }
+}
+
+pub struct Run {
+    model: Model,
+    folder: PathBuf,
+    /// Only the root has these.
+    root: Option<(Logs, Progress)>,
+    inputs: BTreeMap<String, String>,
+    history: History,
+    restarts: Option<Recurrence>,
+    /// The longest that a step with its output, and a restart, have taken, s.
+    longest: [f64; 2],
+}
+
+impl Run {
+    pub fn new(
+        model: Model,
+        folder: PathBuf,
+        root: Option<(Logs, Progress)>,
+        inputs: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let history = History::new(&model, &folder)?;
+        let frequency = model.settings.restart.frequency;
+        let restarts =
+            frequency.map(|span| Recurrence::after(&model.settings, span, model.steps_done()));
+        Ok(Self { model, folder, root, inputs, history, restarts, longest: [0.0; 2] })
     }
 
-    fn write(&mut self, text: impl ToString) -> Result<()> {
-        self.file
-            .write_all(text.to_string().as_bytes())
-            .map_err(|cause| Error::writing(&self.path, cause))
-    }
-}
-
-pub fn run(
-    config: &Config,
-    destination: &Destination,
-    device: DeviceChoice,
-    threads: Option<usize>,
-) -> Result<()> {
-    // Whatever can refuse the input comes before the folder is touched.
-    let started = Instant::now();
-    let blueprint = Blueprint::new(config)?;
-    let named = destination.folder.as_deref();
-    let earlier =
-        named.map(|folder| folder::earlier_run(folder, destination.overwrite, &blueprint.settings));
-    let (earlier, description) = (earlier.transpose()?.unwrap_or_default(), blueprint.describe());
-    let mut model = Model::build(blueprint, device, threads)?;
-
-    let folder = named
-        .map_or_else(|| folder::first_free(&model.settings.case), |folder| Ok(folder.into()))?;
-    fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
-    earlier
-        .iter()
-        .try_for_each(|file| fs::remove_file(file).map_err(|cause| Error::writing(file, cause)))?;
-    let mut qv_log = Log::create(&folder, "qv.log")?;
-    let mut atm_log = Log::create(&folder, "atm.log")?;
-    Log::create(&folder, "config.yaml")?
-        .write(format!("{CONFIG_HEADING}\n{}", model.settings.yaml()))?;
-    atm_log.write(format!("ferrel {}\n", env!("CARGO_PKG_VERSION")))?;
-    say(format_args!("device: {}\nfolder: {}", model.hardware, folder.display()));
-
-    let mut progress = Progress::new(model.settings.steps);
-    let bar = progress.bar.clone();
-    let terminal =
-        (move || AboveBar(bar.clone())).with_max_level(Level::WARN).with_min_level(Level::WARN);
-    let subscriber = tracing_subscriber::fmt()
-        .without_time()
-        .with_target(false)
-        .with_level(false)
-        .log_internal_errors(false)
-        .with_writer(Mutex::new(atm_log.file).and(terminal));
-    tracing::subscriber::with_default(subscriber.finish(), || {
-        info!("device: {}\n{description}", model.hardware);
-        model.notes.iter().for_each(|note| info!("{note}"));
-        let need = output::bytes(&model.settings, &model.registry);
-        if let Some(free) = folder::free_bytes(&folder).filter(|&free| free < need) {
-            warn!(
-                "warning: the output needs {}, and the disk has {} free",
-                DecimalBytes(need),
-                DecimalBytes(free)
+    pub fn go_on(mut self, stop: &Stop) -> Result<Ending> {
+        let (started, first_step) = (Instant::now(), self.model.steps_done());
+        let result = self.time_loop(stop);
+        let (seconds, steps) =
+            (started.elapsed().as_secs_f64(), self.model.steps_done() - first_step);
+        self.root.iter().for_each(|(_, progress)| progress.bar.finish_and_clear());
+        self.model.monitor.breaches(&self.model.budget).for_each(|line| info!("{line}"));
+        info!("timers, each with its process's checks:");
+        for timer in self.model.device.timers() {
+            info!(
+                "  {:<16}{:>10.3} s{:>6.1}%",
+                timer.owner,
+                timer.seconds,
+                100.0 * timer.seconds / seconds
             );
         }
-        info!("start-up: {:.2} s", started.elapsed().as_secs_f64());
+        let ending = result.map_err(|error| {
+            if error.kind() == ErrorKind::Check { self.examine(error) } else { error }
+        })?;
 
-        let started = Instant::now();
-        let result = time_loop(&mut model, &folder, &mut qv_log, &mut progress);
-        progress.bar.finish_and_clear();
-        let speed = log_summary(&model, started.elapsed().as_secs_f64());
-        match &result {
-            Ok(()) => say(speed),
-            Err(error) => tracing::error!("{error}"),
-        }
-        result
-    })
-}
-
-fn time_loop(
-    model: &mut Model,
-    folder: &Path,
-    qv_log: &mut Log,
-    progress: &mut Progress,
-) -> Result<()> {
-    let settings = &model.settings;
-    let (steps, step_seconds, dynamics_steps) =
-        (settings.steps, settings.step_seconds, settings.dynamics_steps());
-    let statefreq = settings.schedule.dynamics.as_ref().and_then(|(options, _)| options.statefreq);
-    // `statefreq` counts dynamics steps, and a report follows the coupling step that reaches it.
-    let multiples = |step: u64| match statefreq {
-        Some(frequency) if dynamics_steps > 0 => step * dynamics_steps / frequency,
-        _ => step,
-    };
-    let names: Vec<_> = settings.tracers.iter().map(|tracer| tracer.name.clone()).collect();
-    qv_log.write(report::header(&names))?;
-    let mut history = History::new(model, folder)?;
-
-    for step in 0..=steps {
-        if step > 0 {
-            model.step()?;
-            progress.show(step, model.settings.date_after(step), step_seconds);
-        }
-        info!("step {step}  {}", model.settings.date_after(step));
-        if step == 0 || step == steps || multiples(step) > multiples(step - 1) {
-            qv_log.write(model.report())?;
-        }
-        if step == steps || (step * step_seconds).is_multiple_of(SECONDS_PER_DAY) {
-            model.monitor.budgets(step * step_seconds).iter().for_each(|line| info!("  {line}"));
-        }
-        history.write(model)?;
-    }
-    Ok(())
-}
-
-/// Logs the repairs and the timers, and returns the line that gives the speed.
-fn log_summary(model: &Model, wall_seconds: f64) -> String {
-    model.monitor.breaches().for_each(|line| info!("{line}"));
-    info!("timers, each with its process's checks:");
-    for timer in model.device.timers() {
+        let peaks = self.model.device.ranks.share(Hardware::peak_bytes().unwrap_or(0))?;
+        let (most, mean) =
+            (peaks.iter().max().unwrap_or(&0), peaks.iter().sum::<u64>() / peaks.len() as u64);
         info!(
-            "  {:<16}{:>10.3} s{:>6.1}%",
-            timer.owner,
-            timer.seconds,
-            100.0 * timer.seconds / wall_seconds
+            "peak host memory of a rank: {} at most, {} on average",
+            DecimalBytes(*most),
+            DecimalBytes(mean)
         );
+        let settings = &self.model.settings;
+        let speed = years_per_day((steps * settings.step_seconds) as f64, seconds);
+        let date = settings.date_after(self.model.steps_done());
+        self.announce(format!("ran {steps} steps to {date} in {seconds:.2} s: {speed:.1} SYPD"));
+        Ok(ending)
     }
-    let steps = model.steps_done();
-    let speed = years_per_day((steps * model.settings.step_seconds) as f64, wall_seconds);
-    let line = format!(
-        "ran {steps} steps to {} in {wall_seconds:.2} s: {speed:.1} SYPD",
-        model.settings.date_after(steps)
-    );
-    info!("{line}");
-    line
+
+    fn announce(&self, line: String) {
+        info!("{line}");
+        self.root.iter().for_each(|(_, progress)| progress.bar.suspend(|| say(&line)));
+    }
+
+    fn time_loop(&mut self, stop: &Stop) -> Result<Ending> {
+        if !self.model.settings.is_resumed {
+            self.record()?;
+        }
+        loop {
+            if self.model.steps_done() == self.model.settings.steps {
+                return self.checkpoint(true).map(|_| Ending::Finished);
+            } else if let Some(reason) = self.reason_to_stop(stop)? {
+                self.checkpoint(true)?;
+                let folder = self.folder.display();
+                self.announce(format!(
+                    "stopped by {reason}, with a restart. Go on with --resume --out {folder}"
+                ));
+                return Ok(Ending::Stopped);
+            } else if self
+                .restarts
+                .as_mut()
+                .is_some_and(|it| it.is_due(&self.model.settings, self.model.steps_done()))
+            {
+                self.checkpoint(false)?;
+            }
+            let started = Instant::now();
+            self.model.step()?;
+            self.record()?;
+            self.longest[0] = self.longest[0].max(started.elapsed().as_secs_f64());
+        }
+    }
+
+    /// The first reason that any rank has.
+    fn reason_to_stop(&self, stop: &Stop) -> Result<Option<String>> {
+        // Room for one more step and a restart, twice over; until one is timed, a restart counts as a step.
+        let [step, restart] = self.longest;
+        let foreseen = stop.started.elapsed().as_secs_f64() + 2.0 * (step + restart.max(step));
+        let is_late =
+            self.model.settings.time.max_wall_time.is_some_and(|limit| foreseen > limit.0);
+        let signal = stop.is_signalled.load(Ordering::Relaxed).then_some("a signal");
+        let reason = signal.or(is_late.then_some("time.max_wall_time")).map(String::from);
+        Ok(self.model.device.ranks.share(reason)?.into_iter().flatten().next())
+    }
+
+    /// `statefreq` counts dynamics steps, and a report follows the coupling step that reaches it.
+    fn is_report_due(&self) -> bool {
+        let (settings, step) = (&self.model.settings, self.model.step_number());
+        let statefreq =
+            settings.schedule.dynamics.as_ref().and_then(|(options, _)| options.statefreq);
+        match (statefreq, settings.dynamics_steps()) {
+            (Some(frequency), per_step @ 1..) if self.model.steps_done() > 0 => {
+                step * per_step / frequency > (step - 1) * per_step / frequency
+            }
+            _ => true,
+        }
+    }
+
+    fn log_budget(&mut self) {
+        let seconds = self.model.steps_done() * self.model.settings.step_seconds;
+        self.model.budget.lines(seconds).iter().for_each(|line| info!("  {line}"));
+    }
+
+    fn is_whole_day(&self) -> bool {
+        (self.model.steps_done() * self.model.settings.step_seconds).is_multiple_of(SECONDS_PER_DAY)
+    }
+
+    /// Writes what is due for the present state.
+    fn record(&mut self) -> Result<()> {
+        let (step, is_report_due) = (self.model.steps_done(), self.is_report_due());
+        let date = self.model.settings.date_after(step);
+        info!("step {}  {date}", self.model.step_number());
+        if let Some((logs, progress)) = &mut self.root {
+            progress.show(step, date, self.model.settings.step_seconds);
+            if is_report_due {
+                logs.qv.write(self.model.report())?;
+            }
+        }
+        if is_report_due {
+            self.model.budget.mark_reported();
+        }
+        if self.is_whole_day() {
+            self.log_budget();
+        }
+        self.history.write(&mut self.model)
+    }
+
+    /// Writes a restart. The last also gets a report and a budget, which `--resume` may drop again.
+    fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
+        let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
+        if is_last && !self.is_whole_day() {
+            self.log_budget();
+        }
+        let mut lengths = LogLengths { qv: 0, final_qv: None, atm: 0 };
+        if let Some((logs, _)) = &mut self.root {
+            (lengths.qv, lengths.atm) = (logs.qv.length()?, logs.atm.length()?);
+            if needs_report {
+                logs.qv.write(self.model.report())?;
+            }
+            lengths.final_qv = is_last.then_some(logs.qv.length()?);
+        }
+        let path = restart::write(&mut self.model, &self.folder, lengths, &self.inputs)?;
+        path.iter().for_each(|path| info!("wrote the restart {}", path.display()));
+        self.longest[1] = self.longest[1].max(started.elapsed().as_secs_f64());
+        Ok(path)
+    }
+
+    /// Saves the failed step's start and its column, and adds what became of them to the error.
+    fn examine(&mut self, error: Error) -> Error {
+        let mut lines = vec![error.to_string()];
+        lines.push(match self.checkpoint(false) {
+            Ok(path) => format!(
+                "The state at the step's start is in {}.",
+                path.unwrap_or_default().display()
+            ),
+            Err(cause) => format!("The state at the step's start was not saved: {cause}."),
+        });
+        if let Some(failure) = self.model.failure.clone() {
+            let path = self.folder.join(FAILURE_FILE);
+            let finding = self.model.repeat_failed_step(&failure, &lines[0]).and_then(|repeat| match repeat {
+                Repeat::Reproduced(_) if self.root.is_none() => Ok(String::new()),
+                Repeat::Reproduced(column) => {
+                    column.write(&path).map(|()| format!("The column is in {}, for `ferrel replay`.", path.display()))
+                }
+                Repeat::Differed => Ok(format!(
+                    "This is not reproducible: the same step, run again, did not fail in the same way. \
+                     Suspect the hardware of {}.",
+                    self.model.roster[failure.rank]
+                )),
+            });
+            lines.push(
+                finding.unwrap_or_else(|cause| format!("The column was not saved: {cause}.")),
+            );
+        }
+        // The root's message is the full one, so no rank may end the run before it has it.
+        let _ = self.model.device.ranks.broadcast(Vec::new());
+        Error::check(lines.join("\n"))
+    }
 }

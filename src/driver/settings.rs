@@ -1,23 +1,25 @@
 //! Checks a configuration, and fills in everything that it leaves to be derived.
 
 use super::Config;
+use super::domain::Domain;
 use super::options::*;
+use super::restart::Restart;
 use super::schedule::{Kind, Schedule, process_names, to_yaml};
+use crate::Result;
 use crate::calendar::{Date, Span};
 use crate::cases::BuiltInState;
 use crate::compute::ComputeOptions;
 use crate::constants::SECONDS_PER_DAY;
-use crate::grid::{Levels, Projection, Sphere};
-use crate::io::{InitialFile, StreamOptions, read_levels};
+use crate::grid::{Levels, Projection};
+use crate::io::StreamOptions;
 use crate::process::BoundsOptions;
 use crate::settings::{Document, suggestion};
-use crate::{Error, Result};
 use serde_yaml::{Mapping, Value};
 use std::collections::BTreeMap;
 use std::path::Path;
 
 /// The top-level keys, apart from the names of processes.
-pub const SECTIONS: [&str; 11] = [
+pub const SECTIONS: [&str; 12] = [
     "case",
     "grid",
     "time",
@@ -28,6 +30,7 @@ pub const SECTIONS: [&str; 11] = [
     "log",
     "compute",
     "output",
+    "restart",
     "inject",
 ];
 
@@ -48,7 +51,13 @@ pub struct Settings {
     pub(super) time: TimeOptions,
     pub step_seconds: u64,
     /// Coupling steps in the whole run.
-    pub(super) steps: u64,
+    pub steps: u64,
+    /// The time that the runs which this one was branched from had covered.
+    pub(super) seconds_before_start: u64,
+    /// The restart that gives the initial state, until a model has read it.
+    pub(super) origin: Option<Restart>,
+    /// Whether that restart is this run's own, and not a parent's.
+    pub(super) is_resumed: bool,
     pub(super) initial: InitialOptions,
     /// Vapour first.
     pub(super) tracers: Vec<TracerOptions>,
@@ -57,11 +66,12 @@ pub struct Settings {
     pub(super) log: LogOptions,
     pub(super) compute: ComputeOptions,
     pub(super) output: Vec<StreamOptions>,
+    pub(super) restart: RestartOptions,
     pub(super) inject: Option<InjectOptions>,
 }
 
 impl Settings {
-    pub fn new(config: &Config) -> Result<Self> {
+    pub(super) fn new(config: &Config, resumed: Option<Restart>) -> Result<Self> {
         let document = &config.document;
         let known = || SECTIONS.into_iter().chain(process_names());
         let unknown = document.keys().into_iter().find(|key| !known().any(|name| name == key));
@@ -80,9 +90,32 @@ impl Settings {
             );
         }
 
-        let initial = read_initial(document)?;
-        let (grid, ne, levels, projection) = read_grid(document, initial.filename.as_deref())?;
-        let (time, step_seconds, steps) = read_time(document, ne)?;
+        let (mut initial, is_resumed) = (read_initial(document)?, resumed.is_some());
+        let origin = match (resumed, &mut initial.restart) {
+            (None, Some(path)) => {
+                let parent =
+                    open_parent(path).map_err(|cause| document.error("initial.restart", cause))?;
+                parent.file.path().clone_into(path);
+                Some(parent)
+            }
+            (resumed, _) => resumed,
+        };
+        let Domain { options: grid, ne, levels, projection } =
+            Domain::read(document, &initial, origin.as_ref())?;
+        let branch = origin.as_ref().filter(|_| initial.restart.is_some()).map(
+            |Restart { file, record }| match is_resumed {
+                true => (record.start, record.seconds_before_start),
+                false => (
+                    file.header().date,
+                    record.seconds_before_start + record.steps_done * record.step_seconds,
+                ),
+            },
+        );
+        let (time, step_seconds, steps) = read_time(document, ne, branch.map(|branch| branch.0))?;
+        let mut restart: RestartOptions = document.get("restart")?;
+        if let Some(frequency) = &mut restart.frequency {
+            fit_frequency(config, "restart.frequency", frequency, &time, step_seconds)?;
+        }
         let compute: ComputeOptions = document.get("compute")?;
         if !compute.block_size.is_multiple_of(32) {
             return Err(
@@ -114,9 +147,18 @@ impl Settings {
             time,
             step_seconds,
             steps,
+            seconds_before_start: branch.map_or(0, |branch| branch.1),
+            origin,
+            is_resumed,
             initial,
             compute,
+            restart,
         })
+    }
+
+    /// The number of the initial state in the logs: 0, or for a branch its parent's last step.
+    pub(super) fn first_step(&self) -> u64 {
+        self.seconds_before_start / self.step_seconds
     }
 
     pub(super) fn date_after(&self, steps: u64) -> Date {
@@ -143,16 +185,17 @@ impl Settings {
         steps.max().unwrap_or(1)
     }
 
-    /// The files that the run reads.
-    pub(super) fn input_files(&self) -> impl Iterator<Item = &Path> {
+    /// The files that the run reads, each with its key.
+    pub(super) fn input_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let levels =
             if let LevelChoice::File(path) = &self.grid.levels { Some(path) } else { None };
-        self.initial
-            .filename
-            .iter()
-            .chain(&self.initial.topography_filename)
-            .chain(levels)
-            .map(|path| &**path)
+        let files = [
+            ("initial.filename", self.initial.filename.as_ref()),
+            ("initial.topography_filename", self.initial.topography_filename.as_ref()),
+            ("initial.restart", self.initial.restart.as_ref()),
+            ("grid.levels", levels),
+        ];
+        files.into_iter().filter_map(|(key, path)| Some((key, path?.as_path())))
     }
 
     /// A configuration that repeats the run, whatever the defaults of a later version.
@@ -169,6 +212,7 @@ impl Settings {
             ("log", to_yaml(&self.log)),
             ("compute", to_yaml(&self.compute)),
             ("output", to_yaml(&self.output)),
+            ("restart", to_yaml(&self.restart)),
             ("inject", to_yaml(&self.inject)),
         ];
         let keyed = |(key, value): (&str, Value)| (Value::from(key), value);
@@ -187,10 +231,13 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
     for (key, file) in [
         ("initial.filename", &mut initial.filename),
         ("initial.topography_filename", &mut initial.topography_filename),
+        ("initial.restart", &mut initial.restart),
     ] {
         *file = file.as_ref().map(|file| document.resolve(key, file));
     }
-    if initial.filename.is_some() {
+    if initial.restart.is_some() {
+        (initial.state, initial.filename, initial.topography_filename) = (None, None, None);
+    } else if initial.filename.is_some() {
         initial.state = None;
     } else if initial.topography_filename.is_some() {
         let message = "no built-in state is in balance over mountains. Give `initial.filename` too";
@@ -201,85 +248,30 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
     Ok(initial)
 }
 
-fn read_grid(
-    document: &Document,
-    file: Option<&Path>,
-) -> Result<(GridOptions, usize, Levels, Projection)> {
-    let mut grid: GridOptions = document.get("grid")?;
-    if grid.physics_grid != PhysicsGrid::Gll {
-        return Err(document.error("grid.physics_grid", "this version has only `gll`. Use that"));
+/// A restart file, or the last one of a run.
+fn open_parent(path: &Path) -> Result<Restart> {
+    if !path.is_dir() {
+        return Restart::open(path);
     }
-    let mut projection = match grid.cubed_sphere_map {
-        0 => Projection::Equiangular,
-        2 => Projection::Bilinear,
-        _ => return Err(document.error("grid.cubed_sphere_map", "must be 0 or 2")),
-    };
-    if let LevelChoice::File(path) = &mut grid.levels {
-        *path = document.resolve("grid.levels", path);
+    // An older restart would silently be another date, so a damaged last one is refused.
+    match Restart::newest(path)? {
+        (_, faults) if !faults.is_empty() => Err(faults[0].clone()),
+        (Some(restart), _) => Ok(restart),
+        (None, _) => Err(crate::Error::input(format!(
+            "{} holds no restart. Name a run that has one",
+            path.display()
+        ))),
     }
-    let located = |key: &'static str| move |cause: Error| document.error(key, cause);
-    let file = file.map(InitialFile::open).transpose().map_err(located("initial.filename"))?;
-    let levels = match (
-        file.as_ref().map(InitialFile::levels).transpose()?.flatten(),
-        &grid.levels,
-        &file,
-    ) {
-        (Some(levels), ..) => {
-            grid.levels = LevelChoice::Count(levels.count());
-            levels
-        }
-        (None, LevelChoice::File(path), _) => read_levels(path).map_err(located("grid.levels"))?,
-        (None, &LevelChoice::Count(count), None) => Levels::from_formula(count),
-        (None, LevelChoice::Count(_), Some(file)) => {
-            let (path, count) = (file.path().display(), file.level_count());
-            let message = format!(
-                "{path} has no hyai and hybi. Name a file that holds its {count} levels here"
-            );
-            return Err(document.error("grid.levels", message));
-        }
-    };
-    if let Some(file) = &file {
-        if file.level_count() != levels.count() {
-            let (path, count) = (file.path().display(), file.level_count());
-            let message = format!(
-                "gives {} levels, but {path} has {count}. Name the file's own",
-                levels.count()
-            );
-            return Err(document.error("grid.levels", message));
-        }
-        projection = projection_of(file)?.unwrap_or(projection);
-        (grid.ne, grid.cubed_sphere_map) = (Some(file.ne()), projection as u32);
-    }
-    let missing =
-        || document.error("grid.ne", "is missing. Give it, such as 4, or an `initial.filename`");
-    let ne = grid.ne.ok_or_else(missing)?;
-    Ok((grid, ne, levels, projection))
-}
-
-/// Tells the map from a file's latitudes and longitudes, if it has them.
-fn projection_of(file: &InitialFile) -> Result<Option<Projection>> {
-    let Some((latitudes, longitudes)) = file.coordinates()? else { return Ok(None) };
-    let [bilinear, equiangular] =
-        [Projection::Bilinear, Projection::Equiangular].map(|projection| {
-            (Sphere::new(file.ne(), projection).misfit(&latitudes, &longitudes), projection)
-        });
-    let (misfit, projection) = if bilinear.0 <= equiangular.0 { bilinear } else { equiangular };
-    // Far above single precision's error, and far below the spacing of any grid's points.
-    if misfit > 1e-5 {
-        return Err(Error::input(format!(
-            "{}: `lat` and `lon` are up to {:.3} degrees from the points of ne{}. The file must be on \
-             the unrotated cubed sphere, in HOMME's column order, with both in degrees",
-            file.path().display(),
-            misfit.to_degrees(),
-            file.ne(),
-        )));
-    }
-    Ok(Some(projection))
 }
 
 /// Returns the options, the coupling step in seconds, and the number of steps.
-fn read_time(document: &Document, ne: usize) -> Result<(TimeOptions, u64, u64)> {
+fn read_time(
+    document: &Document,
+    ne: usize,
+    branch_date: Option<Date>,
+) -> Result<(TimeOptions, u64, u64)> {
     let mut time: TimeOptions = document.get("time")?;
+    time.start = branch_date.unwrap_or(time.start);
     let listed = COUPLING_STEPS.iter().find(|grid| grid.0 >= ne);
     let ncpl = *time.ncpl.get_or_insert(listed.map_or(FINEST_COUPLING_STEPS, |grid| grid.1));
     let divides = |count: &u64| SECONDS_PER_DAY.is_multiple_of(*count);
@@ -364,13 +356,26 @@ fn read_output(
                 .error(&path("filename_prefix"), "another stream has this prefix. Change one"));
         }
         prefixes.push(stream.filename_prefix.clone());
-        match whole_steps(stream.frequency, time, step_seconds) {
-            Ok(_) => {}
-            Err((_, steps)) if config.is_built_in && !document.is_from_set(&path("frequency")) => {
-                stream.frequency = Span::steps(steps as u32);
-            }
-            Err((message, _)) => return Err(document.error(&path("frequency"), message)),
-        }
+        fit_frequency(config, &path("frequency"), &mut stream.frequency, time, step_seconds)?;
     }
     Ok(streams)
+}
+
+/// A frequency must be whole steps. That of a built-in case is rounded up, so any `ncpl` runs.
+fn fit_frequency(
+    config: &Config,
+    key: &str,
+    span: &mut Span,
+    time: &TimeOptions,
+    step_seconds: u64,
+) -> Result<()> {
+    match whole_steps(*span, time, step_seconds) {
+        Ok(0) => return Err(config.document.error(key, "must be above zero, as in `1 day`")),
+        Ok(_) => {}
+        Err((_, steps)) if config.is_built_in && !config.document.is_from_set(key) => {
+            *span = Span::steps(steps as u32)
+        }
+        Err((message, _)) => return Err(config.document.error(key, message)),
+    }
+    Ok(())
 }

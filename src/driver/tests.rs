@@ -79,7 +79,7 @@ fn options_page() -> String {
         "# Options and fields\n\nEvery key, as the code declares it. [configuration.md](configuration.md) \
          shows how they fit together.\n",
     );
-    let sections: [(&str, Vec<OptionHelp>); 12] = [
+    let sections: [(&str, Vec<OptionHelp>); 13] = [
         ("`grid`", GridOptions::describe()),
         ("`time`", TimeOptions::describe()),
         ("`initial`", InitialOptions::describe()),
@@ -87,6 +87,7 @@ fn options_page() -> String {
         ("A group in `processes`", GroupOptions::describe()),
         ("An entry of `output`", StreamOptions::describe()),
         ("A field in `checks`", BoundsOptions::describe()),
+        ("`restart`", RestartOptions::describe()),
         ("`log`", LogOptions::describe()),
         ("`compute`", ComputeOptions::describe()),
         ("`inject`", InjectOptions::describe()),

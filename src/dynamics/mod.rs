@@ -24,7 +24,7 @@ pub use transport::Transport;
 
 use crate::Result;
 use crate::compute::{Device, Plan};
-use crate::grid::{Levels, Sphere};
+use crate::grid::{Levels, Patch};
 use transport::Motion;
 use viscosity::Viscosity;
 
@@ -51,7 +51,7 @@ impl Dycore {
         Self { state, steps, viscosity, motion }
     }
 
-    pub fn upload(&self, device: &mut Device, sphere: &Sphere) -> Result<()> {
-        self.viscosity.upload(device, &self.state.layout, sphere)
+    pub fn upload(&self, device: &mut Device, patch: &Patch) -> Result<()> {
+        self.viscosity.upload(device, &self.state.layout, patch)
     }
 }

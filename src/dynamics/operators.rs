@@ -6,7 +6,7 @@
 use crate::Result;
 use crate::compute::{Backend, Device, Field, Index, Place, Plan, Real};
 use crate::constants::{EARTH_RADIUS, EARTH_ROTATION};
-use crate::grid::{Layout, Space, Sphere};
+use crate::grid::{Layout, Patch, Space};
 use std::ops::{Add, Mul, Sub};
 
 /// A horizontal vector.
@@ -93,20 +93,21 @@ impl Geometry {
         }
     }
 
-    pub fn upload(&self, device: &mut Device, layout: &Layout, sphere: &Sphere) -> Result<()> {
-        let column = |node: usize| &sphere.columns[sphere.nodes[node].column as usize];
+    pub fn upload(&self, device: &mut Device, layout: &Layout, patch: &Patch) -> Result<()> {
         let mut write = |field, value: &(dyn Fn(usize, usize) -> f64 + Sync)| {
             layout.write_lanes(device, (Space::Elements, field), value)
         };
         write(self.terms, &|node, term| {
             let ([[a, b], [c, d]], jacobian) =
-                (sphere.nodes[node].stretch, sphere.nodes[node].jacobian());
+                (patch.nodes[node].stretch, patch.nodes[node].jacobian());
             let scale = jacobian * EARTH_RADIUS;
             [d / scale, -b / scale, -c / scale, a / scale, jacobian, 1.0 / jacobian][term]
         })?;
-        write(self.area, &|node, _| sphere.nodes[node].area)?;
-        write(self.share, &|node, _| sphere.nodes[node].area / column(node).area)?;
-        write(self.coriolis, &|node, _| 2.0 * EARTH_ROTATION * libm::sin(column(node).latitude))
+        write(self.area, &|node, _| patch.nodes[node].area)?;
+        write(self.share, &|node, _| patch.nodes[node].area / patch.column_of(node).area)?;
+        write(self.coriolis, &|node, _| {
+            2.0 * EARTH_ROTATION * libm::sin(patch.column_of(node).latitude)
+        })
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use super::equations::Stage;
 use super::state::AirFields;
 use super::transport::Average;
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Kernel, Plan, Tiling};
+use crate::compute::{CopyField, Field, Plan};
 use crate::grid::Space;
 use crate::process::standard::{HORIZ_WINDS, PS, T_MID};
 use crate::process::{Call, Declaration, Process};
@@ -78,24 +78,6 @@ impl Process for Stepper {
     /// Until `transport` catches up, the tracers lie on the layers of the interval's start.
     fn tracer_thickness(&self) -> Option<Field> {
         Some(self.0.motion.start_dp)
-    }
-}
-
-struct CopyField {
-    tiling: Tiling,
-    from: Field,
-    to: Field,
-}
-
-impl Kernel for CopyField {
-    const NAME: &'static str = "copy_field";
-
-    fn extent(&self) -> Extent {
-        self.tiling.levels(self.to.levels())
-    }
-
-    fn run<B: Backend>(&self, at: B) {
-        at.store(self.to, at.level(), at.load(self.from, at.level()));
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Dycore, DynamicsOptions};
 use crate::Result;
 use crate::compute::{Backend, Device, Extent, Field, GLL_POINTS, Kernel, LANES, Plan, Real};
 use crate::constants::{EARTH_RADIUS, REFERENCE_PRESSURE};
-use crate::grid::{Layout, Levels, Node, Space, Sphere, linear_weights};
+use crate::grid::{Layout, Levels, Node, Patch, Space, linear_weights};
 use std::array::from_fn;
 
 #[derive(Clone, Copy)]
@@ -58,11 +58,11 @@ impl Viscosity {
         }
     }
 
-    pub fn upload(&self, device: &mut Device, layout: &Layout, sphere: &Sphere) -> Result<()> {
+    pub fn upload(&self, device: &mut Device, layout: &Layout, patch: &Patch) -> Result<()> {
         // V is averaged between elements, then blended within each from its corners.
         let averaged = |node: usize| -> [f64; 3] {
-            let column = &sphere.columns[sphere.nodes[node].column as usize];
-            let copies = column.nodes().map(|copy| &sphere.nodes[copy]);
+            let column = patch.column_of(node);
+            let copies = column.nodes().map(|copy| &patch.nodes[copy]);
             copies.fold([0.0; 3], |sum, copy| {
                 let tensor = local_tensor(copy, self.scaling);
                 from_fn(|n| sum[n] + tensor[n] * copy.area / column.area)
@@ -74,8 +74,8 @@ impl Viscosity {
             let [a, b] = [node % 4, node / 4 % 4].map(|point| linear_weights(GLL_POINTS[point]));
             (0..4).map(|c| a[c % 2] * b[c / 2] * corners[node / LANES][c][component]).sum()
         })?;
-        layout.write(device, sphere, (Space::Elements, self.basis), |column, term| {
-            sphere.columns[column].basis()[term % 2][term / 2]
+        layout.write(device, patch, (Space::Elements, self.basis), |column, term| {
+            patch.columns[column].basis()[term % 2][term / 2]
         })
     }
 

@@ -15,7 +15,7 @@ mod writer;
 
 pub use chunks::{chunks, gather};
 pub use reader::{Reader, text_attribute};
-pub use rename::{is_temporary_file, write_by_rename};
+pub use rename::{is_temporary_file, write_by_rename, write_text};
 pub use schema::{Definition, Precision, Schema};
 pub use writer::{Writer, canonical};
 

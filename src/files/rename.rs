@@ -45,3 +45,9 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
         result => result,
     }
 }
+
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    write_by_rename(path, |temporary| {
+        std::fs::write(temporary, text).map_err(|cause| Error::writing(path, cause))
+    })
+}

@@ -1,6 +1,6 @@
 //! The shape of the cubed sphere: where an element's points lie, and how it is stretched there.
 
-use crate::compute::{GLL_POINTS, GLL_WEIGHTS, LANES};
+use crate::compute::{GLL_POINTS, GLL_WEIGHTS};
 use std::array::from_fn;
 use std::f64::consts::FRAC_PI_4;
 use std::ops::Neg;
@@ -86,30 +86,29 @@ impl Element {
         triangle(a, b, d) + triangle(a, d, c)
     }
 
-    pub fn points(self, projection: Projection) -> [Tangents; LANES] {
-        let corners = self.corners();
-        let blend = |a: [f64; 2], b: [f64; 2]| -> Vector {
-            from_fn(|n| (0..4).map(|c| a[c % 2] * b[c / 2] * corners[c][n]).sum())
+    pub fn point(self, projection: Projection, lane: usize) -> Tangents {
+        let (a, b) = (GLL_POINTS[lane % 4], GLL_POINTS[lane / 4]);
+        let (point, along) = match projection {
+            Projection::Equiangular => {
+                let (x, y) = (self.tangent(0, a), self.tangent(1, b));
+                let slope = |tangent: f64| (1.0 + tangent * tangent) * FRAC_PI_4 / self.ne as f64;
+                let direction = |x, y| on_face(self.face, x, y, 0.0);
+                (
+                    on_face(self.face, x, y, 1.0),
+                    [direction(slope(x), 0.0), direction(0.0, slope(y))],
+                )
+            }
+            Projection::Bilinear => {
+                let corners = self.corners();
+                let blend = |a: [f64; 2], b: [f64; 2]| -> Vector {
+                    from_fn(|n| (0..4).map(|c| a[c % 2] * b[c / 2] * corners[c][n]).sum())
+                };
+                let (a, b, slope) = (linear_weights(a), linear_weights(b), [-0.5, 0.5]);
+                (blend(a, b), [blend(slope, b), blend(a, slope)])
+            }
         };
-        from_fn(|lane| {
-            let (a, b) = (GLL_POINTS[lane % 4], GLL_POINTS[lane / 4]);
-            let (point, along) = match projection {
-                Projection::Equiangular => {
-                    let (x, y) = (self.tangent(0, a), self.tangent(1, b));
-                    let slope =
-                        |tangent: f64| (1.0 + tangent * tangent) * FRAC_PI_4 / self.ne as f64;
-                    let direction = |x, y| on_face(self.face, x, y, 0.0);
-                    let along = [direction(slope(x), 0.0), direction(0.0, slope(y))];
-                    (on_face(self.face, x, y, 1.0), along)
-                }
-                Projection::Bilinear => {
-                    let (a, b, slope) = (linear_weights(a), linear_weights(b), [-0.5, 0.5]);
-                    (blend(a, b), [blend(slope, b), blend(a, slope)])
-                }
-            };
-            let length = dot(point, point).sqrt();
-            Tangents { position: unit(point), along: along.map(|t| t.map(|c| c / length)) }
-        })
+        let length = dot(point, point).sqrt();
+        Tangents { position: unit(point), along: along.map(|t| t.map(|c| c / length)) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The grid as a device holds it: tiles of elements, tiles of columns, and the maps between them.
 
-use super::Sphere;
+use super::Patch;
 use crate::Result;
-use crate::compute::{Device, Field, LANES, Map, NO_NODE, Plan, Tiling};
+use crate::compute::{Device, Field, LANES, Map, NO_NODE, Plan, Share, Tiling};
 use rayon::prelude::*;
 
 /// Which tiles a field lies on.
@@ -27,16 +27,17 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(plan: &mut Plan, ne: usize, levels: usize) -> Self {
-        let elements = plan.element_tiles(Sphere::element_count(ne));
-        let columns = plan.column_tiles(Sphere::column_count(ne).div_ceil(LANES));
+    /// Takes only counts, so that a grid can be sized before it is built.
+    pub fn new(plan: &mut Plan, share: &Share, columns: usize, levels: usize) -> Self {
+        let (elements, columns) =
+            (plan.element_tiles(share), plan.column_tiles(columns.div_ceil(LANES)));
         Self {
             elements,
             columns,
             levels,
             node_of_column: plan.map(columns, elements),
             column_of_node: plan.map(elements, columns),
-            neighbours: plan.map(elements, elements),
+            neighbours: plan.map_with_halo(elements, &share.rings),
         }
     }
 
@@ -47,36 +48,42 @@ impl Layout {
         }
     }
 
-    /// The column whose values each lane holds. Padding lanes copy the last column.
-    fn lane_columns(&self, sphere: &Sphere, space: Space) -> Vec<u32> {
-        let last = sphere.columns.len() - 1;
+    /// The patch's column whose values each lane holds. Padding lanes copy the last one.
+    fn lane_columns(&self, patch: &Patch, space: Space) -> Vec<u32> {
+        let lanes = 0..self.tiling(space).tiles * LANES;
         match space {
-            Space::Elements => sphere.nodes.iter().map(|node| node.column).collect(),
-            Space::Columns => (0..self.columns.tiles * LANES).map(|n| n.min(last) as u32).collect(),
+            Space::Elements => lanes.map(|node| patch.nodes[node].column).collect(),
+            Space::Columns => lanes.map(|lane| lane.min(patch.columns.len() - 1) as u32).collect(),
         }
     }
 
     /// The entries of every map.
-    pub fn maps(&self, sphere: &Sphere) -> Vec<(Map, Vec<u32>)> {
-        let copies = |&column: &u32| sphere.columns[column as usize].copies;
-        let of_nodes = self.lane_columns(sphere, Space::Elements);
-        let mut of_lanes = self.lane_columns(sphere, Space::Columns);
-        let first_nodes = of_lanes.iter().map(|column| copies(column)[0]).collect();
-        of_lanes[sphere.columns.len()..].fill(NO_NODE);
+    pub fn maps(&self, patch: &Patch) -> Vec<(Map, Vec<u32>)> {
+        let column = |&place: &u32| &patch.columns[place as usize];
+        let of_nodes = self.lane_columns(patch, Space::Elements);
+        let of_lanes = self.lane_columns(patch, Space::Columns);
+        let own_nodes = of_lanes.iter().flat_map(|place| patch.own_nodes(column(place)).next());
+        let counted = (0..of_lanes.len())
+            .map(|lane| patch.columns.get(lane).filter(|column| patch.owns(column)));
         // Each element that touches another shares one of its four corners.
-        let neighbours = of_nodes.chunks(LANES).flat_map(|columns| {
-            let around = [0, 3, 12, 15].into_iter().map(|corner| copies(&columns[corner]));
+        let neighbours = of_nodes.chunks(LANES).flat_map(|places| {
+            let around = [0, 3, 12, 15].into_iter().map(|corner| column(&places[corner]).copies);
             around.flat_map(|nodes| nodes.map(|node| if node == NO_NODE { nodes[0] } else { node }))
         });
         let mut maps = vec![
             (self.neighbours, neighbours.collect()),
-            (self.node_of_column, first_nodes),
-            (self.columns.columns, of_lanes),
-            (self.elements.columns, of_nodes.clone()),
+            (self.node_of_column, own_nodes.map(|node| node as u32).collect()),
+            (
+                self.columns.columns,
+                counted.map(|it| it.map_or(NO_NODE, |it| it.number as u32)).collect(),
+            ),
+            (
+                self.elements.columns,
+                of_nodes.iter().map(|place| column(place).number as u32).collect(),
+            ),
         ];
-        maps.extend(
-            self.elements.copies.map(|map| (map, of_nodes.iter().flat_map(copies).collect())),
-        );
+        let copies = of_nodes.iter().flat_map(|place| column(place).copies);
+        maps.extend(self.elements.copies.map(|map| (map, copies.collect())));
         maps.push((self.column_of_node, of_nodes));
         maps
     }
@@ -94,34 +101,35 @@ impl Layout {
         device.write(field, &values.collect::<Vec<_>>())
     }
 
-    /// Sets a field of one member from a function of the global column and the level.
+    /// Sets a field of one member from a function of the patch's column and the level.
     pub fn write(
         &self,
         device: &mut Device,
-        sphere: &Sphere,
+        patch: &Patch,
         (space, field): (Space, Field),
         value: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Result<()> {
-        let columns = self.lane_columns(sphere, space);
+        let columns = self.lane_columns(patch, space);
         self.write_lanes(device, (space, field), |lane, level| value(columns[lane] as usize, level))
     }
 
-    /// A field's values as `[column][member][level]`, the order of EAMxx's files.
+    /// A field's values in the columns that this rank owns, as `[column][member][level]`: the
+    /// order of EAMxx's files.
     pub fn read(
         &self,
         device: &mut Device,
-        sphere: &Sphere,
+        patch: &Patch,
         (space, field): (Space, Field),
     ) -> Result<Vec<f64>> {
         let (stored, tiles) = (device.read(field)?, self.tiling(space).tiles);
         let (levels, members) = (field.levels(), field.members());
-        let places = (0..sphere.columns.len() * members * levels).into_par_iter();
-        let values = places.map(|n| {
-            let (column, member, level) = (n / levels / members, n / levels % members, n % levels);
-            let lane = match space {
-                Space::Elements => sphere.columns[column].copies[0] as usize,
-                Space::Columns => column,
-            };
+        let owned = patch.columns.iter().enumerate().filter(|(_, column)| patch.owns(column));
+        let lanes = owned
+            .map(|(place, it)| if space == Space::Columns { place } else { it.copies[0] as usize });
+        let lanes: Vec<_> = lanes.collect();
+        let values = (0..lanes.len() * members * levels).into_par_iter().map(|n| {
+            let (lane, member, level) =
+                (lanes[n / levels / members], n / levels % members, n % levels);
             stored[((member * tiles + lane / LANES) * levels + level) * LANES + lane % LANES]
         });
         Ok(values.collect())

@@ -1,11 +1,18 @@
-//! The cubed sphere and its levels.
+//! The cubed sphere and its levels, and each rank's part of them.
 
 mod cube;
 mod layout;
 mod levels;
-mod sphere;
+mod partition;
+mod patch;
+#[cfg(test)]
+mod tests;
+mod topology;
 
 pub use cube::{Projection, linear_weights};
 pub use layout::{Layout, Space};
 pub use levels::Levels;
-pub use sphere::{Column, Node, Sphere};
+pub use patch::{Column, Node, Patch};
+#[cfg(test)]
+pub use tests::TestBed;
+pub use topology::Cube;

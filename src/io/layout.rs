@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::calendar::{Calendar, Date};
 use crate::files::{Definition, Precision, Schema, text_attribute};
-use crate::grid::{Levels, Sphere};
+use crate::grid::{Cube, Levels};
 
 /// The start of the `source` attribute; the version follows.
 const SOURCE_PREFIX: &str = "ferrel ";
@@ -113,7 +113,7 @@ pub fn columns(columns: usize, levels: usize) -> Schema {
 
 /// A file of time records on the whole grid, with its coordinates and no fields yet.
 pub fn globe(ne: usize, cubed_sphere_map: u32, levels: &Levels, time: Definition) -> Schema {
-    let mut schema = columns(Sphere::column_count(ne), levels.count());
+    let mut schema = columns(Cube(ne).column_count(), levels.count());
     schema.add_attributes([
         ("ne", (ne as i32).into()),
         ("cubed_sphere_map", (cubed_sphere_map as i32).into()),

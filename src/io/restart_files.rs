@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::history_files::dated_files;
 use crate::calendar::Date;
-use crate::files::write_by_rename;
+use crate::files::write_text;
 use crate::{Error, Result};
 
 /// The file that names the restart from which a run resumes.
@@ -16,10 +16,7 @@ pub fn restart_name(case: &str, date: Date) -> String {
 }
 
 pub fn write_pointer(folder: &Path, name: &str) -> Result<()> {
-    let path = folder.join(RESTART_POINTER);
-    write_by_rename(&path, |temporary| {
-        fs::write(temporary, format!("{name}\n")).map_err(|cause| Error::writing(&path, cause))
-    })
+    write_text(&folder.join(RESTART_POINTER), &format!("{name}\n"))
 }
 
 /// Newest first. They are told by name alone, so that damaged ones are listed.

@@ -1,7 +1,7 @@
 //! The checks that follow every process, on the device.
 
 use super::{Entry, Weights};
-use crate::compute::{Backend, Condition, Extent, Extrema, Index, Kernel, Plan, Real, Sum};
+use crate::compute::{Backend, Condition, Extent, Extrema, Index, Kernel, Plan, Real, Sum, Tiling};
 use crate::settings::options;
 use serde::{Deserialize, Serialize};
 
@@ -138,11 +138,29 @@ impl Checked {
     }
 }
 
-/// Checks fields that have the same number of levels. A failure names the first that is wrong.
-pub struct CheckFields {
-    pub extent: Extent,
-    pub fields: Vec<Checked>,
-    pub weights: Weights,
+/// Plans the checks of these fields. A failure names the first of them that is wrong.
+pub fn plan_checks(
+    plan: &mut Plan,
+    tiling: Tiling,
+    fields: Vec<Checked>,
+    weights: Weights,
+) -> crate::Result<()> {
+    let levels = |checked: &Checked| checked.entry.shown.levels();
+    let mut runs = fields.chunk_by(|a, b| levels(a) == levels(b));
+    runs.try_for_each(|run| {
+        plan.launch(CheckFields {
+            extent: tiling.levels(levels(&run[0])),
+            fields: run.to_vec(),
+            weights,
+        })
+    })
+}
+
+/// Checks fields that have the same number of levels.
+struct CheckFields {
+    extent: Extent,
+    fields: Vec<Checked>,
+    weights: Weights,
 }
 
 impl Kernel for CheckFields {

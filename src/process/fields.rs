@@ -1,6 +1,7 @@
 //! What a field is, and the registry of a model's fields.
 
 use super::Bounds;
+use super::standard::{PHIS, PSEUDO_DENSITY, VTHETA_DP};
 use crate::compute::Field;
 use crate::grid::Space;
 use std::borrow::Cow;
@@ -94,7 +95,7 @@ impl FieldSpec {
 
     /// Whether no process can change it.
     pub fn is_given(&self) -> bool {
-        self.role == Role::Derived || self.name == super::standard::PHIS.name
+        self.role == Role::Derived || self.name == PHIS.name
     }
 
     /// The name that traces know its memory by.
@@ -113,6 +114,17 @@ pub struct Entry {
     /// The values that the name stands for, and that are checked. They differ from the stored
     /// ones where the dynamics diagnoses them: `T_mid` from `theta dp`, and `ps` from `dp`.
     pub shown: Field,
+}
+
+impl Entry {
+    /// What the stored memory holds, as restarts name it.
+    pub fn stored_spec(&self) -> FieldSpec {
+        match (self.stored == self.shown, self.spec.shape) {
+            (true, _) => self.spec.clone(),
+            (false, Shape::Surface) => PSEUDO_DENSITY,
+            (false, _) => VTHETA_DP,
+        }
+    }
 }
 
 /// What turns a space's values into global totals.
@@ -140,6 +152,20 @@ impl Registry {
 
     pub fn find(&self, space: Space, name: &str) -> Option<&Entry> {
         self.in_space(space).find(|entry| entry.spec.name == name)
+    }
+
+    /// All that the model needs to go on: what the dynamics holds, what the physics carries from
+    /// step to step, and the surface's height.
+    pub fn restarted(&self) -> impl Iterator<Item = &Entry> {
+        let is_copy = |entry: &Entry| {
+            entry.space == Space::Columns && self.find(Space::Elements, &entry.spec.name).is_some()
+        };
+        self.entries.iter().filter(move |entry| entry.spec.role != Role::Derived && !is_copy(entry))
+    }
+
+    /// The part of that which a step can change.
+    pub fn state(&self) -> impl Iterator<Item = &Entry> {
+        self.restarted().filter(|entry| !entry.spec.is_given())
     }
 
     pub fn tracers(&self, space: Space) -> Field {

@@ -8,7 +8,7 @@ mod fields;
 pub mod standard;
 mod summary;
 
-pub use checks::{Action, Bounds, BoundsOptions, Breaches, CheckFields, Checked};
+pub use checks::{Action, Bounds, BoundsOptions, Breaches, Checked, plan_checks};
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};
 pub use summary::{HashField, SumField, SummariseTracer, WaterLedger, total};
 
@@ -80,7 +80,8 @@ impl Call<'_> {
     /// A declared field. The trace refuses a kernel that stores to one declared as read.
     pub fn field(&self, spec: &FieldSpec) -> Field {
         let Declaration { space, reads, .. } = self.declaration;
-        let (written, read) = (self.declaration.writes(spec), reads.contains(spec));
+        let (written, read) =
+            (self.declaration.writes(spec), reads.iter().any(|read| read.name == spec.name));
         let entry = self.registry.find(*space, &spec.name).filter(|_| written || read);
         let field = entry.unwrap_or_else(|| panic!("{} was not declared", spec.name)).stored;
         if written { field } else { field.read_only() }

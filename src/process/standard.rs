@@ -15,6 +15,12 @@ pub const QV: FieldSpec = FieldSpec::new("qv", Midpoints, "kg/kg", "water vapour
     .role(Role::Water)
     .bounds(Bounds::new(0.0, 0.2, Action::Repair));
 
+pub const VTHETA_DP: FieldSpec = FieldSpec::new(
+    "vtheta_dp",
+    Midpoints,
+    "K Pa",
+    "virtual potential temperature times layer thickness",
+);
 pub const PSEUDO_DENSITY: FieldSpec =
     FieldSpec::new("pseudo_density", Midpoints, "Pa", "layer thickness").role(Role::Derived);
 pub const P_MID: FieldSpec =

@@ -3,9 +3,10 @@
 mod item;
 mod vectors;
 
-use super::device::{Outcome, Runtime};
-use super::plan::Launch;
-use super::{Kernel, LANES, Plan, Tallies};
+use super::device::{Job, Outcome, Runtime};
+use super::halo::{Direction, Exchange};
+use super::ranks::Staging;
+use super::{Kernel, LANES, Plan};
 use crate::{Error, Result};
 use item::{Findings, Tile};
 use rayon::prelude::*;
@@ -89,22 +90,57 @@ impl Runtime for Cpu {
         Ok(())
     }
 
-    fn launch(&mut self, launches: &[Launch], _: usize, first_sequence: u32) -> Result<()> {
+    fn launch(&mut self, Job { launch, sequence, tiles, .. }: Job) -> Result<()> {
         let values = &SharedValues(self.values.as_mut_ptr().cast());
         let (workers, maps) = (&self.workers, &self.maps);
-        let run = |(launch, sequence): (&Launch, u32)| {
-            (0..launch.extent.tiling.tiles).into_par_iter().for_each(|number| {
-                let worker = &workers[rayon::current_thread_index().unwrap_or(0)];
-                let worker = &mut *worker.lock().unwrap_or_else(PoisonError::into_inner);
-                let memory = [values.0, worker.private.as_mut_ptr().cast()];
-                // SAFETY: the memory was sized by this launch's plan, and `&mut self` holds it.
-                let tile = unsafe {
-                    Tile::new((launch, sequence), number, memory, maps, &worker.findings)
-                };
-                launch.kernel.run_tile(&tile);
-            });
+        let run = |worker: usize, number| {
+            let worker = &mut *workers[worker].lock().unwrap_or_else(PoisonError::into_inner);
+            let memory = [values.0, worker.private.as_mut_ptr().cast()];
+            // SAFETY: the memory was sized by this launch's plan, and `&mut self` holds it.
+            let tile =
+                unsafe { Tile::new((launch, sequence), number, memory, maps, &worker.findings) };
+            launch.kernel.run_tile(&tile);
         };
-        self.pool.install(|| launches.iter().zip(first_sequence..).for_each(run));
+        if workers.len() == 1 {
+            tiles.for_each(|tile| run(0, tile));
+        } else {
+            let run = |tile| run(rayon::current_thread_index().unwrap_or(0), tile);
+            self.pool.install(|| tiles.into_par_iter().for_each(run));
+        }
+        Ok(())
+    }
+
+    fn has_queue(&self) -> bool {
+        false
+    }
+
+    fn staging(&self, values: usize) -> Result<Staging> {
+        Ok([Box::new(vec![0.0; values]), Box::new(vec![0.0; values])])
+    }
+
+    fn stage(
+        &mut self,
+        exchange: &Exchange,
+        direction: Direction,
+        staging: &mut Staging,
+    ) -> Result<()> {
+        let (values, side): (&mut [f64], _) =
+            (bytemuck::cast_slice_mut(&mut self.values), direction as usize);
+        let buffer: &mut [f64] = &mut staging[side];
+        for parcel in &exchange.parcels[side] {
+            match direction {
+                Direction::Pack => {
+                    parcel.each_place(&self.maps, |stored, staged| buffer[staged] = values[stored])
+                }
+                Direction::Unpack => {
+                    parcel.each_place(&self.maps, |stored, staged| values[stored] = buffer[staged])
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wait_for_packing(&mut self) -> Result<()> {
         Ok(())
     }
 
@@ -124,6 +160,6 @@ impl Runtime for Cpu {
         }
         let seconds = self.marks.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
         self.marks.clear();
-        Ok(Outcome { tallies: Tallies { parts }, verdict: verdicts.into_iter().min(), seconds })
+        Ok(Outcome { parts, verdict: verdicts.into_iter().min(), seconds })
     }
 }

@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 /// A GPU with a working driver and compiler.
 pub struct Gpu {
-    pub(super) context: Arc<CudaContext>,
+    pub context: Arc<CudaContext>,
     pub(super) compiler: Compiler,
     /// Compute capability, as 90 for 9.0.
     pub(super) capability: i32,
     /// Its number, model and host.
     pub name: String,
+    /// As `nvidia-smi -L` prints it.
+    pub uuid: String,
     pub total_bytes: u64,
     pub free_bytes: u64,
 }
@@ -26,11 +28,12 @@ pub enum Unavailable {
 }
 
 impl Gpu {
-    pub fn open(ordinal: usize) -> Result<Self, Unavailable> {
+    /// `pick` chooses among the given number of visible GPUs.
+    pub fn open(pick: impl FnOnce(usize) -> usize) -> Result<Self, Unavailable> {
         let host = sysinfo::System::host_name().unwrap_or_default();
         let unusable = |cause: String| {
             Unavailable::Unusable(Error::environment(format!(
-                "cuda:{ordinal} on {host} cannot be used: {cause}. Mend that, or use --device cpu"
+                "the GPU on {host} cannot be used: {cause}. Mend that, or use --device cpu"
             )))
         };
         let hidden = std::env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|v| v.is_empty() || v == "-1");
@@ -51,8 +54,12 @@ impl Gpu {
                 return Err(no_driver(format!("the NVIDIA driver fails: {}", describe(cause))));
             }
         };
+        let ordinal = pick(count);
         if ordinal >= count {
-            return Err(unusable(format!("the last visible GPU is cuda:{}", count - 1)));
+            return Err(unusable(format!(
+                "there is no cuda:{ordinal}; the last visible is cuda:{}",
+                count - 1
+            )));
         }
         let failed = |cause| unusable(describe(cause));
         let mut driver = 0;
@@ -63,10 +70,14 @@ impl Gpu {
         }
         let compiler =
             Compiler::load(driver / 1000).map_err(|cause| unusable(cause.to_string()))?;
+        let failed = |cause| unusable(format!("cuda:{ordinal} reports {}", describe(cause)));
         let context = CudaContext::new(ordinal).map_err(failed)?;
         let (major, minor) = context.compute_capability().map_err(failed)?;
         let (free, total) = context.mem_get_info().map_err(failed)?;
+        let hex = context.uuid().map_err(failed)?.bytes.map(|byte| format!("{byte:02x}"));
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|bytes| hex[bytes].concat());
         Ok(Self {
+            uuid: format!("GPU-{}", groups.join("-")),
             name: format!("cuda:{ordinal} ({}) on {host}", context.name().map_err(failed)?),
             context,
             compiler,

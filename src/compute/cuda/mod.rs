@@ -3,15 +3,19 @@
 
 mod compiler;
 mod discovery;
+mod staging;
 
 pub use compiler::Compiler;
 pub(super) use discovery::{Gpu, Unavailable};
 
-use super::device::{Outcome, Runtime};
-use super::plan::Launch;
+pub(super) use staging::HALO_KERNEL;
+
+use super::device::{Job, Outcome, Runtime};
+use super::halo::{Direction, Exchange};
+use super::ranks::Staging;
 use super::tally::Verdict;
 use super::trace::Parameter;
-use super::{ComputeOptions, Plan, Tallies};
+use super::{ComputeOptions, Plan};
 use crate::{Error, Result};
 use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUfunction_attribute};
 use cudarc::driver::{
@@ -20,6 +24,7 @@ use cudarc::driver::{
 };
 use cudarc::nvrtc::Ptx;
 use rayon::prelude::*;
+use staging::{Packer, Pinned};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -32,12 +37,43 @@ impl Gpu {
     fn failed(&self, cause: DriverError) -> Error {
         Error::environment(format!("{} failed: {}", self.name, describe(cause)))
     }
+
+    /// The function for each of the plan's sources.
+    fn load(&self, plan: &Plan, block_size: usize) -> Result<Vec<CudaFunction>> {
+        let failed = |cause| self.failed(cause);
+        let limit = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+        let limit = self.context.attribute(limit).map_err(failed)?;
+        if let Some(launch) = plan.launches.iter().find(|l| l.trace.shared_bytes() > limit as usize)
+        {
+            return Err(Error::environment(format!(
+                "kernel `{}` needs {} bytes of shared memory for its columns, and {} has {limit}. \
+                 Lower grid.levels, or use --device cpu",
+                launch.name,
+                launch.trace.shared_bytes(),
+                self.name,
+            )));
+        }
+
+        let sources = plan.cuda_sources(block_size);
+        let distinct: BTreeMap<_, _> =
+            sources.iter().map(|(name, source)| (source, name)).collect();
+        let compile = |(source, name): (_, &&str)| {
+            let cubin = self.compiler.cubin(name, String::as_str(source), self.capability)?;
+            let module = self.context.load_module(Ptx::from_binary(cubin)).map_err(failed)?;
+            let function = module.load_function(&format!("{name}_kernel")).map_err(failed)?;
+            let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            function.set_attribute(shared, limit).map_err(failed)?;
+            Ok((source, function))
+        };
+        let functions: BTreeMap<_, _> =
+            distinct.into_par_iter().map(compile).collect::<Result<_>>()?;
+        Ok(sources.iter().map(|(_, source)| functions[source].clone()).collect())
+    }
 }
 
 /// A launch, ready for the driver.
 struct Loaded {
     function: CudaFunction,
-    shape: LaunchConfig,
     addresses: Vec<u64>,
 }
 
@@ -49,9 +85,10 @@ pub(super) struct Cuda {
     maps: CudaSlice<u32>,
     words: CudaSlice<u64>,
     loaded: Vec<Loaded>,
+    packer: Packer,
     events: Vec<CudaEvent>,
     marks: usize,
-    synchronize: bool,
+    options: ComputeOptions,
 }
 
 impl Cuda {
@@ -60,65 +97,26 @@ impl Cuda {
         // SAFETY: all work goes to one stream, so buffers need no events to order their uses.
         unsafe { gpu.context.disable_event_tracking() };
         let stream = gpu.context.new_stream().map_err(failed)?;
-        let values = stream.alloc_zeros(plan.values.max(1)).map_err(failed)?;
-        let maps = stream.alloc_zeros(plan.map_entries.max(1)).map_err(failed)?;
-        let words = stream.alloc_zeros(plan.tally_words).map_err(failed)?;
-        let (loaded, events, synchronize) = (Vec::new(), Vec::new(), options.synchronize);
-        let mut cuda =
-            Self { gpu, stream, values, maps, words, loaded, events, marks: 0, synchronize };
-        cuda.loaded = cuda.load(plan, options.block_size)?;
-        Ok(cuda)
-    }
-
-    fn load(&self, plan: &Plan, block_size: usize) -> Result<Vec<Loaded>> {
-        let gpu = &self.gpu;
-        let failed = |cause| gpu.failed(cause);
-        let limit = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
-        let limit = gpu.context.attribute(limit).map_err(failed)?;
-        if let Some(launch) = plan.launches.iter().find(|l| l.trace.shared_bytes() > limit as usize)
-        {
-            return Err(Error::environment(format!(
-                "kernel `{}` needs {} bytes of shared memory for its columns, and {} has {limit}. \
-                 Lower grid.levels, or use --device cpu",
-                launch.name,
-                launch.trace.shared_bytes(),
-                gpu.name,
-            )));
-        }
-
-        let sources = plan.cuda_sources(block_size);
-        let distinct: BTreeMap<_, _> =
-            sources.iter().map(|(name, source)| (source, name)).collect();
-        let compile = |(source, name): (_, &&str)| {
-            let cubin = gpu.compiler.cubin(name, String::as_str(source), gpu.capability)?;
-            let module = gpu.context.load_module(Ptx::from_binary(cubin)).map_err(failed)?;
-            let function = module.load_function(&format!("{name}_kernel")).map_err(failed)?;
-            let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            function.set_attribute(shared, limit).map_err(failed)?;
-            Ok((source, function))
+        let values: CudaSlice<f64> = stream.alloc_zeros(plan.values.max(1)).map_err(failed)?;
+        let maps: CudaSlice<u32> = stream.alloc_zeros(plan.map_entries.max(1)).map_err(failed)?;
+        let words: CudaSlice<u64> = stream.alloc_zeros(plan.tally_words).map_err(failed)?;
+        let functions = gpu.load(plan, options.block_size)?;
+        let packer = Packer {
+            kernel: functions[plan.launches.len()].clone(),
+            buffer: stream.alloc_zeros(plan.staging_values().max(1)).map_err(failed)?,
+            staged: gpu.context.new_event(None).map_err(failed)?,
         };
-        let functions: BTreeMap<_, _> =
-            distinct.into_par_iter().map(compile).collect::<Result<_>>()?;
-
-        let values = self.values.device_ptr(&self.stream).0;
-        let maps = self.maps.device_ptr(&self.stream).0;
-        let words = self.words.device_ptr(&self.stream).0;
         let address = |parameter: &Parameter| match *parameter {
-            Parameter::Field(field) => values + 8 * field.offset as u64,
-            Parameter::Map(map) => maps + 4 * map.offset as u64,
-            Parameter::Words(word) => words + 8 * word as u64,
+            Parameter::Field(field) => values.device_ptr(&stream).0 + 8 * field.offset as u64,
+            Parameter::Map(map) => maps.device_ptr(&stream).0 + 4 * map.offset as u64,
+            Parameter::Words(word) => words.device_ptr(&stream).0 + 8 * word as u64,
         };
-        let loaded = plan.launches.iter().zip(&sources).map(|(launch, (_, source))| {
-            let (blocks, threads) = launch.trace.shape(block_size);
-            let shape = LaunchConfig {
-                grid_dim: (blocks as u32, 1, 1),
-                block_dim: (threads as u32, 1, 1),
-                shared_mem_bytes: launch.trace.shared_bytes() as u32,
-            };
-            let addresses = launch.trace.parameters.iter().map(address).collect();
-            Loaded { function: functions[source].clone(), shape, addresses }
+        let loaded = plan.launches.iter().zip(functions).map(|(launch, function)| Loaded {
+            function,
+            addresses: launch.trace.parameters.iter().map(address).collect(),
         });
-        Ok(loaded.collect())
+        let (loaded, events, options) = (loaded.collect(), Vec::new(), options.clone());
+        Ok(Self { gpu, stream, values, maps, words, loaded, packer, events, marks: 0, options })
     }
 }
 
@@ -139,29 +137,55 @@ impl Runtime for Cuda {
         self.stream.memcpy_htod(entries, &mut target).map_err(|cause| self.gpu.failed(cause))
     }
 
-    fn launch(
-        &mut self,
-        launches: &[Launch],
-        first_number: usize,
-        first_sequence: u32,
-    ) -> Result<()> {
-        let failed = |cause| self.gpu.failed(cause);
-        for (loaded, sequence) in
-            self.loaded[first_number..][..launches.len()].iter().zip(first_sequence..)
-        {
-            let mut call = self.stream.launch_builder(&loaded.function);
-            call.arg(&self.words).arg(&sequence);
-            for address in &loaded.addresses {
-                call.arg(address);
-            }
-            // SAFETY: the arguments are the trace's parameters, in the order of the signature that
-            // it wrote, and the trace proved every access to be in bounds and free of races.
-            unsafe { call.launch(loaded.shape) }.map_err(failed)?;
-            if self.synchronize {
-                self.stream.synchronize().map_err(failed)?;
-            }
+    fn launch(&mut self, Job { launch, number, sequence, tiles }: Job) -> Result<()> {
+        if tiles.is_empty() {
+            return Ok(());
+        }
+        let (loaded, failed) = (&self.loaded[number], |cause| self.gpu.failed(cause));
+        let (blocks, threads) = launch.trace.shape(tiles.len(), self.options.block_size);
+        let shape = LaunchConfig {
+            grid_dim: (blocks as u32, 1, 1),
+            block_dim: (threads as u32, 1, 1),
+            shared_mem_bytes: launch.trace.shared_bytes() as u32,
+        };
+        let (first, end) = (tiles.start as u32, tiles.end as u32);
+        let mut call = self.stream.launch_builder(&loaded.function);
+        call.arg(&self.words).arg(&sequence).arg(&first).arg(&end);
+        for address in &loaded.addresses {
+            call.arg(address);
+        }
+        // SAFETY: the arguments are the trace's parameters, in the order of the signature that it
+        // wrote, and the trace proved every access to be in bounds and free of races.
+        unsafe { call.launch(shape) }.map_err(failed)?;
+        if self.options.synchronize {
+            self.stream.synchronize().map_err(failed)?;
         }
         Ok(())
+    }
+
+    fn has_queue(&self) -> bool {
+        true
+    }
+
+    fn staging(&self, values: usize) -> Result<Staging> {
+        let pinned =
+            || Pinned::new(&self.gpu.context, values).map_err(|cause| self.gpu.failed(cause));
+        Ok([Box::new(pinned()?), Box::new(pinned()?)])
+    }
+
+    fn stage(
+        &mut self,
+        exchange: &Exchange,
+        direction: Direction,
+        staging: &mut Staging,
+    ) -> Result<()> {
+        let memory = [self.values.device_ptr(&self.stream).0, self.maps.device_ptr(&self.stream).0];
+        let queued = self.packer.queue(&self.stream, memory, (exchange, direction), staging);
+        queued.map_err(|cause| self.gpu.failed(cause))
+    }
+
+    fn wait_for_packing(&mut self) -> Result<()> {
+        self.packer.staged.synchronize().map_err(|cause| self.gpu.failed(cause))
     }
 
     fn mark(&mut self) -> Result<()> {
@@ -184,6 +208,6 @@ impl Runtime for Cuda {
             .windows(2)
             .map(|pair| pair[0].elapsed_ms(&pair[1]).map(|ms| f64::from(ms) / 1e3).map_err(failed));
         let (seconds, verdict) = (seconds.collect::<Result<_>>()?, Verdict::from_words(&words));
-        Ok(Outcome { tallies: Tallies { parts: vec![words] }, verdict, seconds })
+        Ok(Outcome { parts: vec![words], verdict, seconds })
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct Access {
     pub write: bool,
     pub reach: Reach,
     pub levels: Range<usize>,
+    /// The halo that it reads through.
+    pub halo: Option<usize>,
     pub own_member: bool,
     /// Phases of a column kernel are separated by barriers.
     pub phase: u32,

@@ -16,8 +16,8 @@ pub struct Tracer;
 enum Use {
     Load,
     Store,
-    /// A load from other tiles, of a field with this many.
-    Remote(Option<usize>),
+    /// A load from other tiles, through a map if there is one that suits.
+    Remote(Option<Map>),
 }
 
 const WIDE: &[Storage] = &[Storage::Lanes, Storage::Private];
@@ -34,13 +34,18 @@ impl Trace {
     ) -> String {
         let (field, member) = (place.field, place.member.0);
         let name = field.name;
-        let tiles = match how {
-            Use::Remote(tiles) => tiles,
-            _ if field.tile_stride() == 0 => Some(field.tiles),
-            _ => Some(self.extent.tiling.tiles),
+        let Tiling { tiles, halo, .. } = self.extent.tiling;
+        let (fits, halo) = match how {
+            Use::Remote(map) => (
+                map.and_then(|map| map.source_tiles) == Some(field.tiles),
+                map.and_then(|map| map.halo),
+            ),
+            _ => (field.tile_stride() == 0 || [tiles, tiles + halo].contains(&field.tiles), None),
         };
-        if !kinds.contains(&field.storage) || tiles != Some(field.tiles) {
-            self.refuse(format!("field `{name}` is on other tiles, or of another kind"));
+        if !kinds.contains(&field.storage) || !fits {
+            self.refuse(format!(
+                "field `{name}` is on other tiles, of another kind, or has no halo"
+            ));
         }
         for (what, index, count) in
             [("level", level, field.levels), ("member", member, field.members)]
@@ -64,6 +69,7 @@ impl Trace {
             field,
             write: how == Use::Store,
             reach,
+            halo,
             levels: level.first.max(0) as usize..(level.last + 1).max(0) as usize,
             own_member: member.symbol == Some(MEMBER) && member.offset == 0,
             phase: self.phase,
@@ -229,8 +235,7 @@ impl Backend for Tracer {
         let (place, level) = (place.into(), level.0);
         Real(real(with_trace(|trace| {
             let copies = trace.extent.tiling.copies;
-            let tiles = copies.and_then(|copies| copies.source_tiles);
-            let base = trace.access(place, level, Use::Remote(tiles), &[Storage::Lanes]);
+            let base = trace.access(place, level, Use::Remote(copies), &[Storage::Lanes]);
             let copies = copies.map(|map| trace.parameter(Parameter::Map(map))).unwrap_or_default();
             let levels = place.field.levels;
             format!(
@@ -248,7 +253,7 @@ impl Backend for Tracer {
         let (place, level) = (place.into(), level.0);
         Real(real(with_trace(|trace| {
             let fits = map.tiles == trace.extent.tiling.tiles && map.per_lane == 1;
-            let how = Use::Remote(map.source_tiles.filter(|_| fits));
+            let how = Use::Remote(fits.then_some(map));
             let base = trace.access(place, level, how, &[Storage::Lanes, Storage::Scalars]);
             let (map, field) = (trace.parameter(Parameter::Map(map)), place.field);
             let (width, levels) = (field.width(), field.levels);

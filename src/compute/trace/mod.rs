@@ -5,6 +5,7 @@ mod conflicts;
 mod item;
 mod symbols;
 
+use super::halo::HaloRead;
 use super::memory::Storage;
 use super::{Extent, Field, Kernel, LANES, Map};
 use crate::{Error, Result};
@@ -98,7 +99,9 @@ impl Trace {
             closing: String::new(),
             symbols: symbols::MEMBER,
             scope: match extent.levels {
-                Some(_) => Scope::Parallel { level: symbols::LEVEL, count: items },
+                Some(levels) => {
+                    Scope::Parallel { level: symbols::LEVEL, count: levels * extent.members }
+                }
                 None => Scope::Column,
             },
             phase: 0,
@@ -126,6 +129,23 @@ impl Trace {
         self.accesses.iter().any(|access| access.field == field && access.write)
     }
 
+    pub fn writes_within(&self, field: Field) -> bool {
+        self.accesses.iter().any(|access| access.field.overlaps(field) && access.write)
+    }
+
+    /// What the kernel reads from other ranks' tiles.
+    pub fn halo_reads(&self) -> Vec<HaloRead> {
+        let mut reads: Vec<HaloRead> = Vec::new();
+        for &Access { field, halo, ref levels, .. } in &self.accesses {
+            let Some(halo) = halo else { continue };
+            match reads.iter_mut().find(|read| (read.halo, read.field) == (halo, field)) {
+                Some(read) => read.levels = read.levels.max(levels.end),
+                None => reads.push(HaloRead { halo, field, levels: levels.end }),
+            }
+        }
+        reads
+    }
+
     /// The bytes that the launch must move: each value that it reads or writes counts once.
     pub fn bytes(&self) -> u64 {
         let traffic = |field: Field, write: bool| {
@@ -146,9 +166,9 @@ impl Trace {
         8 * (self.private_values + self.broadcasts * LANES)
     }
 
-    /// The blocks of the launch, and the threads of each.
-    pub fn shape(&self, block_size: usize) -> (usize, usize) {
-        let columns = self.extent.tiling.tiles * self.extent.members;
+    /// The blocks of a launch on this many tiles, and the threads of each.
+    pub fn shape(&self, tiles: usize, block_size: usize) -> (usize, usize) {
+        let columns = tiles * self.extent.members;
         match self.extent.levels {
             Some(levels) => ((columns * levels * LANES).div_ceil(block_size), block_size),
             None => (columns, if self.spread { block_size } else { LANES }),
@@ -156,7 +176,8 @@ impl Trace {
     }
 
     pub fn cuda_source(&self, name: &str, block_size: usize) -> String {
-        let mut parameters = String::from("u64* verdict, unsigned sequence");
+        let mut parameters =
+            String::from("u64* verdict, unsigned sequence, unsigned first_tile, unsigned end_tile");
         for (position, &parameter) in self.parameters.iter().enumerate() {
             let kind = match parameter {
                 Parameter::Field(field) if self.writes(field) => "double* __restrict__",
@@ -166,24 +187,23 @@ impl Trace {
             };
             let _ = write!(parameters, ", {kind} p{position}");
         }
-        let Extent { tiling, levels, members } = self.extent;
+        let Extent { levels, members, .. } = self.extent;
         let (level, member) = (symbols::LEVEL, symbols::MEMBER);
         let find_item = match levels {
             Some(levels) => format!(
-                "const unsigned item = blockIdx.x * ROWS + row, tile = item / {levels} / {members};\n\
-                 if (tile >= {}) return;\n\
-                 const int v{level} = item % {levels}, v{member} = item / {levels} % {members};",
-                tiling.tiles
+                "const unsigned item = blockIdx.x * ROWS + row, tile = first_tile + item / {levels} / {members};\n\
+                 if (tile >= end_tile) return;\n\
+                 const int v{level} = item % {levels}, v{member} = item / {levels} % {members};"
             ),
             None => format!(
-                "const unsigned tile = blockIdx.x / {members};\n\
+                "const unsigned tile = first_tile + blockIdx.x / {members};\n\
                  const int v{level} = 0, v{member} = blockIdx.x % {members};\n\
                  extern __shared__ double shared[];\n\
                  double* const broadcast = shared + {};",
                 self.private_values
             ),
         };
-        let threads = self.shape(block_size).1;
+        let threads = self.shape(0, block_size).1;
         let Self { tables, opening, body, closing, .. } = self;
         format!(
             "#define ROWS {}\n{}\n{tables}\n\

@@ -1,0 +1,40 @@
+//! `ferrel replay`
+
+use super::DeviceArguments;
+use crate::compute::Ranks;
+use crate::driver::say;
+use crate::{Error, Result, analysis};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Runs one column process on the columns in a file, such as a failed run's failure.nc
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A NetCDF file of columns
+    file: PathBuf,
+    /// The process [default: the one that failed]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
+    /// Writes the fields that the process changes to this NetCDF file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    hardware: DeviceArguments,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        if self.out.as_ref().and_then(real).is_some_and(|out| Some(out) == real(&self.file)) {
+            return Err(Error::input(
+                "--out names the input, which would be lost. Name another file",
+            ));
+        }
+        let replay = analysis::replay(&self.file, self.process.as_deref(), || {
+            self.hardware.choose(&Ranks::ALONE)
+        })?;
+        say(replay.text.trim_end());
+        self.out.iter().try_for_each(|path| replay.output.write(path))?;
+        Ok(u8::from(replay.is_wrong).into())
+    }
+}

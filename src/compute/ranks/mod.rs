@@ -1,0 +1,205 @@
+//! The processes of one run, and the messages between them.
+//!
+//! Everything is built from non-blocking messages between two ranks. A blocking collective could
+//! neither notice that another rank has failed nor say which one is silent.
+
+#[cfg(feature = "mpi")]
+mod mpi;
+#[cfg(test)]
+mod threads;
+mod waiting;
+
+use crate::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::ops::{DerefMut, Range};
+use std::sync::Arc;
+use std::time::Duration;
+use waiting::Link;
+
+/// Kinds of message, which never overtake others of their kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tag {
+    Data,
+    Halo,
+    Alarm,
+}
+
+/// Tells whether a message has gone or come, and must not be called again once it has.
+type Request = Box<dyn FnMut() -> bool>;
+
+/// What carries the messages.
+trait Wire: Send + Sync {
+    /// # Safety
+    /// The bytes must stay where they are, untouched, until the request is done.
+    unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> Request;
+    /// # Safety
+    /// As for `send`.
+    unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> Request;
+    /// The sender and the size of a message that waits to be received.
+    fn probe(&self, from: Option<usize>, tag: Tag) -> Option<(usize, usize)>;
+    /// Ends every rank.
+    fn abort(&self, status: u8) -> !;
+    fn close(&self);
+}
+
+/// A part of a halo buffer, and the rank that it goes to or comes from.
+#[derive(Clone)]
+pub(super) struct Message {
+    pub rank: usize,
+    pub values: Range<usize>,
+}
+
+/// Host memory that halos pass through: one to send from, one to receive into.
+pub(super) type Staging = [Box<dyn DerefMut<Target = [f64]> + Send>; 2];
+
+#[derive(Clone)]
+pub struct Ranks {
+    pub rank: usize,
+    pub count: usize,
+    link: Option<Arc<Link>>,
+}
+
+/// The rank and the count that a launcher has put in the environment.
+fn launched() -> Option<(usize, usize)> {
+    let number = |name| std::env::var(name).ok()?.parse().ok();
+    let launchers = [
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("PMI_RANK", "PMI_SIZE"),
+        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    ];
+    launchers.into_iter().find_map(|(rank, count)| Some((number(rank)?, number(count)?)))
+}
+
+impl Ranks {
+    pub const ALONE: Self = Self { rank: 0, count: 1, link: None };
+
+    fn linked(rank: usize, count: usize, wire: Box<dyn Wire>) -> Self {
+        Self { rank, count, link: Some(Arc::new(Link::new(rank, count, wire))) }
+    }
+
+    /// Runs `work` on the ranks that a launcher started, or alone. If it fails on any of several,
+    /// one of them prints the error and ends them all, so no error comes back.
+    pub fn run<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let Some((rank, count)) = launched().filter(|launch| launch.1 > 1) else {
+            return work(&Self::ALONE);
+        };
+        let ranks = Self::join(count).inspect_err(|error| {
+            if rank > 0 {
+                // Rank 0 speaks for all, and the launcher would kill it if this one left first.
+                std::thread::sleep(Duration::from_secs(3));
+                std::process::exit(error.exit_code().into());
+            }
+        })?;
+        let result = work(&ranks).and_then(|value| ranks.barrier().map(|()| value));
+        match (&result, &ranks.link) {
+            (Err(error), Some(link)) => link.fail(error),
+            (_, link) => link.iter().for_each(|link| link.wire.close()),
+        }
+        result
+    }
+
+    #[cfg(not(feature = "mpi"))]
+    fn join(count: usize) -> Result<Self> {
+        // Named here so that a build without MPI keeps all but the wire itself.
+        let _ = Self::linked;
+        Err(Error::input(format!(
+            "this ferrel was started as {count} ranks, but it was built without MPI. Build it with \
+             FERREL_MPI=1 (the cargo feature `mpi`), or start it alone"
+        )))
+    }
+
+    #[cfg(feature = "mpi")]
+    fn join(count: usize) -> Result<Self> {
+        let (rank, joined, wire) = mpi::Mpi::start();
+        if joined != count {
+            return Err(Error::environment(format!(
+                "{count} ranks were started, but MPI joins {joined}. Start ferrel with the launcher \
+                 of the MPI that it was built with; under srun, choose its --mpi"
+            )));
+        }
+        Ok(Self::linked(rank, count, Box::new(wire)))
+    }
+
+    /// Rank 0 writes the files and speaks to the user.
+    pub fn is_root(&self) -> bool {
+        self.rank == 0
+    }
+
+    pub fn set_timeout(&self, timeout: Duration) {
+        self.link.iter().for_each(|link| link.set_timeout(timeout));
+    }
+
+    /// The root gets every rank's bytes, in order; the others get none.
+    pub fn gather(&self, bytes: Vec<u8>) -> Result<Vec<Vec<u8>>> {
+        match &self.link {
+            None => Ok(vec![bytes]),
+            Some(link) if self.is_root() => {
+                let others = (1..self.count).map(|from| link.receive(from, Tag::Data));
+                std::iter::once(Ok(bytes)).chain(others).collect()
+            }
+            Some(link) => link.send(0..1, bytes).map(|_| Vec::new()),
+        }
+    }
+
+    /// Every rank gets the root's bytes.
+    pub fn broadcast(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        match &self.link {
+            None => Ok(bytes),
+            Some(link) if self.is_root() => link.send(1..self.count, bytes),
+            Some(link) => link.receive(0, Tag::Data),
+        }
+    }
+
+    /// Every rank gets every rank's value, in order. Floats must be finite.
+    pub fn share<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<Vec<T>> {
+        let garbled =
+            |cause| Error::environment(format!("a message between ranks is garbled: {cause}"));
+        let parts = self.gather(serde_json::to_vec(&value).map_err(garbled)?)?;
+        let list = self.broadcast([b"[", &parts.join(&b',')[..], b"]"].concat())?;
+        serde_json::from_slice(&list).map_err(garbled)
+    }
+
+    pub fn barrier(&self) -> Result<()> {
+        self.share(()).map(drop)
+    }
+
+    /// Swaps the staged halos, and does `meanwhile` while they travel. After an error the wire may
+    /// still hold the buffers, so they are never freed.
+    pub(super) fn exchange(
+        &self,
+        mut staging: Staging,
+        [sends, receives]: &[Vec<Message>; 2],
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<Staging> {
+        let Some(link) = &self.link else { return meanwhile().map(|()| staging) };
+        let [outgoing, incoming] =
+            staging.each_mut().map(|buffer| bytemuck::cast_slice_mut(buffer).as_mut_ptr_range());
+        let part = |buffer: &Range<*mut u8>, Message { values, .. }: &Message| {
+            assert!(buffer.start.wrapping_add(8 * values.end) <= buffer.end);
+            std::ptr::slice_from_raw_parts_mut(
+                buffer.start.wrapping_add(8 * values.start),
+                8 * values.len(),
+            )
+        };
+        // SAFETY: the parts lie within the buffers and apart, and the buffers outlive the requests.
+        let mut requests: Vec<_> = unsafe {
+            let receives = receives
+                .iter()
+                .map(|it| (it.rank, link.wire.receive(it.rank, Tag::Halo, part(&incoming, it))));
+            let sends = sends
+                .iter()
+                .map(|it| (it.rank, link.wire.send(it.rank, Tag::Halo, part(&outgoing, it))));
+            receives.chain(sends).collect()
+        };
+        // Large messages start to move only when they are asked after.
+        requests.retain_mut(|request| !request.1());
+        match meanwhile() {
+            Ok(()) => link.complete(requests, staging),
+            Err(error) => {
+                std::mem::forget(staging);
+                Err(error)
+            }
+        }
+    }
+}

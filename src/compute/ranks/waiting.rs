@@ -1,0 +1,151 @@
+//! Waits for messages without ever hanging, and sees that a failure is told once.
+//!
+//! A rank that fails sends its error to the root, which prints it and ends the run. A rank that
+//! waits too long calls the roll: every waiting rank answers, so those that do not are the silent
+//! ones, and the lowest that does speaks for the run.
+
+use super::{Request, Tag, Wire};
+use crate::{Error, Result};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+/// How long the answers to a roll call may take.
+const ROLL_CALL: Duration = Duration::from_secs(2);
+/// Until a configuration has been read.
+const FIRST_TIMEOUT_MS: u64 = 600_000;
+
+enum Alarm {
+    Present(usize),
+    Failed(Error),
+}
+
+pub struct Link {
+    pub wire: Box<dyn Wire>,
+    rank: usize,
+    count: usize,
+    timeout_ms: AtomicU64,
+    /// The rank that a roll call chose to print the error.
+    speaker: OnceLock<usize>,
+}
+
+impl Link {
+    pub fn new(rank: usize, count: usize, wire: Box<dyn Wire>) -> Self {
+        Self { wire, rank, count, timeout_ms: FIRST_TIMEOUT_MS.into(), speaker: OnceLock::new() }
+    }
+
+    pub fn set_timeout(&self, timeout: Duration) {
+        self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
+    }
+
+    pub fn send(&self, to: Range<usize>, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        // SAFETY: `complete` keeps the bytes until the requests are done.
+        let requests =
+            to.map(|to| (to, unsafe { self.wire.send(to, Tag::Data, &raw const bytes[..]) }));
+        self.complete(requests.collect(), bytes)
+    }
+
+    pub fn receive(&self, from: usize, tag: Tag) -> Result<Vec<u8>> {
+        let (_, size) = self.wait(|| self.wire.probe(Some(from), tag).ok_or(from))?;
+        let mut bytes = vec![0; size];
+        // SAFETY: as in `send`.
+        let request = unsafe { self.wire.receive(from, tag, &raw mut bytes[..]) };
+        self.complete(vec![(from, request)], bytes)
+    }
+
+    /// Waits for requests, each with its other rank. After an error the wire may still use their
+    /// buffers, so those are never freed.
+    pub fn complete<T>(&self, mut requests: Vec<(usize, Request)>, buffers: T) -> Result<T> {
+        let buffers = std::mem::ManuallyDrop::new(buffers);
+        self.wait(|| {
+            requests.retain_mut(|request| !request.1());
+            requests.first().map_or(Ok(()), |request| Err(request.0))
+        })?;
+        Ok(std::mem::ManuallyDrop::into_inner(buffers))
+    }
+
+    /// Repeats `attempt`, whose error is the rank that it still waits for.
+    fn wait<T>(&self, mut attempt: impl FnMut() -> std::result::Result<T, usize>) -> Result<T> {
+        let started = Instant::now();
+        loop {
+            let awaited = match attempt() {
+                Ok(value) => return Ok(value),
+                Err(awaited) => awaited,
+            };
+            let waited = started.elapsed();
+            match self.alarm() {
+                Some(Alarm::Failed(error)) => return Err(error),
+                Some(Alarm::Present(caller)) => return Err(self.call_roll(Some(caller), awaited)),
+                None if waited > self.timeout() => return Err(self.call_roll(None, awaited)),
+                // Ranks may share a core, so a waiting one gives way.
+                None if waited < Duration::from_millis(20) => std::thread::yield_now(),
+                None => std::thread::sleep(Duration::from_micros(200)),
+            }
+        }
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms.load(Ordering::Relaxed))
+    }
+
+    /// An alarm is an exit status and a message, or a 0 that answers a roll call.
+    fn raise(&self, to: usize, status: u8, message: &str) {
+        let bytes: &[u8] = [&[status], message.as_bytes()].concat().leak();
+        // SAFETY: the bytes are never freed. Nobody waits, since the other rank may be gone.
+        unsafe { self.wire.send(to, Tag::Alarm, bytes)() };
+    }
+
+    fn alarm(&self) -> Option<Alarm> {
+        let (from, size) = self.wire.probe(None, Tag::Alarm)?;
+        let bytes = vec![0; size].leak();
+        // SAFETY: as in `raise`; the bytes are read only once they have come.
+        let mut has_come = unsafe { self.wire.receive(from, Tag::Alarm, bytes) };
+        let started = Instant::now();
+        while !has_come() {
+            (started.elapsed() < ROLL_CALL).then_some(())?;
+        }
+        let (status, message) = bytes.split_first()?;
+        let error = Error::from_exit_code(*status, String::from_utf8_lossy(message));
+        Some(error.map_or(Alarm::Present(from), Alarm::Failed))
+    }
+
+    fn call_roll(&self, caller: Option<usize>, awaited: usize) -> Error {
+        (0..self.count).filter(|&rank| rank != self.rank).for_each(|rank| self.raise(rank, 0, ""));
+        let mut present: BTreeSet<_> = caller.into_iter().chain([self.rank]).collect();
+        let (started, mut failure) = (Instant::now(), None);
+        while started.elapsed() < ROLL_CALL {
+            match self.alarm() {
+                Some(Alarm::Present(rank)) => drop(present.insert(rank)),
+                Some(Alarm::Failed(error)) => drop(failure.get_or_insert(error)),
+                None => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+        self.speaker.get_or_init(|| present.first().copied().unwrap_or(self.rank));
+        let silent = (0..self.count).filter(|rank| !present.contains(rank));
+        let silent: Vec<_> = silent.take(20).map(|rank| format!("rank {rank}")).collect();
+        failure.unwrap_or_else(|| {
+            Error::environment(format!(
+                "{} has been silent for longer than compute.timeout, {} s. atm.log lists each rank's \
+                 host; if it is only slow, raise compute.timeout",
+                if silent.is_empty() { format!("rank {awaited}") } else { silent.join(", ") },
+                self.timeout().as_secs_f64(),
+            ))
+        })
+    }
+
+    /// Ends every rank, with one message among them.
+    pub fn fail(&self, error: &Error) -> ! {
+        if self.rank != 0 && self.speaker.get().is_none() {
+            self.raise(0, error.exit_code(), &error.to_string());
+            // The root ends this wait by ending the run, unless it is silent itself.
+            let _ = self.wait(|| Err::<(), _>(0));
+        }
+        if self.speaker.get().is_some_and(|&speaker| speaker != self.rank) {
+            std::thread::sleep(15 * ROLL_CALL);
+        }
+        error.print();
+        self.wire.abort(error.exit_code())
+    }
+}

@@ -1,0 +1,104 @@
+//! What a run adds up as it goes: global budgets, the water residual, and counts of repairs.
+
+use crate::constants::{GRAVITY, SECONDS_PER_DAY};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
+
+/// Turns a sum of Pa times steradians into a global mean in kg/m2.
+pub const MEAN_MASS: f64 = 1.0 / (4.0 * PI * GRAVITY);
+
+/// Global totals at one time, in Pa times steradians.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub water: f64,
+    pub dry_air: f64,
+    /// Times J/kg.
+    pub energy: f64,
+    /// These three add up from the run's start.
+    pub evaporation: f64,
+    pub precipitation: f64,
+    pub repaired: f64,
+}
+
+pub fn relative(change: f64, whole: f64) -> f64 {
+    if change == 0.0 { 0.0 } else { change / whole.abs().max(change.abs()) }
+}
+
+/// Water that a step gained or lost without a reason, relative to all the water.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Leak {
+    pub residual: f64,
+    /// The process whose own balance is furthest out.
+    pub process: String,
+}
+
+/// The values of one field that were out of bounds after one process, without failing.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BreachTotals {
+    pub count: f64,
+    pub mass: f64,
+    pub worst: f64,
+}
+
+/// Restarts store this as it stands, so a change to its fields is a change of their format.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Budget {
+    pub start: Totals,
+    pub now: Totals,
+    /// At the last budget in the log, and that budget's time in seconds.
+    pub logged: (Totals, u64),
+    /// By process and field, in words.
+    pub breaches: BTreeMap<String, BreachTotals>,
+    /// The water residual since the last report, and the step that added most to it.
+    pub unreported: f64,
+    pub largest_leak: Option<Leak>,
+    pub warned_of_water: bool,
+}
+
+impl Budget {
+    pub fn add_leak(&mut self, leak: &Leak) {
+        self.unreported += leak.residual;
+        if self
+            .largest_leak
+            .as_ref()
+            .is_none_or(|largest| largest.residual.abs() < leak.residual.abs())
+        {
+            self.largest_leak = Some(leak.clone());
+        }
+    }
+
+    pub fn mark_reported(&mut self) {
+        (self.unreported, self.largest_leak) = (0.0, None);
+    }
+
+    /// Global means now, and their rates since the last call.
+    pub fn lines(&mut self, seconds: u64) -> [String; 3] {
+        let (start, now) = (self.start, self.now);
+        let (before, then) = std::mem::replace(&mut self.logged, (now, seconds));
+        let per_second = MEAN_MASS / seconds.saturating_sub(then).max(1) as f64;
+        let per_day = per_second * SECONDS_PER_DAY as f64;
+        let unexplained =
+            now.water - start.water - (now.evaporation - now.precipitation + now.repaired);
+        [
+            format!(
+                "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day; residual \
+                 since the start {:.3e}",
+                now.water * MEAN_MASS,
+                (now.evaporation - before.evaporation) * per_day,
+                (now.precipitation - before.precipitation) * per_day,
+                relative(unexplained, start.water.max(now.water)),
+            ),
+            format!(
+                "dry mass: {:.9} kg/m2; relative change since the start {:.3e}",
+                now.dry_air * MEAN_MASS,
+                relative(now.dry_air - start.dry_air, start.dry_air),
+            ),
+            format!(
+                "energy: {:.9e} J/m2; changing by {:.4} W/m2",
+                now.energy * MEAN_MASS,
+                (now.energy - before.energy) * per_second,
+            ),
+        ]
+    }
+}

@@ -1,0 +1,157 @@
+//! Settles the grid and its levels, from the `grid` section and from what the run starts from.
+
+use super::options::{GridOptions, InitialOptions, LevelChoice, PhysicsGrid};
+use super::restart::Restart;
+use crate::grid::{Cube, Levels, Projection};
+use crate::io::{InitialFile, read_levels};
+use crate::settings::Document;
+use crate::{Error, Result};
+
+pub struct Domain {
+    /// With what a file overrides.
+    pub options: GridOptions,
+    pub ne: usize,
+    pub levels: Levels,
+    pub projection: Projection,
+}
+
+fn projection_numbered(map: u32) -> Option<Projection> {
+    [Projection::Equiangular, Projection::Bilinear]
+        .into_iter()
+        .find(|&projection| projection as u32 == map)
+}
+
+impl Domain {
+    pub fn read(
+        document: &Document,
+        initial: &InitialOptions,
+        origin: Option<&Restart>,
+    ) -> Result<Self> {
+        let mut options: GridOptions = document.get("grid")?;
+        if options.physics_grid != PhysicsGrid::Gll {
+            return Err(
+                document.error("grid.physics_grid", "this version has only `gll`. Use that")
+            );
+        }
+        let projection = projection_numbered(options.cubed_sphere_map);
+        let projection =
+            projection.ok_or_else(|| document.error("grid.cubed_sphere_map", "must be 0 or 2"))?;
+        if let LevelChoice::File(path) = &mut options.levels {
+            *path = document.resolve("grid.levels", path);
+        }
+        let (ne, levels, projection) = match (origin, &initial.filename) {
+            // A resumed run needs its initial file no more.
+            (Some(origin), file) if file.is_some() || initial.restart.is_some() => {
+                let header = origin.file.header();
+                if initial.restart.is_some() {
+                    refuse_other_grid(document, &options, origin)?;
+                }
+                if let LevelChoice::Count(count) = &mut options.levels {
+                    *count = header.levels.count();
+                }
+                (
+                    header.ne,
+                    header.levels.clone(),
+                    projection_numbered(header.cubed_sphere_map).unwrap_or(projection),
+                )
+            }
+            (_, Some(path)) => {
+                let file = InitialFile::open(path)
+                    .map_err(|cause| document.error("initial.filename", cause))?;
+                let levels = levels_of_file(document, &mut options, &file)?;
+                (file.ne(), levels, projection_of(&file)?.unwrap_or(projection))
+            }
+            (_, None) => {
+                let missing = || {
+                    document.error(
+                        "grid.ne",
+                        "is missing. Give it, such as 4, or an `initial.filename`",
+                    )
+                };
+                (options.ne.ok_or_else(missing)?, chosen_levels(document, &options)?, projection)
+            }
+        };
+        (options.ne, options.cubed_sphere_map) = (Some(ne), projection as u32);
+        Ok(Self { options, ne, levels, projection })
+    }
+}
+
+fn chosen_levels(document: &Document, options: &GridOptions) -> Result<Levels> {
+    match &options.levels {
+        LevelChoice::Count(count) => Ok(Levels::from_formula(*count)),
+        LevelChoice::File(path) => {
+            read_levels(path).map_err(|cause| document.error("grid.levels", cause))
+        }
+    }
+}
+
+fn levels_of_file(
+    document: &Document,
+    options: &mut GridOptions,
+    file: &InitialFile,
+) -> Result<Levels> {
+    let (path, count) = (file.path().display(), file.level_count());
+    let levels = match (file.levels()?, &options.levels) {
+        (Some(levels), _) => {
+            options.levels = LevelChoice::Count(levels.count());
+            levels
+        }
+        (None, LevelChoice::File(_)) => chosen_levels(document, options)?,
+        (None, LevelChoice::Count(_)) => {
+            let message = format!(
+                "{path} has no hyai and hybi. Name a file that holds its {count} levels here"
+            );
+            return Err(document.error("grid.levels", message));
+        }
+    };
+    if levels.count() != count {
+        let message =
+            format!("gives {} levels, but {path} has {count}. Name the file's own", levels.count());
+        return Err(document.error("grid.levels", message));
+    }
+    Ok(levels)
+}
+
+/// A branch stays on its parent's grid. It takes the map and the coefficients from there.
+fn refuse_other_grid(document: &Document, options: &GridOptions, parent: &Restart) -> Result<()> {
+    let (header, path) = (parent.file.header(), parent.file.path().display());
+    let (ne, count) = (header.ne, header.levels.count());
+    let advice = format!(
+        "a branch stays on the grid of {path}, ne{ne} with {count} levels. Give that, or leave the key out"
+    );
+    if options.ne.is_some_and(|given| given != ne) {
+        Err(document.error("grid.ne", advice))
+    } else if document.contains("grid.levels") && chosen_levels(document, options)?.count() != count
+    {
+        Err(document.error("grid.levels", advice))
+    } else {
+        Ok(())
+    }
+}
+
+/// Tells the map from a file's latitudes and longitudes, if it has them.
+fn projection_of(file: &InitialFile) -> Result<Option<Projection>> {
+    let mut candidates = [Projection::Bilinear, Projection::Equiangular]
+        .map(|it| (0.0_f64, it, Cube(file.ne()).columns(it)));
+    let has_coordinates = file.each_coordinate(|latitude, longitude| {
+        for (misfit, _, columns) in &mut candidates {
+            let distance = columns
+                .next()
+                .map(|column| column.distance(latitude.to_radians(), longitude.to_radians()));
+            *misfit = misfit.max(distance.unwrap_or_default());
+        }
+    })?;
+    let [bilinear, equiangular] = candidates.map(|(misfit, projection, _)| (misfit, projection));
+    let (misfit, projection) = if bilinear.0 <= equiangular.0 { bilinear } else { equiangular };
+    // Far above single precision's error, and far below the spacing of any grid's points.
+    if misfit > 1e-5 {
+        return Err(Error::input(format!(
+            "{}: `lat` and `lon` are up to {:.3} degrees from the points of ne{}. The file must be on \
+             the unrotated cubed sphere, in HOMME's column order, with both in degrees",
+            file.path().display(),
+            misfit.to_degrees(),
+            file.ne(),
+        )));
+    }
+    Ok(has_coordinates.then_some(projection))
+}

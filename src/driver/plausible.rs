@@ -1,0 +1,93 @@
+//! Refuses an initial field that is outside its bounds, and guesses the unit that it is in.
+
+use crate::compute::Ranks;
+use crate::grid::Patch;
+use crate::process::standard::{HORIZ_WINDS, PS, QV, T_MID};
+use crate::process::{Action, Bounds, FieldSpec, Shape};
+use crate::{Error, Result};
+
+/// One component of a field in a patch, as `[column][level]`, and where it came from.
+pub struct Values {
+    pub values: Vec<f64>,
+    pub source: String,
+    /// Whether a user chose its unit.
+    pub is_users: bool,
+}
+
+impl Values {
+    /// The least and the greatest value on any rank.
+    pub fn extrema(&self, ranks: &Ranks) -> Result<[f64; 2]> {
+        let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
+        let nothing = [f64::INFINITY, f64::NEG_INFINITY];
+        let own = self.values.iter().copied().fold(nothing, widen);
+        Ok(ranks
+            .share(own.map(f64::to_bits))?
+            .concat()
+            .into_iter()
+            .map(f64::from_bits)
+            .fold(nothing, widen))
+    }
+
+    /// Every rank gives the same error, for the first bad value in global order.
+    pub fn check_bounds(&self, spec: &FieldSpec, patch: &Patch, ranks: &Ranks) -> Result<()> {
+        let [lowest, highest] = self.extrema(ranks)?;
+        let Bounds { min, max, .. } = initial_bounds(spec, highest);
+        let inside = |value: f64| (min..=max).contains(&value);
+        let levels = self.values.len() / patch.columns.len();
+        let bad = self.values.iter().position(|&value| !inside(value));
+        let bad =
+            bad.map(|n| (patch.columns[n / levels].number, n % levels, self.values[n].to_bits()));
+        let Some((column, level, bits)) = ranks.share(bad)?.into_iter().flatten().min() else {
+            return Ok(());
+        };
+
+        let guesses: &[(&str, f64, f64)] = match spec.unit {
+            "K" => &[("degrees Celsius", 1.0, 273.15)],
+            "Pa" => &[("hPa", 100.0, 0.0), ("kPa", 1000.0, 0.0)],
+            "kg/kg" => &[("g/kg", 1e-3, 0.0)],
+            "m/s" => &[("cm/s", 0.01, 0.0)],
+            _ => &[],
+        };
+        let fits = |(_, scale, shift): &&(&str, f64, f64)| {
+            [lowest, highest].iter().all(|it| inside(it * scale + shift))
+        };
+        let advice = match guesses.iter().find(fits) {
+            Some((unit, ..)) if self.is_users => {
+                format!("Is it in {unit}? Give it in {}", spec.unit)
+            }
+            _ => format!("Mend it, or change the bounds in `checks.{}`", spec.name),
+        };
+        let level = if spec.shape == Shape::Surface {
+            String::new()
+        } else {
+            format!(", level {}", level + 1)
+        };
+        Err(Error::input(format!(
+            "{}: the initial `{}` is {:?} at column {}{level}, outside {} {}. {advice}",
+            self.source,
+            spec.name,
+            f64::from_bits(bits),
+            column + 1,
+            spec.bounds,
+            spec.unit,
+        )))
+    }
+}
+
+/// A bound that warns or repairs is for the run to handle, and so are a real file's slightly
+/// negative tracers. Only what is far from both that bound and the usual one is bad input.
+fn initial_bounds(spec: &FieldSpec, highest: f64) -> Bounds {
+    if spec.bounds.action == Action::Fail {
+        return spec.bounds;
+    }
+    let standard = [T_MID, HORIZ_WINDS, PS, QV].into_iter().find(|it| it.name == spec.name);
+    let otherwise =
+        if spec.is_tracer() { Bounds { min: 0.0, ..Bounds::NONE } } else { Bounds::NONE };
+    let usual = standard.map_or(otherwise, |it| it.bounds);
+    let slack = 1e-3 * highest.abs().min(1.0);
+    Bounds {
+        min: spec.bounds.min.min(usual.min) - slack,
+        max: spec.bounds.max.max(usual.max),
+        ..spec.bounds
+    }
+}

@@ -1,0 +1,120 @@
+//! After a failed check: repeats the step slowly, to see that it fails again and to save the
+//! column as the process received it.
+
+use super::blueprint::Action;
+use super::schedule::DYNAMICS;
+use super::{Model, output};
+use crate::Result;
+use crate::compute::Failure;
+use crate::grid::Space;
+use crate::io::{ColumnFile, Variable};
+use crate::process::{FieldSpec, Shape};
+
+/// Ends the names of the fields as the process left them. No field's own name has a dot.
+pub const AFTER: &str = ".after";
+
+pub enum Repeat {
+    /// It failed in the same way, in this column.
+    Reproduced(ColumnFile),
+    /// It passed, or failed in another way.
+    Differed,
+}
+
+impl Model {
+    /// Call it once the state has been rewound to the failed step's start.
+    pub(super) fn repeat_failed_step(&mut self, first: &Failure, message: &str) -> Result<Repeat> {
+        let (mut before, mut is_in_call) = (Vec::new(), false);
+        let in_elements = DYNAMICS.contains(&first.owner.as_str());
+        for action in self.programs.step.clone().iter().chain(&[Action::Begin("")]) {
+            let Action::Begin(owner) = action else {
+                self.act(action, true)?;
+                continue;
+            };
+            if let Some(failure) = self.device.wait()?.1 {
+                // Debug text compares NaN as equal, and tells every other two numbers apart.
+                if !is_in_call || format!("{failure:?}") != format!("{first:?}") {
+                    break;
+                }
+                let after = self.column_fields(first.column, in_elements)?;
+                return Ok(Repeat::Reproduced(self.column_file(first, message, before, after)?));
+            }
+            is_in_call = *owner == first.owner;
+            if is_in_call {
+                before = self.column_fields(first.column, in_elements)?;
+            }
+        }
+        Ok(Repeat::Differed)
+    }
+
+    /// Every field of one global column, as the physics sees it, on every rank.
+    fn column_fields(&mut self, column: usize, refresh: bool) -> Result<Vec<(Variable, Vec<f64>)>> {
+        if refresh {
+            self.device.run(&self.programs.refresh)?;
+        }
+        let entries: Vec<_> = self.registry.in_space(Space::Columns).collect();
+        let mut bits: Vec<Vec<u64>> = Vec::new();
+        if let Some(place) =
+            self.patch.find(column).filter(|&place| self.patch.owns(&self.patch.columns[place]))
+        {
+            for entry in &entries {
+                bits.push(bytemuck::cast_vec(self.device.read_node(entry.shown, place)?));
+            }
+        }
+        let fields = entries.iter().zip(self.device.ranks.share(bits)?.concat());
+        Ok(fields
+            .map(|(entry, bits)| (output::variable(&entry.spec), bytemuck::cast_vec(bits)))
+            .collect())
+    }
+
+    fn column_file(
+        &self,
+        failure: &Failure,
+        message: &str,
+        mut fields: Vec<(Variable, Vec<f64>)>,
+        after: Vec<(Variable, Vec<f64>)>,
+    ) -> Result<ColumnFile> {
+        for (variable, values) in after {
+            fields.push((Variable { name: variable.name.clone() + AFTER, ..variable }, values));
+        }
+        let coordinates =
+            [("lat", "degrees_north", "latitude"), ("lon", "degrees_east", "longitude")];
+        for ((name, unit, long_name), value) in
+            coordinates.into_iter().zip(self.locate(failure.column)?)
+        {
+            fields.push((
+                output::variable(&FieldSpec::new(name, Shape::Surface, unit, long_name)),
+                vec![value],
+            ));
+        }
+        let (settings, schedule) = (&self.settings, &self.settings.schedule);
+        let seconds =
+            schedule.slot(&failure.owner).map_or(0.0, |slot| schedule.slots[slot].seconds);
+        let tracers: Vec<_> = settings.tracers.iter().map(|tracer| tracer.name.as_str()).collect();
+        let attributes = [
+            ("message", message.to_owned()),
+            ("process", failure.owner.clone()),
+            ("field", failure.field.clone()),
+            ("level", (failure.level + 1).to_string()),
+            ("step", (self.step_number() + 1).to_string()),
+            ("time_step", seconds.to_string()),
+            ("coupling_step", settings.step_seconds.to_string()),
+            ("computes_anew", self.computes_anew(&failure.owner).to_string()),
+            ("tracers", tracers.join(" ")),
+            ("configuration", settings.yaml()),
+        ];
+        let attributes = attributes.map(|(name, text)| (name.to_owned(), text)).into();
+        Ok(ColumnFile { columns: 1, levels: self.layout.levels, attributes, fields })
+    }
+
+    /// Whether a process's occasional work is due in the step under way.
+    fn computes_anew(&self, owner: &str) -> bool {
+        let calls = self
+            .programs
+            .step
+            .iter()
+            .skip_while(|it| !matches!(it, Action::Begin(name) if *name == owner));
+        calls
+            .take(2)
+            .any(|action| matches!(action, Action::Occasional(steps, _) if self.is_due(*steps)))
+    }
+}

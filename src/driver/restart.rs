@@ -1,0 +1,223 @@
+//! What a restart holds beside the state, and whether a configuration may resume from it.
+
+use super::budget::Budget;
+use super::collect::Names;
+use super::{Model, Settings, output};
+use crate::calendar::Date;
+use crate::io::{
+    RestartFile, RestartHeader, is_own_file, restart_files, resumable_restarts, write_restart,
+};
+use crate::process::{Action, Registry};
+use crate::settings::config_differences;
+use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by
+/// value instead, and input files by their checksums.
+const FREE_KEYS: [&str; 13] = [
+    "case",
+    "time.duration",
+    "time.max_wall_time",
+    "log",
+    "compute",
+    "output",
+    "restart",
+    "checks",
+    "inject",
+    "grid.levels",
+    "initial.filename",
+    "initial.topography_filename",
+    "initial.restart",
+];
+
+/// How long the logs were when a restart was written, in bytes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LogLengths {
+    /// Without an end report that is off the schedule.
+    pub qv: u64,
+    /// With it, if the run ended here.
+    pub final_qv: Option<u64>,
+    pub atm: u64,
+}
+
+/// Stored as YAML in the file. A change to its fields is a change of the restart format.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub version: String,
+    /// The run's start, and the seconds that the runs it was branched from had covered by then.
+    pub start: Date,
+    pub seconds_before_start: u64,
+    /// Coupling steps since the start, and their length.
+    pub steps_done: u64,
+    pub step_seconds: u64,
+    pub logs: LogLengths,
+    pub budget: Budget,
+    /// Checksums of the input files, by key.
+    pub inputs: BTreeMap<String, String>,
+    /// The bounds to which fields are repaired.
+    pub repairs: BTreeMap<String, Vec<String>>,
+    /// Resolved.
+    pub configuration: String,
+}
+
+/// A restart whose hashes have been checked.
+pub struct Restart {
+    pub file: RestartFile,
+    pub record: Record,
+}
+
+impl Restart {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = RestartFile::open(path)?;
+        let record = serde_yaml::from_str(&file.header().record).map_err(|cause| {
+            Error::input(format!(
+                "{}: its record cannot be read: {cause}. Use another restart",
+                path.display()
+            ))
+        })?;
+        Ok(Self { file, record })
+    }
+
+    /// A folder's newest sound restart, and the faults of any newer ones. An error if it has
+    /// restarts and none is sound.
+    pub fn newest(folder: &Path) -> Result<(Option<Self>, Vec<Error>)> {
+        let mut faults = Vec::new();
+        for path in resumable_restarts(folder) {
+            match Self::open(&path) {
+                Ok(restart) => return Ok((Some(restart), faults)),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        let Some(fault) = faults.first() else { return Ok((None, faults)) };
+        Err(Error::input(format!("{fault}\nNo restart in {} is sound.", folder.display())))
+    }
+
+    /// Refuses to resume with anything changed that would change the results.
+    pub fn check_unchanged(&self, settings: &Settings, registry: &Registry) -> Result<()> {
+        let parse = |text: &str| serde_yaml::from_str(text).unwrap_or_default();
+        let differences =
+            config_differences(&parse(&self.record.configuration), &parse(&settings.yaml()));
+        let is_free = |key: &str| {
+            FREE_KEYS.iter().any(|free| {
+                key.strip_prefix(free).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            })
+        };
+        let mut changes: Vec<_> = differences
+            .into_iter()
+            .filter(|(key, ..)| !is_free(key))
+            .map(|(key, before, now)| format!("`{key}` was {before} and is now {now}"))
+            .collect();
+        let (stored, levels) = (&self.file.header().levels, &settings.levels);
+        if (&stored.hyai, &stored.hybi) != (&levels.hyai, &levels.hybi) {
+            changes.push("`grid.levels` gives other levels".into());
+        }
+        let (before, now) = (&self.record.repairs, repairs(registry));
+        let changed =
+            before.keys().chain(now.keys()).find(|&name| before.get(name) != now.get(name));
+        if let Some(name) = changed.filter(|_| changes.is_empty()) {
+            changes.push(format!("`checks.{name}` repairs to other bounds"));
+        }
+        let path = self.file.path().display();
+        if !changes.is_empty() {
+            return Err(Error::input(format!(
+                "--resume cannot change the physics of {path}: {}. Undo that, or branch into a new \
+                 folder with initial.restart",
+                changes.join("; ")
+            )));
+        } else if self.record.steps_done > settings.steps {
+            let message = format!(
+                "counts from the run's start, and ends before {path} at step {}. Lengthen it",
+                self.record.steps_done
+            );
+            return Err(settings.document.error("time.duration", message));
+        }
+        Ok(())
+    }
+
+    /// What has changed since, that a resumed run can live with.
+    pub fn warnings(&self, inputs: &BTreeMap<String, String>) -> Vec<String> {
+        let Record { version, inputs: before, .. } = &self.record;
+        let changed = before.iter().filter(|&(key, checksum)| inputs.get(key) != Some(checksum));
+        let files =
+            changed.map(|(key, _)| format!("the file of `{key}` has changed since the run began"));
+        let version = (version != VERSION)
+            .then(|| format!("ferrel {version} wrote the restart, and this is {VERSION}"));
+        files.chain(version).collect()
+    }
+}
+
+fn repairs(registry: &Registry) -> BTreeMap<String, Vec<String>> {
+    let mut repairs: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for spec in registry
+        .entries
+        .iter()
+        .map(|entry| &entry.spec)
+        .filter(|it| it.bounds.action == Action::Repair)
+    {
+        repairs.entry(spec.name.to_string()).or_default().push(spec.bounds.to_string());
+    }
+    repairs
+}
+
+/// The checksums of the input files that can be read. A branch's parent is left out, since
+/// `restart.keep` may remove it.
+pub fn input_checksums(settings: &Settings) -> BTreeMap<String, String> {
+    let checksum = |(key, path): (&str, &Path)| {
+        let mut hasher = Sha256::new();
+        std::io::copy(&mut fs::File::open(path).ok()?, &mut hasher).ok()?;
+        Some((key.into(), format!("{:x}", hasher.finalize())))
+    };
+    settings.input_files().filter(|file| file.0 != "initial.restart").filter_map(checksum).collect()
+}
+
+/// Writes the model's state, then removes the restarts beyond `restart.keep`. Only the root's
+/// arguments count, and only it gets the path.
+pub fn write(
+    model: &mut Model,
+    folder: &Path,
+    logs: LogLengths,
+    inputs: &BTreeMap<String, String>,
+) -> Result<Option<PathBuf>> {
+    let settings = &model.settings;
+    let record = Record {
+        version: VERSION.into(),
+        start: settings.time.start,
+        seconds_before_start: settings.seconds_before_start,
+        steps_done: model.steps_done(),
+        step_seconds: settings.step_seconds,
+        logs,
+        budget: model.budget.clone(),
+        inputs: inputs.clone(),
+        repairs: repairs(&model.registry),
+        configuration: settings.yaml(),
+    };
+    let header = RestartHeader {
+        case: settings.case.clone(),
+        date: settings.date_after(model.steps_done()),
+        ne: settings.ne,
+        cubed_sphere_map: settings.projection as u32,
+        levels: settings.levels.clone(),
+        record: serde_yaml::to_string(&record).map_err(|cause| Error::writing(folder, cause))?,
+    };
+    let variables: Vec<_> =
+        model.registry.restarted().map(|entry| output::variable(&entry.stored_spec())).collect();
+    let keep = settings.restart.keep.count();
+    model.on_root(Names::Stored, |source| {
+        let path = write_restart(folder, &header, &variables, source)?;
+        for old in restart_files(folder)
+            .iter()
+            .filter(|path| is_own_file(path))
+            .skip_while(|it| **it != path)
+            .skip(keep)
+        {
+            fs::remove_file(old).map_err(|cause| Error::writing(old, cause))?;
+        }
+        Ok(path)
+    })
+}

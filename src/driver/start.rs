@@ -1,0 +1,142 @@
+//! Starts a run or resumes one. Whatever can refuse the input comes before the folder is touched.
+
+use super::folder::{self, Lock};
+use super::logs::Logs;
+use super::progress::{Progress, say};
+use super::restart::{self, Restart};
+use super::run::{Ending, Run, Stop};
+use super::{Blueprint, Config, Model, Settings, output};
+use crate::compute::{Hardware, Ranks};
+use crate::io::{is_own_file, is_temporary_file, restart_files, trim_history};
+use crate::{Error, Result};
+use indicatif::DecimalBytes;
+use std::path::{Path, PathBuf};
+use tracing::{info, warn};
+
+/// What to do with a folder that holds a run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Earlier {
+    Refuse,
+    Overwrite,
+    Resume,
+}
+
+/// The root finds a folder's newest sound restart, and the others open the same one.
+fn find_restart(
+    ranks: &Ranks,
+    folder: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Restart>> {
+    let (found, faults) =
+        if ranks.is_root() { Restart::newest(folder)? } else { (None, Vec::new()) };
+    warnings
+        .extend(faults.iter().map(|fault| format!("an earlier restart is taken, because {fault}")));
+    let name =
+        found.as_ref().and_then(|restart| restart.file.path().file_name()).map(ToOwned::to_owned);
+    match ranks.share(name)?.swap_remove(0) {
+        Some(name) if !ranks.is_root() => Restart::open(&folder.join(name)).map(Some),
+        _ => Ok(found),
+    }
+}
+
+/// Removes what a run wrote after this restart, apart from its logs.
+fn cut_back(folder: &Path, restart: &Path, elapsed_seconds: u64) -> Result<()> {
+    let newer = restart_files(folder).into_iter().take_while(|path| path != restart);
+    folder::remove(newer.filter(|path| is_own_file(path)))?;
+    folder::remove(folder::entries(folder).filter(|path| is_temporary_file(path)))?;
+    trim_history(folder, elapsed_seconds)
+}
+
+/// Runs a case in `named`, or else in the first free `out/<case>-<n>`.
+pub fn run(
+    config: &Config,
+    (named, earlier): (Option<&Path>, Earlier),
+    ranks: &Ranks,
+    choose_hardware: impl FnOnce() -> Result<Hardware>,
+) -> Result<Ending> {
+    let (stop, mut warnings) = (Stop::listen(), Vec::new());
+    let own_folder = named.filter(|_| ranks.is_root());
+    let lock = own_folder.map(Lock::take).transpose()?.flatten();
+    let old_files = own_folder.map(folder::earlier_run).transpose()?.unwrap_or_default();
+    let resumed = match named {
+        Some(folder) if earlier == Earlier::Resume => find_restart(ranks, folder, &mut warnings)?,
+        _ => None,
+    };
+    let blueprint = Blueprint::whole(Settings::new(config, resumed)?)?;
+    let (settings, description) = (&blueprint.settings, blueprint.describe());
+    let inputs =
+        if ranks.is_root() { restart::input_checksums(settings) } else { Default::default() };
+
+    let resumed = settings.origin.as_ref().filter(|_| settings.is_resumed);
+    if let Some((restart, folder)) = resumed.zip(named) {
+        restart.check_unchanged(settings, &blueprint.registry)?;
+        warnings.extend(restart.warnings(&inputs));
+        let length = ranks.share(folder.join("qv.log").metadata().map_or(0, |it| it.len()))?[0];
+        if restart.record.steps_done == settings.steps
+            && restart.record.logs.final_qv == Some(length)
+        {
+            own_folder.inspect(|folder| {
+                say(format_args!("the run in {} has finished already", folder.display()))
+            });
+            return Ok(Ending::Finished);
+        } else if length < restart.record.logs.qv {
+            warnings.push("qv.log lacks reports from before the restart".into());
+        }
+    } else if let Some(folder) =
+        named.filter(|_| earlier == Earlier::Refuse && !old_files.is_empty())
+    {
+        let folder = folder.display();
+        return Err(Error::input(format!(
+            "--out {folder} holds a run. Add --resume or --overwrite, or name another folder"
+        )));
+    } else {
+        folder::spare_inputs(&old_files, settings)?;
+    }
+    let resumed = resumed.map(|restart| (restart.file.path().to_owned(), restart.record.logs));
+    let model = Model::build(blueprint, choose_hardware()?)?;
+
+    if !ranks.is_root() {
+        return Run::new(model, PathBuf::new(), None, inputs)?.go_on(&stop);
+    }
+    let folder = named
+        .map_or_else(|| folder::first_free(&model.settings.case), |folder| Ok(folder.into()))?;
+    std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+    let _lock = if lock.is_some() { lock } else { Lock::take(&folder)? };
+    match &resumed {
+        Some((path, _)) => {
+            cut_back(&folder, path, model.steps_done() * model.settings.step_seconds)?
+        }
+        None if old_files.is_empty() && folder.join("qv.log").exists() => {
+            return Err(Error::input(format!(
+                "another run has just used {}. Give each its own --out",
+                folder.display()
+            )));
+        }
+        None => folder::remove(old_files)?,
+    }
+    let logs = Logs::open(&folder, &model.settings, resumed.as_ref().map(|resumed| resumed.1))?;
+    say(format_args!("device: {}\nfolder: {}", model.hardware, folder.display()));
+
+    let progress = Progress::new(model.steps_done(), model.settings.steps);
+    tracing::subscriber::with_default(logs.subscriber(progress.bar.clone())?, || {
+        if let Some((path, _)) = &resumed {
+            let line = format!("resumed from {} at step {}", path.display(), model.step_number());
+            info!("{line}, with ferrel {}", restart::VERSION);
+            say(line);
+        }
+        info!("device: {}\n{}\n{description}", model.hardware, model.roster.join("\n"));
+        model.notes.iter().for_each(|note| info!("{note}"));
+        let need = output::bytes(&model.settings, &model.registry, model.steps_done());
+        if let Some(free) = folder::free_bytes(&folder).filter(|&free| free < need) {
+            warnings.push(format!(
+                "the output needs {}, and the disk has {} free",
+                DecimalBytes(need),
+                DecimalBytes(free)
+            ));
+        }
+        warnings.iter().for_each(|warning| warn!("warning: {warning}"));
+        info!("start-up: {:.2} s", stop.started.elapsed().as_secs_f64());
+        let result = Run::new(model, folder, Some((logs, progress)), inputs)?.go_on(&stop);
+        result.inspect_err(|error| tracing::error!("{error}"))
+    })
+}

@@ -1,0 +1,87 @@
+//! Deals the elements to the ranks, as equal stretches of one curve that fills the cube.
+
+use super::Cube;
+
+type Step = [i32; 2];
+
+/// Visits the rectangle with sides `along` and `across` from `start`, and ends at the far end of
+/// `along`: Hilbert's curve, generalised to any size (after Cerveny's "gilbert").
+fn fill(start: Step, along: Step, across: Step, visit: &mut impl FnMut(Step)) {
+    let length = |side: Step| (side[0] + side[1]).abs();
+    let plus = |a: Step, times: i32, b: Step| [a[0] + times * b[0], a[1] + times * b[1]];
+    let (forward, sideways) = (along.map(i32::signum), across.map(i32::signum));
+    let (width, height) = (length(along), length(across));
+    // A part of even length lets the curve leave it at the right corner.
+    let half = |length: i32| length / 2 + i32::from(length / 2 % 2 == 1 && length > 2);
+    if height == 1 || width == 1 {
+        let step = if height == 1 { forward } else { sideways };
+        (0..width * height).for_each(|n| visit(plus(start, n, step)));
+    } else if 2 * width > 3 * height {
+        let first = plus([0, 0], half(width), forward);
+        fill(start, first, across, visit);
+        fill(plus(start, 1, first), plus(along, -1, first), across, visit);
+    } else {
+        let (left, low) = (plus([0, 0], width / 2, forward), plus([0, 0], half(height), sideways));
+        fill(start, low, left, visit);
+        fill(plus(start, 1, low), along, plus(across, -1, low), visit);
+        let corner = plus(plus(start, width - 1, forward), half(height) - 1, sideways);
+        fill(corner, plus([0, 0], -1, low), plus(left, -1, along), visit);
+    }
+}
+
+/// The faces in the curve's order, and whether it is transposed, mirrored in x and mirrored in y on
+/// each, so that it enters beside where it left the last.
+const FACES: [(usize, [bool; 3]); 6] = [
+    (0, [false, false, false]),
+    (1, [false, false, false]),
+    (4, [false, true, false]),
+    (2, [true, true, false]),
+    (3, [false, false, true]),
+    (5, [false, false, false]),
+];
+
+pub struct Partition {
+    cube: Cube,
+    ranks: usize,
+    /// One face's curve: the cell at each position, and the position of each cell.
+    cells: Vec<[u16; 2]>,
+    positions: Vec<u32>,
+}
+
+impl Partition {
+    pub fn new(cube: Cube, ranks: usize) -> Self {
+        let (ne, mut cells) = (cube.0, Vec::new());
+        let mut positions = vec![0; ne * ne];
+        fill([0, 0], [ne as i32, 0], [0, ne as i32], &mut |[x, y]| {
+            positions[y as usize * ne + x as usize] = cells.len() as u32;
+            cells.push([x as u16, y as u16]);
+        });
+        Self { cube, ranks, cells, positions }
+    }
+
+    fn mirror(&self, mirrored: bool, coordinate: usize) -> usize {
+        if mirrored { self.cube.0 - 1 - coordinate } else { coordinate }
+    }
+
+    /// A rank's elements, in the curve's order.
+    pub fn elements(&self, rank: usize) -> impl Iterator<Item = usize> {
+        let (ne, start) =
+            (self.cube.0, |rank: usize| rank * self.cube.element_count() / self.ranks);
+        (start(rank)..start(rank + 1)).map(move |position| {
+            let (face, [transposed, in_x, in_y]) = FACES[position / (ne * ne)];
+            let [u, v] = self.cells[position % (ne * ne)].map(usize::from);
+            let (x, y) = if transposed { (v, u) } else { (u, v) };
+            (face * ne + self.mirror(in_y, y)) * ne + self.mirror(in_x, x)
+        })
+    }
+
+    pub fn owner(&self, element: usize) -> usize {
+        let ne = self.cube.0;
+        let turn = FACES.iter().take_while(|face| face.0 != element / (ne * ne)).count();
+        let [transposed, in_x, in_y] = FACES[turn].1;
+        let (x, y) = (self.mirror(in_x, element % ne), self.mirror(in_y, element / ne % ne));
+        let position = turn * ne * ne
+            + self.positions[if transposed { x * ne + y } else { y * ne + x }] as usize;
+        ((position + 1) * self.ranks - 1) / self.cube.element_count()
+    }
+}

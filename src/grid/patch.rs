@@ -1,0 +1,215 @@
+//! One rank's part of the grid, on the host: its elements, their halo, and their columns.
+
+use super::Cube;
+use super::cube::{Element, Projection, Vector, dot, quadrature_weight};
+use super::partition::Partition;
+use crate::compute::{LANES, NO_NODE, Peer, Ranks, Share};
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::f64::consts::TAU;
+
+/// A distinct point of the sphere.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// In HOMME's global order, from 0.
+    pub number: usize,
+    /// Radians; the longitude runs from 0 to 2 pi, and is 0 at the poles.
+    pub latitude: f64,
+    pub longitude: f64,
+    /// Steradians.
+    pub area: f64,
+    /// Its nodes in the patch, in order of global element, padded by `NO_NODE`.
+    pub copies: [u32; 4],
+}
+
+impl Column {
+    pub(super) fn at(number: usize, [x, y, z]: Vector) -> Self {
+        let from_axis = libm::hypot(x, y);
+        // Adding 0 turns -0 into 0.
+        let longitude = if from_axis == 0.0 { 0.0 } else { libm::atan2(y, x) + 0.0 };
+        Self {
+            number,
+            latitude: libm::atan2(z, from_axis) + 0.0,
+            longitude: if longitude < 0.0 { longitude + TAU } else { longitude },
+            area: 0.0,
+            copies: [NO_NODE; 4],
+        }
+    }
+
+    /// The unit vectors to the east and to the north.
+    pub fn basis(&self) -> [Vector; 2] {
+        let (sin_lat, cos_lat) = libm::sincos(self.latitude);
+        let (sin_lon, cos_lon) = libm::sincos(self.longitude);
+        [[-sin_lon, cos_lon, 0.0], [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat]]
+    }
+
+    /// The angle to another point, in radians; the haversine keeps small ones exact.
+    pub fn distance(&self, latitude: f64, longitude: f64) -> f64 {
+        let haversine = |angle: f64| libm::sin(angle / 2.0) * libm::sin(angle / 2.0);
+        let around =
+            libm::cos(self.latitude) * libm::cos(latitude) * haversine(self.longitude - longitude);
+        2.0 * libm::asin((haversine(self.latitude - latitude) + around).clamp(0.0, 1.0).sqrt())
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = usize> + use<> {
+        self.copies.into_iter().filter(|&node| node != NO_NODE).map(|node| node as usize)
+    }
+}
+
+/// One element's copy of a column. Node `16 t + n` is lane `n` of the patch's tile `t`.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// Its place in the patch's columns; `NO_NODE` for a halo node that touches no own element.
+    pub column: u32,
+    /// The matrix D: rows east and north on the unit sphere, columns alpha and beta.
+    pub stretch: [[f64; 2]; 2],
+    /// This element's part of the column's area.
+    pub area: f64,
+}
+
+impl Node {
+    pub fn jacobian(&self) -> f64 {
+        let [[a, b], [c, d]] = self.stretch;
+        a * d - b * c
+    }
+}
+
+pub struct Patch {
+    pub cube: Cube,
+    pub share: Share,
+    /// The global element of each tile: the interior, the rest of the rank's own, then the halo.
+    pub elements: Vec<usize>,
+    pub nodes: Vec<Node>,
+    /// Every column of the rank's own elements, in global order. Ranks that share a column each
+    /// run its physics, to the same bits, so physics needs no halo.
+    pub columns: Vec<Column>,
+}
+
+/// The elements at most `rings` away from this one.
+fn around(cube: Cube, element: usize, rings: usize) -> BTreeSet<usize> {
+    let widen =
+        |inner: BTreeSet<usize>, _| inner.into_iter().flat_map(|it| cube.neighbours(it)).collect();
+    (0..rings).fold(BTreeSet::from([element]), widen)
+}
+
+impl Patch {
+    /// The halo is `rings` elements deep: one for assembly, two for departure points.
+    pub fn new(cube: Cube, projection: Projection, ranks: &Ranks, rings: usize) -> Self {
+        let partition = Partition::new(cube, ranks.count);
+        // For each other rank, the elements that it needs and those that it gives.
+        let mut swaps: BTreeMap<usize, [BTreeSet<usize>; 2]> = BTreeMap::new();
+        let (mut elements, mut border) = (Vec::new(), Vec::new());
+        for element in partition.elements(ranks.rank) {
+            let mut list = &mut elements;
+            for other in around(cube, element, rings)
+                .into_iter()
+                .filter(|&it| partition.owner(it) != ranks.rank)
+            {
+                let [needs, gives] = swaps.entry(partition.owner(other)).or_default();
+                needs.insert(element);
+                gives.insert(other);
+                list = &mut border;
+            }
+            list.push(element);
+        }
+        let (interior, own) = (elements.len(), elements.len() + border.len());
+        elements.extend(
+            border.into_iter().chain(swaps.values().flat_map(|swap| swap[1].iter().copied())),
+        );
+        let tiles: HashMap<_, _> = elements.iter().copied().zip(0..).collect();
+        let local = |node: usize| tiles[&(node / LANES)] * LANES as u32 + (node % LANES) as u32;
+
+        let mut share =
+            Share { tiles: own, interior, halo: elements.len() - own, ..Share::default() };
+        for (&rank, [needs, gives]) in &swaps {
+            let firsts = |elements: &BTreeSet<usize>| {
+                elements.iter().map(|element| local(element * LANES)).collect()
+            };
+            share.rings.push(Peer { rank, send: firsts(needs), receive: firsts(gives) });
+            let touching = |elements: &BTreeSet<usize>, rank: usize| {
+                let is_theirs = |copy: &u32| {
+                    *copy != NO_NODE && partition.owner(*copy as usize / LANES) == rank
+                };
+                let nodes =
+                    elements.iter().flat_map(|element| element * LANES..(element + 1) * LANES);
+                nodes.filter(|&node| cube.copies(node).iter().any(is_theirs)).map(local).collect()
+            };
+            share.edges.push(Peer {
+                rank,
+                send: touching(needs, rank),
+                receive: touching(gives, ranks.rank),
+            });
+        }
+        share.edges.retain(|peer| !peer.send.is_empty());
+
+        let mut nodes: Vec<_> =
+            elements.par_iter().flat_map_iter(|&it| element_nodes(cube, projection, it)).collect();
+        let own_nodes =
+            elements[..own].iter().flat_map(|element| element * LANES..(element + 1) * LANES);
+        let mut firsts: Vec<_> = own_nodes.map(|node| cube.copies(node)[0] as usize).collect();
+        firsts.sort_unstable();
+        firsts.dedup();
+        let column = |first: usize| {
+            let copies = cube
+                .copies(first)
+                .map(|node| if node == NO_NODE { node } else { local(node as usize) });
+            let column = Column { copies, ..cube.locate(projection, first) };
+            Column { area: column.nodes().map(|node| nodes[node].area).sum(), ..column }
+        };
+        let columns: Vec<_> = firsts.into_par_iter().map(column).collect();
+        for (column, place) in columns.iter().zip(0..) {
+            column.nodes().for_each(|node| nodes[node].column = place);
+        }
+        Self { cube, share, elements, nodes, columns }
+    }
+
+    pub fn column_of(&self, node: usize) -> &Column {
+        &self.columns[self.nodes[node].column as usize]
+    }
+
+    /// The nodes of a column that lie in the rank's own tiles.
+    pub fn own_nodes(&self, column: &Column) -> impl Iterator<Item = usize> {
+        column.nodes().filter(|node| node / LANES < self.share.tiles)
+    }
+
+    /// Of the ranks that hold a column, the one with its first element counts it and writes it.
+    pub fn owns(&self, column: &Column) -> bool {
+        column.copies[0] as usize / LANES < self.share.tiles
+    }
+
+    /// The place of a global column among the patch's, if it holds that column.
+    pub fn find(&self, number: usize) -> Option<usize> {
+        self.columns.binary_search_by_key(&number, |column| column.number).ok()
+    }
+
+    pub fn column_numbers(&self) -> Vec<u32> {
+        self.columns.iter().map(|column| column.number as u32).collect()
+    }
+}
+
+/// An element's nodes, with the four inner ones scaled so that the weights sum to its exact area.
+fn element_nodes(cube: Cube, projection: Projection, number: usize) -> [Node; LANES] {
+    const INNER: [usize; 4] = [5, 6, 9, 10];
+    let element = Element::new(cube.0, number);
+    let mut nodes: [Node; LANES] = std::array::from_fn(|lane| {
+        // East and north come from the first copy, so that they have the same bits in all.
+        let basis = cube.locate(projection, cube.copies(number * LANES + lane)[0] as usize).basis();
+        let along = element.point(projection, lane).along;
+        Node {
+            column: NO_NODE,
+            stretch: basis.map(|axis| along.map(|along| dot(axis, along))),
+            area: 0.0,
+        }
+    });
+    let weight = |nodes: &[Node], lane: usize| quadrature_weight(lane) * nodes[lane].jacobian();
+    let whole: f64 = (0..LANES).map(|lane| weight(&nodes, lane)).sum();
+    let inner: f64 = INNER.iter().map(|&lane| weight(&nodes, lane)).sum();
+    let factor = (1.0 + (element.area() - whole) / inner).sqrt();
+    for lane in INNER {
+        nodes[lane].stretch = nodes[lane].stretch.map(|row| row.map(|entry| entry * factor));
+    }
+    for lane in 0..LANES {
+        nodes[lane].area = weight(&nodes, lane);
+    }
+    nodes
+}
