@@ -6,8 +6,9 @@ use std::path::Path;
 
 use super::clock::{self, Position};
 use super::log::{Log, Record};
-use super::{folder, water};
+use super::{fields, folder, water};
 use crate::driver::report::fortran_number;
+use crate::files::is_netcdf;
 use crate::{Error, Result};
 
 /// The verdict of [`diff`].
@@ -28,8 +29,30 @@ impl Comparison {
     }
 }
 
-/// Compares two logs or run folders. Given one, tells whether it kept its water.
+/// Compares two logs, run folders or NetCDF files. Given one log, tells whether it kept its water.
 pub fn diff(a: &Path, b: Option<&Path>) -> Result<Comparison> {
+    match (is_netcdf(a), b) {
+        (true, None) => Err(Error::input(format!(
+            "{} is a NetCDF file. Give a second to compare it with; or, to check the water, the \
+             run's folder or its qv.log",
+            a.display()
+        ))),
+        (true, Some(b)) if is_netcdf(b) || !b.exists() => fields::compare(a, b),
+        (true, Some(b)) => Err(mixed(a, b)),
+        (false, Some(b)) if is_netcdf(b) && a.exists() => Err(mixed(b, a)),
+        (false, _) => diff_logs(a, b),
+    }
+}
+
+fn mixed(netcdf: &Path, other: &Path) -> Error {
+    Error::input(format!(
+        "{} is a NetCDF file, but {} is not. Give two NetCDF files, or two logs or run folders",
+        netcdf.display(),
+        other.display()
+    ))
+}
+
+fn diff_logs(a: &Path, b: Option<&Path>) -> Result<Comparison> {
     let read = |path| Log::read(&folder::log_path(path)?);
     let Some(b) = b else { return water::check(&read(a)?) };
     let logs = [read(a)?, read(b)?];
@@ -221,4 +244,4 @@ fn change(name: &str, a: f64, b: f64) -> String {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

@@ -3,6 +3,7 @@
 mod bench;
 mod clock;
 mod diff;
+mod fields;
 mod folder;
 mod line;
 mod log;

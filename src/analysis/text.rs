@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::files::is_signature;
 use crate::{Error, Result};
 
 /// The file's text, with `\n` ending its lines.
@@ -18,9 +19,9 @@ pub fn read(path: &Path) -> Result<String> {
         [0x1f, 0x8b, ..] => {
             Err(Error::input(format!("{name} is compressed with gzip. Unpack it with gunzip")))
         }
-        [b'C', b'D', b'F', 1 | 2 | 5] | [0x89, b'H', b'D', b'F'] => Err(Error::input(format!(
-            "{name} is a NetCDF file, and this version compares logs and run folders. \
-             Give the run's folder or its qv.log"
+        _ if is_signature(&bytes) => Err(Error::input(format!(
+            "{name} holds NetCDF, which cannot be read as text or from a pipe. \
+             Name two NetCDF files, or a log"
         ))),
         _ => {
             file.read_to_end(&mut bytes).map_err(unreadable)?;

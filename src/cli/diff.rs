@@ -5,10 +5,10 @@ use crate::{Result, analysis};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Finds the first report in which two runs differ, or where one run stops keeping water
+/// Finds where two runs or two NetCDF files differ, or where one run stops keeping water
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A run's folder, a qv.log, or EAMxx's homme_atm.log
+    /// A run's folder, a qv.log, EAMxx's homme_atm.log, or a NetCDF file
     a: PathBuf,
     /// Another, to compare it with
     b: Option<PathBuf>,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::position;
 use crate::Result;
 
 /// 8 MB of doubles.
@@ -11,6 +12,24 @@ const CHUNK_VALUES: usize = 1 << 20;
 pub fn chunks(count: usize, width: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let length = (CHUNK_VALUES / width.max(1)).max(1);
     (0..count).step_by(length).map(move |first| first..count.min(first.saturating_add(length)))
+}
+
+/// Cuts a block of any number of dimensions into chunks, in the order of its values.
+pub fn blocks(whole: Vec<Range<usize>>) -> impl Iterator<Item = Vec<Range<usize>>> {
+    let lengths =
+        |axes: &[Range<usize>]| axes.iter().map(Range::len).fold(1, usize::saturating_mul);
+    // A dimension goes an index at a time while one index of it fills a chunk.
+    let pieces: Vec<Vec<_>> = (whole.iter().enumerate())
+        .map(|(axis, range)| {
+            let shifted = |part: Range<usize>| range.start + part.start..range.start + part.end;
+            chunks(range.len(), lengths(&whole[axis + 1..])).map(shifted).collect()
+        })
+        .collect();
+    let choices: Vec<_> = pieces.iter().map(|pieces| 0..pieces.len()).collect();
+    (0..lengths(&choices)).map(move |number| {
+        let chosen = pieces.iter().zip(position(&choices, number));
+        chosen.map(|(pieces, choice)| pieces[choice].clone()).collect()
+    })
 }
 
 /// Reads each chunk, and keeps the values of `columns`, which ascend.

@@ -15,6 +15,11 @@ pub enum Format {
     Hdf5(u64),
 }
 
+/// Whether a file that begins with these four bytes is NetCDF.
+pub fn is_signature(bytes: &[u8]) -> bool {
+    matches!(bytes, b"CDF\x01" | b"CDF\x02" | b"CDF\x05" | b"\x89HDF")
+}
+
 /// `None` if this is not NetCDF.
 pub fn read(file: impl Read + Seek) -> io::Result<Option<Format>> {
     let mut header = Header { file: BufReader::new(file), count_bytes: 4 };

@@ -3,6 +3,7 @@
 //! libnetcdf silences HDF5 only on the thread that first calls it. On any other, a damaged
 //! NetCDF-4 file prints HDF5's error stack before our message.
 
+mod cells;
 mod chunks;
 mod header;
 mod reader;
@@ -13,10 +14,12 @@ pub mod tests;
 mod values;
 mod writer;
 
-pub use chunks::{chunks, gather};
-pub use reader::{Reader, text_attribute};
+pub use chunks::{blocks, chunks, gather};
+pub use header::is_signature;
+pub use reader::{Reader, is_netcdf, text_attribute};
 pub use rename::{is_temporary_file, write_by_rename, write_text};
 pub use schema::{Definition, Precision, Schema};
+pub use values::{listed, position};
 pub use writer::{Writer, canonical};
 
 /// What EAMxx writes where there is no value.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -96,6 +96,10 @@ impl Reader {
         self.file.dimensions().any(|it| it.name() == name && it.is_unlimited())
     }
 
+    pub fn has_groups(&self) -> bool {
+        self.file.groups().is_ok_and(|mut groups| groups.next().is_some())
+    }
+
     /// The variables, in the file's order.
     pub fn names(&self) -> Vec<String> {
         self.file.variables().map(|variable| variable.name()).collect()
@@ -173,6 +177,14 @@ impl Reader {
             self.error(format!("has no variable `{name}`. {advice}"))
         })
     }
+}
+
+/// Whether this is a plain file that begins as NetCDF does. A pipe is left unread.
+pub fn is_netcdf(path: &Path) -> bool {
+    let mut start = [0; 4];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && header::is_signature(&start)
 }
 
 /// A global attribute of a file, which may be cut short, or may not be NetCDF at all.

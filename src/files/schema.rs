@@ -1,5 +1,6 @@
 //! Describes a new NetCDF file, and makes it.
 
+use std::fmt::{self, Display};
 use std::path::Path;
 
 use netcdf::{AttributeValue, Options};
@@ -20,6 +21,15 @@ pub enum Precision {
     /// EAMxx's `real` is the model's own precision.
     #[serde(alias = "real")]
     Double,
+}
+
+impl Display for Precision {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Single => "single",
+            Self::Double => "double",
+        })
+    }
 }
 
 /// A variable of a new file.

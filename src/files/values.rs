@@ -60,9 +60,7 @@ impl Reader {
         let variable = self.variable(name)?;
         let mut values = self.stored(name, block)?;
         let fills = fill_values(&variable);
-        let scale = numbers(&variable, "scale_factor").pop().unwrap_or(1.0);
-        // Adding -0 changes no bit, not even a zero's sign.
-        let offset = numbers(&variable, "add_offset").pop().unwrap_or(-0.0);
+        let (scale, offset) = packing(&variable);
         for (index, value) in values.iter_mut().enumerate() {
             let is_fill = fills.contains(value) || (*value / FILL_VALUE as f64 - 1.0).abs() < 1e-6;
             let stored = std::mem::replace(value, *value * scale + offset);
@@ -94,6 +92,13 @@ pub fn position(block: &[Range<usize>], mut index: usize) -> Vec<usize> {
         (index, *place) = (index / range.len(), range.start + index % range.len());
     }
     position
+}
+
+/// What a stored value is multiplied by, and what is then added.
+pub(super) fn packing(variable: &Variable) -> (f64, f64) {
+    let scale = numbers(variable, "scale_factor").pop().unwrap_or(1.0);
+    // Adding -0 changes no bit, not even a zero's sign.
+    (scale, numbers(variable, "add_offset").pop().unwrap_or(-0.0))
 }
 
 /// The values that mark a gap: the variable's own, and NetCDF's default for its type.

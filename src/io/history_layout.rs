@@ -32,7 +32,7 @@ pub fn schema(run: &Description, options: &StreamOptions, variables: &[Variable]
         // An integer in EAMxx's files, and the classic formats have none wider.
         ("averaging_frequency", (frequency as i32).into()),
         ("averaging_frequency_units", units.into()),
-        ("fp_precision", format!("{precision:?}").to_lowercase().into()),
+        ("fp_precision", precision.to_string().into()),
     ]);
     schema.variables.extend(variables.iter().map(|variable| field(variable, precision)));
     schema

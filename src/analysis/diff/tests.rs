@@ -13,7 +13,7 @@ fn run(a: impl AsRef<[u8]>, b: Option<&str>) -> (u8, String) {
     (status, text.replace(&format!("{}/", folder.path().display()), ""))
 }
 
-fn outcome(a: &Path, b: Option<&Path>) -> (u8, String) {
+pub fn outcome(a: &Path, b: Option<&Path>) -> (u8, String) {
     match diff(a, b) {
         Ok(result) => (result.differs.into(), result.text),
         Err(error) => (error.exit_code(), error.to_string()),
@@ -21,7 +21,7 @@ fn outcome(a: &Path, b: Option<&Path>) -> (u8, String) {
 }
 
 #[track_caller]
-fn expect((status, text): (u8, String), expected: u8, phrases: &[&str]) {
+pub fn expect((status, text): (u8, String), expected: u8, phrases: &[&str]) {
     assert_eq!(status, expected, "{text}");
     for phrase in phrases {
         assert!(text.contains(phrase), "no `{phrase}` in:\n{text}");
@@ -243,7 +243,7 @@ fn says_why_a_file_is_no_log() {
     expect(run("", None), 2, &["A has no report"]);
     expect(run("ferrel 0.1.0\nstep 3 took 2 s\n", None), 2, &["A has no report"]);
     expect(run(b"\x1f\x8b\x08\x00", None), 2, &["gunzip"]);
-    expect(run(b"CDF\x02\0\0", None), 2, &["NetCDF", "logs and run folders"]);
+    expect(run(b"CDF\x02\0\0", None), 2, &["NetCDF", "Give a second"]);
     expect(run(b"\x89HDF\r\n", None), 2, &["NetCDF"]);
     expect(outcome(Path::new("no/such/log"), None), 2, &["cannot read no/such/log"]);
 }
