@@ -9,8 +9,10 @@ mod line;
 mod log;
 mod replay;
 mod text;
+mod verify;
 mod water;
 
 pub use bench::Benchmark;
 pub use diff::{Comparison, diff};
 pub use replay::replay;
+pub use verify::{Test, Verification};

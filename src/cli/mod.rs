@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod replay;
 mod run;
+mod verify;
 
 use crate::compute::{Hardware, Ranks};
 use crate::{Config, DeviceChoice, Result};
@@ -23,6 +24,7 @@ enum Command {
     Check(check::Arguments),
     Diff(diff::Arguments),
     Replay(replay::Arguments),
+    Verify(verify::Arguments),
     Bench(bench::Arguments),
 }
 
@@ -70,6 +72,7 @@ pub fn run_command_line() -> Result<ExitCode> {
         Command::Check(arguments) => arguments.execute(),
         Command::Diff(arguments) => arguments.execute(),
         Command::Replay(arguments) => arguments.execute(),
+        Command::Verify(arguments) => arguments.execute(),
         Command::Bench(arguments) => arguments.execute(),
     }
 }

@@ -1,0 +1,329 @@
+//! Runs a case in many ways that must give the same bits, and compares each with one base run.
+
+use super::diff;
+use crate::compute::Hardware;
+use crate::driver::{Blueprint, say};
+use crate::io::is_history_file;
+use crate::{Config, DeviceChoice, Error, Result};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// CIME's tests, and one of our own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Test {
+    /// The same run again
+    Rep,
+    /// One CPU thread, and several
+    Pet,
+    /// Two ranks, and three
+    Pem,
+    /// Stopped past the middle, and resumed
+    Ers,
+    /// The same, with other ranks and threads in each part
+    Erp,
+    /// CPU and GPU, other block sizes, synchronised, and with poisoned scratch
+    Dev,
+}
+
+pub struct Verification {
+    pub config: Config,
+    /// The arguments that give `ferrel run` that configuration.
+    pub arguments: Vec<OsString>,
+    /// The command that starts `{n}` ranks.
+    pub launcher: String,
+    pub device: DeviceChoice,
+    pub threads: Option<usize>,
+}
+
+/// One start of `ferrel run`. Parts of one name continue each other in one folder.
+#[derive(Clone)]
+struct Part {
+    name: &'static str,
+    /// `None` does without the launcher.
+    ranks: Option<usize>,
+    device: DeviceChoice,
+    threads: Option<usize>,
+    change: Option<String>,
+}
+
+/// A test's parts and what they show, or why it cannot run.
+type Trial = std::result::Result<(Vec<Part>, String), String>;
+
+/// A digest of each result that runs must share, by its name.
+type Fingerprint = BTreeMap<String, Vec<u8>>;
+
+impl Verification {
+    /// Prints a line for each test, and returns the exit status.
+    pub fn run(&self, tests: &[Test], out: Option<&Path>) -> Result<u8> {
+        if !self.launcher.contains("{n}") {
+            return Err(Error::input("--launcher needs {n} for the ranks, as in 'srun -n {n}'"));
+        }
+        let settings = Blueprint::new(&self.config)?.settings;
+        let folder = make_folder(out, &settings.case)?;
+        say(format_args!("folder: {}", folder.display()));
+        let base = Part { change: Some("inject=null".into()), ..self.part("base") };
+        if let Some((status, message)) = self.start(&folder, &base)? {
+            let _ = writeln!(io::stderr(), "{message}\nThe base run failed, so no test was run.");
+            return Ok(status);
+        }
+        let expected = fingerprint(&folder.join(base.name))?;
+
+        let (mut failed, mut injected) = (false, false);
+        for &test in tests {
+            let (verdict, detail) = match self.trial(test, settings.steps) {
+                Err(reason) => ("not run", reason),
+                Ok((parts, shown)) => {
+                    let fault = self.first_fault(&folder, &parts, &expected)?;
+                    injected |= parts.iter().any(|part| has_injection(&folder.join(part.name)));
+                    failed |= fault.is_some();
+                    fault.map_or(("pass", shown), |fault| ("fail", fault))
+                }
+            };
+            say(format_args!("{}  {verdict:<7}  {detail}", format!("{test:?}").to_lowercase()));
+        }
+        if injected {
+            say("The base run went without the configuration's `inject`, and the others with it.");
+        }
+        Ok(failed.into())
+    }
+
+    fn part(&self, name: &'static str) -> Part {
+        Part { name, ranks: None, device: self.device, threads: self.threads, change: None }
+    }
+
+    fn trial(&self, test: Test, steps: u64) -> Trial {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let several = self.threads.unwrap_or_else(cores).max(2);
+        let cpu = |name| Part { device: DeviceChoice::Cpu, ..self.part(name) };
+        let threads = |count, part| Part { threads: Some(count), ..part };
+        let ranks = |count, name| Part { ranks: Some(count), ..self.part(name) };
+        let with = |change: &str, part| Part { change: Some(change.into()), ..part };
+        let resumed = |[first, second]: [Part; 2], how: &str| {
+            let stop = self.stop(steps).ok_or("a restart needs a run of 2 steps or more")?;
+            let first = with(&duration(stop), first);
+            Ok((vec![first, second], format!("resumed after step {stop} of {steps}{how}")))
+        };
+        match test {
+            Test::Rep => Ok((vec![self.part("rep")], "the same run again".into())),
+            Test::Pet => Ok((
+                vec![threads(1, cpu("pet-one")), threads(several, cpu("pet-several"))],
+                format!("1 and {several} CPU threads"),
+            )),
+            Test::Pem => {
+                self.try_launcher()?;
+                Ok((vec![ranks(2, "pem-2"), ranks(3, "pem-3")], "2 and 3 ranks".into()))
+            }
+            Test::Ers => resumed([self.part("ers"), self.part("ers")], ""),
+            Test::Erp => match self.try_launcher() {
+                Ok(()) => resumed(
+                    [threads(2, ranks(2, "erp")), threads(1, ranks(3, "erp"))],
+                    ", from 2 ranks of 2 threads to 3 ranks of 1",
+                ),
+                Err(reason) => resumed(
+                    [threads(several, cpu("erp")), threads(1, cpu("erp"))],
+                    &format!(", from {several} CPU threads to 1; ranks not run: {reason}"),
+                ),
+            },
+            Test::Dev => {
+                let is_named = matches!(self.device, DeviceChoice::Cuda(_));
+                let device = if is_named { self.device } else { DeviceChoice::Cuda(0) };
+                if let Err(error) = Hardware::choose(device, None) {
+                    let error = error.to_string();
+                    let reason = error.split(". ").next().unwrap_or_default();
+                    let shown = format!(
+                        "poisoned scratch on the CPU; GPU, block sizes and synchronize not run: {reason}"
+                    );
+                    return Ok((vec![with("compute.poison=true", cpu("dev-poison"))], shown));
+                }
+                let gpu = |name| Part { device, ..self.part(name) };
+                let parts = vec![
+                    cpu("dev-cpu"),
+                    gpu("dev-gpu"),
+                    with("compute.block_size=96", gpu("dev-block-96")),
+                    with("compute.block_size=256", gpu("dev-block-256")),
+                    with("compute.synchronize=true", gpu("dev-synchronize")),
+                    with("compute.poison=true", gpu("dev-poison")),
+                ];
+                Ok((parts, "CPU and GPU; blocks of 96 and 256; synchronised; poisoned".into()))
+            }
+        }
+    }
+
+    /// The step after which a restart test stops. A run may not end before its `inject`.
+    fn stop(&self, steps: u64) -> Option<u64> {
+        let is_too_early = |stop| {
+            let mut config = self.config.clone();
+            config.set(&duration(stop)).and_then(|()| Blueprint::new(&config)).is_err()
+        };
+        let middle = (steps >= 2).then(|| (steps / 2 + 1).min(steps - 1))?;
+        Some((middle..steps).find(|&stop| !is_too_early(stop)).unwrap_or(steps))
+    }
+
+    /// This binary, on that many ranks.
+    fn command(&self, ranks: Option<usize>) -> io::Result<Command> {
+        let ferrel = std::env::current_exe()?;
+        let line = ranks.map(|count| self.launcher.replace("{n}", &count.to_string()));
+        let words = line.iter().flat_map(|line| line.split_whitespace());
+        let mut words = words.map(Path::new).chain([&*ferrel]);
+        let mut command = Command::new(words.next().unwrap_or(&ferrel));
+        // Open MPI 4 and 5 would otherwise refuse three ranks on two cores.
+        command.env("OMPI_MCA_rmaps_base_oversubscribe", "1");
+        command.env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
+        command.args(words).stdin(Stdio::null());
+        Ok(command)
+    }
+
+    fn try_launcher(&self) -> std::result::Result<(), String> {
+        if !cfg!(feature = "mpi") {
+            return Err("this binary was built without MPI".into());
+        }
+        let launcher = &self.launcher;
+        let output = self.command(Some(3)).and_then(|mut it| it.arg("--version").output());
+        let output = output.map_err(|cause| format!("cannot start `{launcher}`: {cause}"))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let text = [output.stderr, output.stdout].concat();
+        Err(format!("`{launcher}` fails: {}", first_words(&String::from_utf8_lossy(&text))))
+    }
+
+    /// Runs one part. Returns its exit status and message if it fails.
+    fn start(&self, folder: &Path, part: &Part) -> Result<Option<(u8, String)>> {
+        let out = folder.join(part.name);
+        let resume = out.exists().then_some("--resume");
+        let log = out.with_extension(if resume.is_some() { "resumed.out" } else { "out" });
+        let streams = File::create(&log).and_then(|file| Ok((file.try_clone()?, file)));
+        let (stdout, stderr) = streams.map_err(|cause| Error::writing(&log, cause))?;
+        let device = match part.device {
+            DeviceChoice::Auto => "auto".into(),
+            DeviceChoice::Cpu => "cpu".into(),
+            DeviceChoice::Cuda(number) => format!("cuda:{number}"),
+        };
+        let status = self.command(part.ranks).and_then(|mut command| {
+            command.arg("run").args(&self.arguments).arg("--set=log.hashes=field");
+            command.args(part.change.iter().map(|change| format!("--set={change}")));
+            command.args(part.threads.map(|count| format!("--threads={count}")));
+            command.args(["--device", &device, "--out"]).arg(&out).args(resume);
+            command.stdout(stdout).stderr(stderr).status()
+        });
+        let status = status.map_err(|cause| {
+            Error::environment(format!("cannot start the run `{}`: {cause}", part.name))
+        })?;
+        if status.success() {
+            return Ok(None);
+        }
+        let text = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
+        let start = ["check failed", "error: "].iter().find_map(|opening| text.find(opening));
+        let unexplained = || format!("it ended with {status}; see {}", log.display());
+        let code = status.code().filter(|code| (1..=4).contains(code)).unwrap_or(3);
+        Ok(Some((code as u8, start.map_or_else(unexplained, |at| text[at..].trim_end().into()))))
+    }
+
+    /// Runs the parts, up to the first that fails or differs from the base run.
+    fn first_fault(
+        &self,
+        top: &Path,
+        parts: &[Part],
+        base: &Fingerprint,
+    ) -> Result<Option<String>> {
+        for run in parts.chunk_by(|a, b| a.name == b.name) {
+            let name = run[0].name;
+            for part in run {
+                if let Some((_, message)) = self.start(top, part)? {
+                    return Ok(Some(format!("{name}: {}", first_words(&message))));
+                }
+            }
+            let found = fingerprint(&top.join(name))?;
+            if found.get("qv.log") != base.get("qv.log") {
+                let logs = ["base", name].map(|run| top.join(run).join("qv.log"));
+                return Ok(Some(format!("{name}: {}", where_logs_part(&logs))));
+            }
+            let mut results = base.keys().chain(found.keys());
+            if let Some(result) = results.find(|&key| base.get(key) != found.get(key)) {
+                return Ok(Some(format!("{name}: qv.log is the same, but not {result}")));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn duration(steps: u64) -> String {
+    format!("time.duration={steps} steps")
+}
+
+/// The first line that says something; Open MPI opens with a rule.
+fn first_words(text: &str) -> &str {
+    text.lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or("no message").trim()
+}
+
+fn has_injection(run: &Path) -> bool {
+    fs::read_to_string(run.join("config.yaml")).is_ok_and(|text| text.contains("\ninject:"))
+}
+
+/// The verdict of [`diff`], in one line.
+fn where_logs_part([base, other]: &[PathBuf; 2]) -> String {
+    let text = match diff(base, Some(other)) {
+        Ok(comparison) if comparison.differs => comparison.text,
+        Ok(_) => "qv.log has the same reports, but not the same bytes".into(),
+        Err(error) => error.to_string(),
+    };
+    let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
+    match (between(" (step ", ")"), between("that of ", ".\n")) {
+        (Some(step), Some(hash)) => format!("first differs at step {step}, {hash}"),
+        _ => text.split_whitespace().collect::<Vec<_>>().join(" "),
+    }
+}
+
+/// Of `qv.log`, the history files, and the values in the last restart.
+fn fingerprint(run: &Path) -> Result<Fingerprint> {
+    let read = || -> std::result::Result<_, Box<dyn std::error::Error>> {
+        let mut digests = Fingerprint::new();
+        for entry in fs::read_dir(run)? {
+            let entry = entry?;
+            if entry.file_name() == "qv.log" || is_history_file(&entry.path()) {
+                let mut digest = Sha256::new();
+                io::copy(&mut File::open(entry.path())?, &mut digest)?;
+                digests.insert(entry.file_name().display().to_string(), digest.finalize().to_vec());
+            }
+        }
+        // A restart's attributes hold its configuration, which the tests vary.
+        let pointer = fs::read_to_string(run.join("rpointer.atm")).unwrap_or_default();
+        if let Some(name) = pointer.lines().next().and_then(|line| Path::new(line).file_name()) {
+            for variable in netcdf::open(run.join(name))?.variables() {
+                let digest = Sha256::digest(variable.get_raw_values(..)?).to_vec();
+                digests.insert(format!("`{}` in the last restart", variable.name()), digest);
+            }
+        }
+        Ok(digests)
+    };
+    read().map_err(|cause| Error::environment(format!("cannot read {}: {cause}", run.display())))
+}
+
+/// The named folder if it is empty or new, or else the first free `out/<case>-verify-<n>`.
+fn make_folder(named: Option<&Path>, case: &str) -> Result<PathBuf> {
+    let folder = named.unwrap_or(Path::new("out"));
+    let is_taken = folder.read_dir().map_or(folder.exists(), |mut items| items.next().is_some());
+    if named.is_some() && is_taken {
+        let shown = folder.display();
+        return Err(Error::input(format!("--out {shown} is not an empty folder. Name another")));
+    }
+    fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
+    if named.is_some() {
+        return Ok(folder.into());
+    }
+    let mut number = 0_u64;
+    loop {
+        number += 1;
+        let free = folder.join(format!("{case}-verify-{number}"));
+        match fs::create_dir(&free) {
+            Ok(()) => return Ok(free),
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+            Err(cause) => return Err(Error::writing(&free, cause)),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `ferrel verify`
+
+use super::{ConfigArguments, DeviceArguments};
+use crate::Result;
+use crate::analysis::{Test, Verification};
+use clap::ValueEnum;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Proves that a case gives the same bits on any threads, ranks and device, and across a restart
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    config: ConfigArguments,
+    /// The tests, with commas between them [default: all]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    tests: Vec<Test>,
+    // The help cannot show `{n}`, which clap turns into a line break.
+    /// The command that starts ranks, with n in braces for their count [default: mpirun]
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        default_value = "mpirun -n {n}",
+        hide_default_value = true
+    )]
+    launcher: String,
+    /// An empty or new folder for the runs [default: the first free out/CASE-verify-N]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    hardware: DeviceArguments,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        let mut tests = Test::value_variants().to_vec();
+        tests.retain(|test| self.tests.is_empty() || self.tests.contains(test));
+        let changes = self.config.set.iter().map(|change| format!("--set={change}").into());
+        let verification = Verification {
+            config: self.config.load()?,
+            arguments: [self.config.config.clone().into()].into_iter().chain(changes).collect(),
+            launcher: self.launcher,
+            device: self.hardware.device,
+            threads: self.hardware.threads,
+        };
+        Ok(verification.run(&tests, self.out.as_deref())?.into())
+    }
+}
