@@ -20,13 +20,22 @@ is_recent() {
     printf '%s\n' "$2" "${BASH_REMATCH[0]}" | sort --check=quiet --version-sort
 }
 
-# pip_install NAME REQUIREMENT: installs into .tools/NAME, which appears only once it is whole.
+# pip_install NAME REQUIREMENT [--prefix]: installs into .tools/NAME, which appears only once it is
+# whole. A wheel that brings a lib folder needs --prefix, since pip's --target drops it.
 pip_install() {
   local partial=$tools/$1.partial
   say "Installing $2 into $tools/$1"
   rm -rf "$partial" &&
-    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$partial" "$2" >&2 &&
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --ignore-installed "${3:---target}" "$partial" "$2" >&2 &&
     rm -rf "${tools:?}/$1" && mv "$partial" "$tools/$1"
+}
+
+# apt_install PACKAGE...: fails without root or apt.
+apt_install() {
+  ((EUID == 0)) && has apt-get || return 1
+  say "Installing $* with apt"
+  apt-get update -qq >&2 || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
 }
 
 find_rust() {
@@ -111,6 +120,42 @@ provide_nvrtc() {
   find_nvrtc || { pip_install "$nvrtc_folder" "$nvrtc_package" && find_nvrtc; }
 }
 
+# MPICC asks for MPI, unless FERREL_MPI says otherwise.
+wants_mpi() { [[ ${FERREL_MPI:-${MPICC:+1}} == 1 ]]; }
+
+# Looks where the build-probe-mpi crate does, and last in .tools.
+find_mpi() {
+  [[ -n ${MPI_PKG_CONFIG:-}${CRAY_MPICH_DIR:-} ]] && return
+  local wrapper=${MPICC:-mpicc} words word
+  if ! has "$wrapper" && [[ -z ${MPICC:-} && -x $tools/openmpi/bin/mpicc ]]; then
+    PATH=$tools/openmpi/bin:$PATH
+  fi
+  has "$wrapper" && read -ra words < <("$wrapper" -show 2>/dev/null) || return 1
+  # The crate takes the wrapper's -L flags, but not its run paths.
+  for word in "${words[@]}"; do
+    if [[ $word == -L/* ]]; then add_run_path "${word#-L}"; fi
+  done
+  if [[ $wrapper == */* ]]; then MPICC=$(absolute "$wrapper"); fi
+}
+
+# The mpi-sys crate reads mpi.h through libclang.
+find_libclang() {
+  # A bare libclang has no stddef.h, so it gets the C compiler's.
+  local headers folders folder
+  headers="-idirafter '$(cc -print-file-name=include 2>/dev/null)'" || true
+  [[ ${BINDGEN_EXTRA_CLANG_ARGS:-} == *"$headers"* ]] ||
+    export BINDGEN_EXTRA_CLANG_ARGS="${BINDGEN_EXTRA_CLANG_ARGS:-} $headers"
+  [[ -n ${LIBCLANG_PATH:-} ]] && return
+  IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}:/usr/lib64:/usr/lib"
+  for folder in "${folders[@]}" /usr/lib/llvm*/lib /usr/lib/*-linux-gnu "$tools/libclang/clang/native"; do
+    if compgen -G "$folder/libclang.so*" >/dev/null || compgen -G "$folder/libclang-[0-9]*.so*" >/dev/null; then
+      export LIBCLANG_PATH=$folder
+      return
+    fi
+  done
+  return 1
+}
+
 # run_cargo SUBCOMMAND [ARGUMENT]...: with one set of options, so that all subcommands share a build.
 run_cargo() (cd "$root" && exec cargo "$1" "${cargo_options[@]}" "${@:2}")
 
@@ -121,4 +166,9 @@ find_rust || true
 if ! find_netcdf; then
   cargo_options+=(--features static-netcdf)
   find_cmake || true
+fi
+if wants_mpi; then
+  cargo_options+=(--features mpi)
+  find_mpi || true
+  find_libclang || true
 fi
