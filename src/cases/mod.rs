@@ -3,6 +3,8 @@
 mod aquaplanet;
 mod baroclinic_wave;
 mod jablonowski_williamson;
+#[cfg(test)]
+mod tests;
 
 use crate::compute::Hash;
 use crate::grid::Column;

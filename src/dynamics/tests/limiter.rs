@@ -1,0 +1,63 @@
+//! The transport's limiter, element by element.
+
+use super::super::State;
+use super::super::limiter::{Limiter, Range};
+use super::{Harness, SMALLEST_GRID, dot, noise};
+use crate::compute::{Backend, Extent, Kernel, LANES};
+use crate::grid::Levels;
+use proptest::prelude::*;
+
+/// Limits the first tracer into the second.
+struct Limit {
+    state: State,
+    low: f64,
+    high: f64,
+}
+
+impl Kernel for Limit {
+    const NAME: &'static str = "limit";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (State { air, tracers, .. }, k) = (self.state, at.level());
+        let range = Range { low: self.low.into(), high: self.high.into() };
+        let limited = Limiter::new(at.load(air.dp, k)).limit(at.load(tracers.member(0), k), range);
+        at.store(tracers.member(1), k, limited.0);
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::reference::seeded(48))]
+
+    #[test]
+    fn limiter_keeps_mass_and_bounds(low in -0.4..0.7_f64, width in 0.0..1.6_f64, seed: u64) {
+        let high = low + width;
+        let (mut harness, ()) = Harness::new(SMALLEST_GRID, &Levels::from_formula(4), |plan, state| {
+            plan.launch(Limit { state, low, high }).unwrap();
+        });
+        let State { air, tracers, .. } = harness.state;
+        harness.write(air.dp, |column, k| 0.01 + noise(seed, column, k));
+        harness.write(tracers.member(0), |column, k| noise(!seed, column, k));
+        harness.run();
+        let [masses, before, after] = [air.dp, tracers.member(0), tracers.member(1)]
+            .map(|field| harness.device.read(field).unwrap());
+
+        let elements = masses.chunks(LANES).zip(before.chunks(LANES).zip(after.chunks(LANES)));
+        for (mass, (before, after)) in elements {
+            let mean = |values| dot(mass, values) / mass.iter().sum::<f64>();
+            prop_assert!((mean(after) - mean(before)).abs() < 2e-15);
+            let inside = |value: &f64| (low..=high).contains(value);
+            if before.iter().all(inside) {
+                prop_assert_eq!(after, before);
+            } else if inside(&mean(before)) {
+                prop_assert!(after.iter().all(inside), "{after:?}");
+            } else {
+                // Mass comes first, and a flat element strays least.
+                prop_assert!(after.iter().all(|value| (value - mean(before)).abs() < 1e-12));
+            }
+        }
+    }
+}
