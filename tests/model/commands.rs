@@ -1,0 +1,89 @@
+//! `check` and `bench`, and the command in the hands of a shell.
+
+use crate::common::*;
+use std::path::Path;
+
+#[test]
+fn check_describes_a_case_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    let words = ["866 columns", "72 levels", "6 steps of 600 s", "mac_mic", "memory:", "disk:"];
+    sandbox.ferrel("check ne4", &[]).ends(0, &words);
+    sandbox.ferrel("check ne4", &["initial.constants.ps=1000"]).ends(2, &["hPa"]);
+    assert_eq!(std::fs::read_dir(sandbox.path(".")).unwrap().count(), 0);
+}
+
+#[test]
+fn every_file_of_config_is_a_built_in_case_that_runs() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap();
+    let paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    assert!(paths.len() >= 6);
+    for path in paths {
+        let run = Run::of(path.file_stem().unwrap().to_str().unwrap(), &small(&[]));
+        assert_eq!(run.reported_steps().last(), Some(&3.0), "{path:?}");
+    }
+}
+
+#[test]
+fn check_foretells_the_size_of_the_history() {
+    let changes = ["time.duration=1 day", "processes=[]", &every_step("T_mid, horiz_winds, ps")];
+    let run = Run::small(&changes);
+    let outcome = run.sandbox.ferrel("check idealized", &small(&changes));
+    let bytes = run.sandbox.history_files("run")[0].metadata().unwrap().len();
+    let ratio = 1e6 * numbers_after(&outcome.text, "disk:")[0] / bytes as f64;
+    assert!((0.95..1.5).contains(&ratio), "{bytes} bytes, but\n{}", outcome.text);
+}
+
+#[test]
+fn a_run_too_large_for_the_disk_warns_at_the_start() {
+    let sandbox = Sandbox::new();
+    let output = every_step("T_mid, horiz_winds, qv");
+    let changes = small(&["time.ncpl=86400", "time.duration=5000 years", &output]);
+    let _run = sandbox.start("run idealized --out run", &changes);
+    sandbox.wait_for("run/atm.log", "step 0");
+    assert_holds(&sandbox.read("run/atm.log"), &["warning", "the disk has"]);
+}
+
+#[test]
+fn bench_writes_figures_that_agree() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.ferrel("bench idealized --json figures.json", &small(&[]));
+    outcome.ends(0, &["SYPD", "runge_kutta_stage"]);
+    let figures: serde_json::Value = serde_json::from_str(&sandbox.read("figures.json")).unwrap();
+    let number = |name: &str| figures[name].as_f64().expect(name);
+    assert_eq!((number("ne"), number("levels")), (2.0, 12.0));
+    let milliseconds = number("coupling_step_ms");
+    assert!((6.0 * number("dynamics_step_ms") / milliseconds - 1.0).abs() < 1e-9);
+    assert!((number("sypd") * 365.0 * milliseconds / 3.6e6 - 1.0).abs() < 1e-3);
+    let kernels = figures["kernels"].as_array().unwrap();
+    let stages = kernels.iter().find(|kernel| kernel["kernel"] == "runge_kutta_stage").unwrap();
+    assert_eq!(stages["launches"].as_f64(), Some(5.0 * 6.0));
+    assert!(!sandbox.path("out").exists());
+}
+
+#[test]
+fn a_closed_pipe_stops_nothing() {
+    let sandbox = Sandbox::new();
+    for (words, changes) in [
+        ("run idealized --out run", small(&[])),
+        ("check idealized", small(&[])),
+        ("diff run", Vec::new()),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = sandbox.command(words, &changes);
+        let status = command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+        assert_eq!(status.code(), Some(0), "{words}");
+    }
+    assert_holds(&sandbox.read("run/qv.log"), &["step 3"]);
+}
+
+#[test]
+fn without_a_gpu_cuda_is_refused_and_auto_takes_the_cpu() {
+    if ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| Path::new(device).exists()) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.ferrel("run idealized --device cuda", &small(&[])).ends(3, &["GPU", "--device cpu"]);
+    assert!(!sandbox.path("out").exists());
+    sandbox.ferrel("run idealized --device auto", &small(&[])).ends(0, &["device: cpu", "because"]);
+}

@@ -1,0 +1,239 @@
+//! Runs the command in a temporary folder, and reads what it leaves.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub const GRAVITY: f64 = 9.80616;
+
+/// Of [`small`].
+pub const COLUMNS: usize = 218;
+pub const LEVELS: usize = 12;
+
+/// A working folder, which goes when it is dropped.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `words` are split at spaces, and each change is a `--set`.
+    pub fn command(&self, words: &str, changes: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ferrel"));
+        command.current_dir(self.0.path()).args(words.split(' '));
+        command.args(changes.iter().flat_map(|change| ["--set", change]));
+        if words.starts_with("run ") || words.starts_with("bench ") {
+            // The tests themselves run side by side.
+            let defaults = [["--device", "cpu"], ["--threads", "1"]];
+            command.args(defaults.iter().filter(|pair| !words.contains(pair[0])).flatten());
+        }
+        command
+    }
+
+    pub fn ferrel(&self, words: &str, changes: &[&str]) -> Outcome {
+        let output = self.command(words, changes).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Outcome { status: output.status.code(), text, asked: format!("{words} {changes:?}") }
+    }
+
+    /// Starts the command, with its output discarded.
+    pub fn start(&self, words: &str, changes: &[&str]) -> Running {
+        let mut command = self.command(words, changes);
+        Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+
+    /// Waits until a file that a run is writing holds the text.
+    pub fn wait_for(&self, name: &str, text: &str) {
+        let start = Instant::now();
+        while !fs::read_to_string(self.path(name)).is_ok_and(|all| all.contains(text)) {
+            assert!(start.elapsed() < Duration::from_secs(120), "{name} never says `{text}`");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// The files of the stream `state` in a run's folder, in order of time.
+    pub fn history_files(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+        let is_history = |path: &PathBuf| {
+            let name = path.file_name().unwrap().to_str().unwrap();
+            name.starts_with("state.INSTANT.") && name.ends_with(".nc")
+        };
+        let mut files: Vec<_> = entries.filter(is_history).collect();
+        files.sort();
+        files
+    }
+}
+
+/// A command under way, which is killed when this is dropped.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[must_use]
+pub struct Outcome {
+    pub status: Option<i32>,
+    /// Standard output, then standard error.
+    pub text: String,
+    asked: String,
+}
+
+impl Outcome {
+    /// Asserts the exit status, and that all of `words` were printed.
+    #[track_caller]
+    pub fn ends(&self, status: i32, words: &[&str]) {
+        assert_eq!(self.status, Some(status), "ferrel {}\n{}", self.asked, self.text);
+        assert_holds(&self.text, words);
+    }
+}
+
+/// Changes that make a case cheap, followed by the given ones.
+pub fn small<'a>(changes: &[&'a str]) -> Vec<&'a str> {
+    [&["grid.ne=2", "grid.levels=12", "time.duration=3 steps"], changes].concat()
+}
+
+/// The change that writes these fields after every step, in double precision.
+pub fn every_step(fields: &str) -> String {
+    format!(
+        "output=[{{filename_prefix: state, frequency: 1 step, floating_point_precision: double, \
+         fields: [{fields}]}}]"
+    )
+}
+
+/// A run that has ended, in the folder `run` of its own sandbox.
+pub struct Run {
+    pub sandbox: Sandbox,
+    pub outcome: Outcome,
+}
+
+impl Run {
+    pub fn attempt(case: &str, changes: &[&str]) -> Self {
+        let sandbox = Sandbox::new();
+        Self { outcome: sandbox.ferrel(&format!("run {case} --out run"), changes), sandbox }
+    }
+
+    /// A run that must succeed.
+    #[track_caller]
+    pub fn of(case: &str, changes: &[&str]) -> Self {
+        let run = Self::attempt(case, changes);
+        run.outcome.ends(0, &[]);
+        run
+    }
+
+    #[track_caller]
+    pub fn small(changes: &[&str]) -> Self {
+        Self::of("idealized", &small(changes))
+    }
+
+    pub fn qv_log(&self) -> String {
+        self.sandbox.read("run/qv.log")
+    }
+
+    pub fn atm_log(&self) -> String {
+        self.sandbox.read("run/atm.log")
+    }
+
+    /// The least value, the greatest and the mass in each report; tracers count from 1.
+    pub fn tracer(&self, number: usize) -> Vec<[f64; 3]> {
+        let (log, start) = (self.qv_log(), format!(" qv({number:3})="));
+        let numbers = |line: &str| {
+            let numbers: Vec<_> = line.split_whitespace().map(fortran_number).collect();
+            numbers.try_into().unwrap()
+        };
+        let reports: Vec<_> =
+            log.lines().filter_map(|line| line.strip_prefix(&start)).map(numbers).collect();
+        assert!(!reports.is_empty(), "no tracer {number} in\n{log}");
+        reports
+    }
+
+    /// The steps that have a report.
+    pub fn reported_steps(&self) -> Vec<f64> {
+        numbers_after(&self.qv_log(), "\nstep ")
+    }
+
+    /// A variable of the first history file.
+    pub fn values(&self, name: &str) -> Vec<f64> {
+        variable(&self.sandbox.history_files("run")[0], name)
+    }
+
+    pub fn snapshots(&self, name: &str) -> Vec<Vec<f64>> {
+        let values = self.values(name);
+        values.chunks(values.len() / self.values("time").len()).map(<[f64]>::to_vec).collect()
+    }
+
+    /// The product of some fields, summed over levels and the unit sphere, at each time.
+    pub fn integrals(&self, factors: &[&str]) -> Vec<f64> {
+        let area = self.values("area");
+        let factors: Vec<_> = factors.iter().map(|name| self.snapshots(name)).collect();
+        let integral = |time: usize| {
+            let levels = factors[0][time].len() / area.len();
+            let product =
+                |place: usize| factors.iter().map(|field| field[time][place]).product::<f64>();
+            let column = |column| (0..levels).map(|k| product(column * levels + k)).sum::<f64>();
+            area.iter().enumerate().map(|(number, area)| area * column(number)).sum()
+        };
+        (0..factors[0].len()).map(integral).collect()
+    }
+}
+
+/// A third digit of the exponent displaces Fortran's `E`.
+fn fortran_number(text: &str) -> f64 {
+    let (digits, exponent) = text.split_at(text.len() - 4);
+    text.parse().or_else(|_| format!("{digits}E{exponent}").parse()).unwrap()
+}
+
+pub fn variable(path: &Path, name: &str) -> Vec<f64> {
+    netcdf::open(path).unwrap().variable(name).expect(name).get_values(..).unwrap()
+}
+
+/// The number that follows each `label`, of which there must be one at least.
+#[track_caller]
+pub fn numbers_after(text: &str, label: &str) -> Vec<f64> {
+    assert_holds(text, &[label]);
+    let number = |rest: &str| {
+        let word = rest.split_whitespace().next().unwrap();
+        word.trim_end_matches([',', ';', '.']).parse().expect(word)
+    };
+    text.split(label).skip(1).map(number).collect()
+}
+
+/// The largest size among the values, or NaN if any is.
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap()
+}
+
+pub fn largest_difference(first: &[f64], second: &[f64]) -> f64 {
+    assert_eq!(first.len(), second.len());
+    largest(first.iter().zip(second).map(|(first, second)| first - second))
+}
+
+/// The largest relative change from the first value.
+pub fn drift(values: &[f64]) -> f64 {
+    largest(values[1..].iter().map(|value| value / values[0] - 1.0))
+}
+
+#[track_caller]
+pub fn assert_holds(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "`{word}` is missing from:\n{text}");
+    }
+}

@@ -1,0 +1,122 @@
+//! What the model must keep: dry air, water, and each tracer's mass and bounds.
+
+use crate::common::*;
+
+#[test]
+fn dynamics_alone_keeps_dry_air_and_vapour_for_five_days() {
+    let output = "output=[{filename_prefix: state, floating_point_precision: double, \
+                  fields: [qv, pseudo_density]}]";
+    let run = Run::of("ne4", &["processes=[dynamics]", "time.duration=5 days", output]);
+    let masses: Vec<_> = run.tracer(1).iter().map(|report| report[2]).collect();
+    assert_eq!(masses.len(), 121);
+    let logged = largest(numbers_after(&run.atm_log(), "relative change since the start"));
+    let (air, water) =
+        (run.integrals(&["pseudo_density"]), run.integrals(&["qv", "pseudo_density"]));
+    let dry: Vec<_> = air.iter().zip(&water).map(|(air, water)| air - water).collect();
+    let drifts = [drift(&masses), logged, drift(&dry)];
+    println!("drift of vapour, and of dry air by the log and by the history: {drifts:?}");
+    assert!(largest(drifts) < 1e-12);
+    assert!((masses[120] / water[5] - 1.0).abs() < 1e-13);
+    assert!(!run.atm_log().contains("repaired"), "{}", run.atm_log());
+}
+
+#[test]
+fn the_water_budget_closes_and_it_rains_within_two_days() {
+    let output = every_step("qv, pseudo_density, surf_evap_mass, precip_liq_surf_mass");
+    let run = Run::of("idealized", &["time.duration=2 days", &output]);
+    let (air, water) =
+        (run.integrals(&["pseudo_density"]), run.integrals(&["qv", "pseudo_density"]));
+    let [evaporated, fallen] = ["surf_evap_mass", "precip_liq_surf_mass"]
+        .map(|name| GRAVITY * run.integrals(&[name]).iter().sum::<f64>() / water[0]);
+    let dry: Vec<_> = air.iter().zip(&water).map(|(air, water)| air - water).collect();
+    let residuals = [
+        water[48] / water[0] - 1.0 - evaporated + fallen,
+        largest(numbers_after(&run.qv_log(), "water residual =")),
+        largest(numbers_after(&run.atm_log(), "residual since the start")),
+    ];
+    println!("water residual by history, qv.log and atm.log: {residuals:?}");
+    println!("evaporated {evaporated:.2e}, fallen {fallen:.2e}, dry drift {:.1e}", drift(&dry));
+    assert!(largest(residuals) < 1e-10);
+    assert!(drift(&dry) < 1e-12);
+    assert!(evaporated > 1e-3 && fallen > 1e-6);
+    run.sandbox.ferrel("diff run", &[]).ends(0, &["Water is kept"]);
+}
+
+#[test]
+fn tracers_keep_their_mass_and_bounds_and_a_constant_stays_constant() {
+    let tracers = [
+        "tracers=[{name: flat}, {name: board, pattern: checkerboard}, {name: hill, pattern: hill}]",
+        "initial.constants.flat=0.25",
+        "processes=[dynamics]",
+        "time.duration=12 hours",
+        &every_step("board"),
+    ];
+    for variant in [
+        "dynamics.nu_top=250000",
+        "dynamics.dt_tracer_factor=2",
+        "dynamics.hypervis_subcycle=2",
+        "dynamics.hypervis_subcycle_tom=2",
+        "dynamics={dt_tracer_factor: 2, hypervis_subcycle: 2, hypervis_subcycle_tom: 3}",
+        "dynamics.hypervis_scaling=0",
+        "dynamics.vert_remap_q_alg=1",
+        "grid.ne=3",
+        "grid.cubed_sphere_map=0",
+    ] {
+        let run = Run::small(&[&tracers[..], &[variant]].concat());
+        let flat = largest(run.tracer(2).iter().flat_map(|it| [it[0], it[1]]).map(|x| x - 0.25));
+        assert!(flat < 1e-13, "{variant}: a constant moves by {flat}");
+        let mut drifts = Vec::new();
+        for reports in (1..=4).map(|number| run.tracer(number)) {
+            let [low, high, _] = reports[0];
+            for &[least, greatest, _] in &reports {
+                let inside = least >= low * (1.0 - 1e-12) && greatest <= high * (1.0 + 1e-12);
+                assert!(inside, "{variant}: {least} to {greatest}, from {low} to {high}");
+            }
+            drifts.push(drift(&reports.iter().map(|report| report[2]).collect::<Vec<_>>()));
+        }
+        let lost = largest(drifts);
+        println!("{variant}: a constant moves by {flat:.1e}, and masses by {lost:.1e}");
+        assert!(lost < 1e-12, "{variant}");
+        // A repair would hide a negative value, and a tracer that stood still would pass too.
+        assert!(!run.atm_log().contains("repaired"), "{variant}: {}", run.atm_log());
+        let board = run.snapshots("board");
+        assert!(largest_difference(&board[0], &board[12]) > 0.1, "{variant}");
+    }
+}
+
+#[test]
+fn physics_keeps_the_mass_of_a_passive_tracer() {
+    let run = Run::small(&["tracers=[{name: hill, pattern: hill}]", "time.duration=1 day"]);
+    assert!(drift(&run.tracer(2).iter().map(|report| report[2]).collect::<Vec<_>>()) < 1e-12);
+}
+
+/// `silent` is a field that only this process would make other than zero.
+fn runs_a_day_without(process: &str, silent: &str) {
+    let changes = [format!("{process}.enabled=false"), format!("output.state.fields=[{silent}]")];
+    let run = Run::of("ne4", &[&changes[0], &changes[1]]);
+    assert_eq!(run.reported_steps().last(), Some(&24.0));
+    assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
+    assert_eq!(largest(run.values(silent)), 0.0);
+    let says_so = |line: &str| line.contains(process) && line.contains("off");
+    assert!(run.atm_log().lines().any(says_so), "{}", run.atm_log());
+}
+
+#[test]
+fn ne4_runs_without_surface() {
+    runs_a_day_without("surface", "surf_evap");
+}
+
+#[test]
+fn ne4_runs_without_boundary_layer() {
+    runs_a_day_without("boundary_layer", "surf_evap_mass");
+}
+
+#[test]
+fn ne4_runs_without_macrophysics() {
+    runs_a_day_without("macrophysics", "precip_liq_surf_mass");
+}
+
+#[test]
+fn ne4_runs_without_radiation() {
+    runs_a_day_without("radiation", "rad_heating_pdel");
+}

@@ -1,0 +1,96 @@
+//! The model on the files of SCREAM, and against the results of HOMME.
+
+use crate::common::*;
+use crate::reference;
+use std::path::Path;
+
+const NE2_INITIAL: &str = "initial/homme_shoc_cld_p3_rrtmgp_init_ne2np4.nc";
+
+fn naming(key: &str, path: &Path) -> String {
+    format!("{key}={}", path.display())
+}
+
+#[test]
+fn a_scream_file_starts_with_its_vapour_and_runs_five_days() {
+    let Some(path) = reference::file(NE2_INITIAL) else { return };
+    let run = Run::of("ne4", &[&naming("initial.filename", &path), "time.duration=5 days"]);
+    let reports = run.tracer(1);
+    println!("initial qv mass: {}", reports[0][2]);
+    assert!((reports[0][2] / 3077.31 - 1.0).abs() < 1e-5);
+    assert_eq!(reports.len(), 121);
+    assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
+    for name in ["T_mid", "horiz_winds", "qv", "ps"] {
+        let given = variable(&path, name);
+        assert_eq!(largest_difference(&run.snapshots(name)[0], &given), 0.0, "{name}");
+    }
+}
+
+#[test]
+fn a_file_in_eam_order_starts_once_its_levels_are_named() {
+    let Some(path) = reference::file("initial/scream_aquaplanet_ne4np4_L128.nc") else { return };
+    let Some(levels) = reference::file("vertical/vert_coord_E3SM_L128.nc") else { return };
+    let (initial, levels) = (naming("initial.filename", &path), naming("grid.levels", &levels));
+    Run::attempt("ne4", &[&initial]).outcome.ends(2, &["grid.levels", "hyai", "128"]);
+
+    let run = Run::of("ne4", &[&initial, &levels, "time.duration=1 step", &every_step("T_mid")]);
+    let given = variable(&path, "T");
+    let transposed: Vec<_> = (0..866 * 128).map(|n| given[n % 128 * 866 + n / 128]).collect();
+    assert!(largest_difference(&run.snapshots("T_mid")[0], &transposed) < 1e-11);
+    assert_eq!(run.reported_steps(), [0.0, 1.0]);
+}
+
+#[test]
+fn topography_of_another_grid_is_refused() {
+    let name = "topography/USGS-topo_ne30-np4_smoothedx6t_20260403.nc";
+    let Some(topography) = reference::file(name) else { return };
+    let Some(initial) = reference::file(NE2_INITIAL) else { return };
+    let initial = naming("initial.filename", &initial);
+    let run = Run::attempt("ne4", &[&initial, &naming("initial.topography_filename", &topography)]);
+    run.outcome.ends(2, &[name, "48602", "218"]);
+    assert!(!run.sandbox.path("run").exists());
+}
+
+#[test]
+fn the_baroclinic_wave_follows_homme() {
+    let Some(homme) = reference::file("dycore/baroclinic_wave_ne8_hydrostatic.nc") else { return };
+    let output = "output=[{filename_prefix: state, floating_point_precision: double, \
+                  fields: [ps, T_mid, U, ramp, hill]}]";
+    let run = Run::of(
+        "baroclinic-wave",
+        &[&naming("grid.levels", &homme), "time.duration=2 days", output],
+    );
+    let area = variable(&homme, "area");
+
+    // HOMME's values are stored in single precision.
+    for (name, stored, level) in [
+        ("T_mid", "T_mid", 14),
+        ("T_mid", "T_mid", 23),
+        ("U", "U", 14),
+        ("U", "U", 23),
+        ("ramp", "ramp_eulerian", 23),
+        ("hill", "hill_eulerian", 23),
+    ] {
+        let ours: Vec<_> = run.snapshots(name)[0].iter().copied().skip(level).step_by(30).collect();
+        let theirs = variable(&homme, &format!("{stored}_at_lev_{level}"));
+        let gap = largest_difference(&ours, &theirs[..area.len()]) / largest(ours);
+        println!("day 0, {name} at level {level}: relative difference {gap:.1e}");
+        assert!(gap < f64::from(f32::EPSILON), "{name} at level {level}");
+    }
+
+    let (ours, theirs) = (run.snapshots("ps"), variable(&homme, "ps"));
+    for day in [1, 2] {
+        let pairs = ours[day].iter().zip(&theirs[day * area.len()..]);
+        let squares: f64 = pairs.zip(&area).map(|((a, b), area)| area * (a - b).powi(2)).sum();
+        let difference = (squares / area.iter().sum::<f64>()).sqrt();
+        println!("day {day}: rms difference of ps {difference:.5} Pa");
+        assert!(difference < 0.01);
+    }
+}
+
+#[test]
+fn diff_points_at_the_fifth_line_of_a_faulty_log() {
+    let Some(path) = reference::file("logs/qv_lines_faulty_run.txt") else { return };
+    let sandbox = Sandbox::new();
+    sandbox.write("faulty.txt", std::fs::read(path).unwrap());
+    sandbox.ferrel("diff faulty.txt", &[]).ends(1, &["line 5", "0.59%", "physics may explain"]);
+}
