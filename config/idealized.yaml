@@ -15,6 +15,9 @@ processes:
     substep: 600 seconds
     processes: [boundary_layer, macrophysics]
   - radiation
+surface:
+  # The start is calm at the surface, and a coarse grid stays so for weeks.
+  gustiness: 5
 boundary_layer:
   # The scheme's own length, 12 m on these levels, mixes too little and lets the planet dry out.
   mixing_length: 300

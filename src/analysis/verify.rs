@@ -1,15 +1,15 @@
 //! Runs a case in many ways that must give the same bits, and compares each with one base run.
 
 use super::diff;
-use crate::compute::Hardware;
-use crate::driver::{Blueprint, say};
+use crate::compute::{Hardware, Ranks};
+use crate::driver::{Blueprint, first_free, say};
 use crate::io::is_history_file;
 use crate::{Config, DeviceChoice, Error, Result};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -131,8 +131,8 @@ impl Verification {
             },
             Test::Dev => {
                 let is_named = matches!(self.device, DeviceChoice::Cuda(_));
-                let device = if is_named { self.device } else { DeviceChoice::Cuda(0) };
-                if let Err(error) = Hardware::choose(device, None) {
+                let device = if is_named { self.device } else { DeviceChoice::Cuda(None) };
+                if let Err(error) = Hardware::choose(&Ranks::ALONE, device, None) {
                     let error = error.to_string();
                     let reason = error.split(". ").next().unwrap_or_default();
                     let shown = format!(
@@ -199,16 +199,11 @@ impl Verification {
         let log = out.with_extension(if resume.is_some() { "resumed.out" } else { "out" });
         let streams = File::create(&log).and_then(|file| Ok((file.try_clone()?, file)));
         let (stdout, stderr) = streams.map_err(|cause| Error::writing(&log, cause))?;
-        let device = match part.device {
-            DeviceChoice::Auto => "auto".into(),
-            DeviceChoice::Cpu => "cpu".into(),
-            DeviceChoice::Cuda(number) => format!("cuda:{number}"),
-        };
         let status = self.command(part.ranks).and_then(|mut command| {
             command.arg("run").args(&self.arguments).arg("--set=log.hashes=field");
             command.args(part.change.iter().map(|change| format!("--set={change}")));
             command.args(part.threads.map(|count| format!("--threads={count}")));
-            command.args(["--device", &device, "--out"]).arg(&out).args(resume);
+            command.args(["--device", &part.device.to_string(), "--out"]).arg(&out).args(resume);
             command.stdout(stdout).stderr(stderr).status()
         });
         let status = status.map_err(|cause| {
@@ -306,24 +301,11 @@ fn fingerprint(run: &Path) -> Result<Fingerprint> {
 
 /// The named folder if it is empty or new, or else the first free `out/<case>-verify-<n>`.
 fn make_folder(named: Option<&Path>, case: &str) -> Result<PathBuf> {
-    let folder = named.unwrap_or(Path::new("out"));
-    let is_taken = folder.read_dir().map_or(folder.exists(), |mut items| items.next().is_some());
-    if named.is_some() && is_taken {
+    let Some(folder) = named else { return first_free(&format!("{case}-verify")) };
+    if folder.read_dir().map_or(folder.exists(), |mut items| items.next().is_some()) {
         let shown = folder.display();
         return Err(Error::input(format!("--out {shown} is not an empty folder. Name another")));
     }
     fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
-    if named.is_some() {
-        return Ok(folder.into());
-    }
-    let mut number = 0_u64;
-    loop {
-        number += 1;
-        let free = folder.join(format!("{case}-verify-{number}"));
-        match fs::create_dir(&free) {
-            Ok(()) => return Ok(free),
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
-            Err(cause) => return Err(Error::writing(&free, cause)),
-        }
-    }
+    Ok(folder.into())
 }

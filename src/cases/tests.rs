@@ -3,7 +3,7 @@
 use super::BuiltInState;
 use crate::constants::dynamics::{DRY_GAS_CONSTANT, VAPOUR_GAS_CONSTANT};
 use crate::constants::{EARTH_RADIUS, EARTH_ROTATION};
-use crate::grid::{Column, Projection, Sphere};
+use crate::grid::{Column, Cube, Projection};
 
 /// The surface's, plus the hydrostatic integral of `R Tv` by the midpoint rule.
 fn geopotential(state: BuiltInState, column: &Column, sigma: f64) -> f64 {
@@ -20,7 +20,7 @@ fn geopotential(state: BuiltInState, column: &Column, sigma: f64) -> f64 {
 #[test]
 fn zonal_states_are_in_gradient_wind_balance() {
     use BuiltInState::{Aquaplanet, BaroclinicWave, JablonowskiWilliamson};
-    let any = Sphere::new(2, Projection::Bilinear).columns[0];
+    let any = Cube(2).locate(Projection::Bilinear, 0);
     // Opposite the baroclinic waves' trigger.
     let at = |latitude| Column { latitude, longitude: 200_f64.to_radians(), ..any };
     for state in [Aquaplanet, BaroclinicWave, JablonowskiWilliamson] {

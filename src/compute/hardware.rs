@@ -36,6 +36,17 @@ impl FromStr for DeviceChoice {
     }
 }
 
+impl std::fmt::Display for DeviceChoice {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Auto => write!(formatter, "auto"),
+            Self::Cpu => write!(formatter, "cpu"),
+            Self::Cuda(None) => write!(formatter, "cuda"),
+            Self::Cuda(Some(ordinal)) => write!(formatter, "cuda:{ordinal}"),
+        }
+    }
+}
+
 /// What a rank may use.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Seat {

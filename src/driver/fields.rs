@@ -60,16 +60,11 @@ pub fn register(settings: &Settings, plan: &mut Plan, coupling: &Coupling) -> Re
 
 /// The fields that the physics adds to those `present`.
 fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpec>> {
-    let declared = settings.schedule.slots.iter().filter_map(|slot| match &slot.kind {
-        Kind::Physics(process) => Some((slot, process.declare())),
-        _ => None,
-    });
-    let declared: Vec<_> = declared.collect();
-    let mut added: Vec<_> = declared.iter().flat_map(|(_, it)| it.computes.clone()).collect();
-    for (slot, Declaration { reads, updates, .. }) in
-        declared.iter().filter(|(slot, _)| slot.enabled)
-    {
-        for spec in reads.iter().chain(updates) {
+    let mut added: Vec<FieldSpec> = Vec::new();
+    for slot in &settings.schedule.slots {
+        let Kind::Physics(process) = &slot.kind else { continue };
+        let Declaration { reads, updates, computes, .. } = process.declare();
+        for spec in reads.iter().chain(&updates).filter(|_| slot.enabled) {
             let mut supplied = present.iter().map(|entry| &entry.spec).chain(&added);
             if spec.is_given() || supplied.any(|known| known.name == spec.name) {
                 continue;
@@ -78,15 +73,17 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
                 continue;
             }
             let source =
-                source_of(&spec.name).map(|name| format!("List `{name}` before it, or give"));
+                source_of(&spec.name).map(|name| format!("List `{name}` earlier, or give"));
             let message = format!(
-                "`{}` needs the field `{}`, which nothing supplies. {} it a value in `initial.constants`",
+                "`{}` needs the field `{}`, which nothing supplies before it. {} it a value in `initial.constants`",
                 slot.name,
                 spec.name,
                 source.as_deref().unwrap_or("Give"),
             );
             return Err(settings.document.error(&slot.path, message));
         }
+        added.retain(|known| computes.iter().all(|spec| spec.name != known.name));
+        added.extend(computes);
     }
     Ok(added)
 }

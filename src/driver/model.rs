@@ -268,6 +268,7 @@ impl Model {
             Some(injection) if injection.step <= self.step_number() + 1 => {
                 "This run has an `inject`".into()
             }
+            _ if !bound.starts_with("must lie") => format!("If the run has blown up, {remedy}"),
             _ => {
                 format!("If the run has blown up, {remedy}; if the value is sound, change `checks`")
             }

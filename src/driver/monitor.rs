@@ -225,8 +225,7 @@ impl Monitor {
         self.watches.iter().filter_map(|watch| {
             let (label, bounds) = (watch.label(), watch.spec.bounds);
             let BreachTotals { count, mass, worst } = budget.breaches.get(&label)?;
-            let what =
-                format!("{label}: {count:.0} values outside {bounds}, the worst {worst:.3e}");
+            let what = format!("{label}: count {count:.0} outside {bounds}, the worst {worst:.3e}");
             Some(match (bounds.action, watch.spec.is_tracer()) {
                 (Action::Repair, true) => {
                     format!("repaired: {what}; mass added {:.6e} kg/m2", mass * MEAN_MASS)

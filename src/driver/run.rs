@@ -102,7 +102,9 @@ impl Run {
         let settings = &self.model.settings;
         let speed = years_per_day((steps * settings.step_seconds) as f64, seconds);
         let date = settings.date_after(self.model.steps_done());
-        self.announce(format!("ran {steps} steps to {date} in {seconds:.2} s: {speed:.1} SYPD"));
+        self.announce(format!(
+            "ran {steps} coupling steps to {date} in {seconds:.2} s: {speed:.1} SYPD"
+        ));
         Ok(ending)
     }
 

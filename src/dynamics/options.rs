@@ -142,8 +142,11 @@ impl DynamicsOptions {
         let per_call = parts(seconds, longest).next_multiple_of(unit);
         let step = seconds / per_call as f64;
         if self.se_tstep.is_some_and(|given| (given / step - 1.0).abs() > 1e-9) {
-            let factor =
-                if unit > 1 { format!(", in groups of {unit} steps,") } else { String::new() };
+            let factor = if unit > 1 {
+                format!(" times {unit} (dt_remap_factor, or dt_tracer_factor)")
+            } else {
+                String::new()
+            };
             let message = format!(
                 "{longest} s{factor} does not divide the coupling step of {seconds} s. Use {step}, or \
                  leave it out to have it derived"

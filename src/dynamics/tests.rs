@@ -5,12 +5,12 @@ mod operators;
 mod remap;
 
 use super::State;
-use crate::compute::{ComputeOptions, Device, DeviceChoice, Field, Hardware, Hash, Plan, Program};
-use crate::grid::{Layout, Levels, Projection, Space, Sphere};
+use crate::compute::{Device, DeviceChoice, Field, Hash, Plan, Program};
+use crate::grid::{Levels, Patch, Projection, Space, TestBed};
 
-/// A state with two tracers on the CPU, and one program. Only this knows how a device is made.
+/// A state with two tracers on the CPU, and one program.
 struct Harness {
-    sphere: Sphere,
+    patch: Patch,
     state: State,
     device: Device,
     program: Program,
@@ -23,22 +23,18 @@ impl Harness {
         levels: &Levels,
         launch: impl FnOnce(&mut Plan, State) -> T,
     ) -> (Self, T) {
-        let (mut plan, sphere) = (Plan::new(true), Sphere::new(ne, projection));
-        let layout = Layout::new(&mut plan, ne, levels.count());
-        let state = State::new(&mut plan, layout, levels.top_pressure(), 2);
-        let planned = launch(&mut plan, state);
-        let program = plan.finish_program("test");
-        let hardware = Hardware::choose(DeviceChoice::Cpu, Some(1)).unwrap();
-        let mut device =
-            Device::new(hardware, plan, layout.maps(&sphere), &ComputeOptions::default()).unwrap();
-        state.geometry.upload(&mut device, &layout, &sphere).unwrap();
-        (Self { sphere, state, device, program }, planned)
+        let mut bed = TestBed::new(ne, projection, levels.count());
+        let state = State::new(&mut bed.plan, bed.layout, levels.top_pressure(), 2);
+        let planned = launch(&mut bed.plan, state);
+        let (mut device, program) = bed.load(DeviceChoice::Cpu, 1);
+        state.geometry.upload(&mut device, &bed.layout, &bed.patch).unwrap();
+        (Self { patch: bed.patch, state, device, program }, planned)
     }
 
     /// Sets a field of one member from a function of the column and the level.
     fn write(&mut self, field: Field, value: impl Fn(usize, usize) -> f64 + Sync) {
         let layout = &self.state.layout;
-        layout.write(&mut self.device, &self.sphere, (Space::Elements, field), value).unwrap();
+        layout.write(&mut self.device, &self.patch, (Space::Elements, field), value).unwrap();
     }
 
     fn run(&mut self) {
@@ -50,7 +46,7 @@ impl Harness {
     /// For each column, its members and then their levels.
     fn read(&mut self, field: Field) -> Vec<Vec<f64>> {
         let layout = &self.state.layout;
-        let values = layout.read(&mut self.device, &self.sphere, (Space::Elements, field)).unwrap();
+        let values = layout.read(&mut self.device, &self.patch, (Space::Elements, field)).unwrap();
         values.chunks(field.members() * field.levels()).map(<[f64]>::to_vec).collect()
     }
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::history_files::dated_files;
+use crate::Result;
 use crate::calendar::Date;
 use crate::files::write_text;
-use crate::{Error, Result};
 
 /// The file that names the restart from which a run resumes.
 pub const RESTART_POINTER: &str = "rpointer.atm";

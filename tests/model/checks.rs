@@ -97,7 +97,7 @@ fn a_warning_comes_once_and_the_rest_are_counted() {
         assert_eq!(text.matches("warning").count(), 1, "{text}");
         assert_holds(text, &["step 1,", "process radiation, field T_mid"]);
     }
-    assert_holds(&run.atm_log(), &[&format!("{} values outside", 3 * COLUMNS * LEVELS)]);
+    assert_holds(&run.atm_log(), &[&format!("count {} outside", 3 * COLUMNS * LEVELS)]);
     assert!(run.values("T_mid").iter().all(|&temperature| temperature > 200.0));
 }
 

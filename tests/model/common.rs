@@ -32,9 +32,20 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `words` are split at spaces, and each change is a `--set`.
+    /// `words` are split at spaces, and each change is a `--set`. They may begin with `mpirun -n N`.
     pub fn command(&self, words: &str, changes: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ferrel"));
+        let ferrel = env!("CARGO_BIN_EXE_ferrel");
+        let (mut command, words) =
+            match words.strip_prefix("mpirun -n ").and_then(|rest| rest.split_once(' ')) {
+                Some((ranks, words)) => {
+                    let mut command = Command::new("mpirun");
+                    command.env("OMPI_MCA_rmaps_base_oversubscribe", "1");
+                    command.env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
+                    command.args(["--bind-to", "none", "-n", ranks, ferrel]).stdin(Stdio::null());
+                    (command, words)
+                }
+                None => (Command::new(ferrel), words),
+            };
         command.current_dir(self.0.path()).args(words.split(' '));
         command.args(changes.iter().flat_map(|change| ["--set", change]));
         if words.starts_with("run ") || words.starts_with("bench ") {
@@ -66,6 +77,22 @@ impl Sandbox {
         }
     }
 
+    /// Asserts that two folders hold the same `qv.log` and history, byte for byte.
+    #[track_caller]
+    pub fn assert_same_results(&self, first: &str, second: &str) {
+        assert_eq!(self.read(&format!("{first}/qv.log")), self.read(&format!("{second}/qv.log")));
+        let history = |folder| {
+            let files = self.history_files(folder).into_iter();
+            files
+                .map(|path| (path.file_name().unwrap().to_owned(), fs::read(path).unwrap()))
+                .collect::<Vec<_>>()
+        };
+        assert!(
+            !history(first).is_empty() && history(first) == history(second),
+            "the history differs"
+        );
+    }
+
     /// The files of the stream `state` in a run's folder, in order of time.
     pub fn history_files(&self, folder: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -77,6 +104,11 @@ impl Sandbox {
         files.sort();
         files
     }
+}
+
+pub fn signal(process: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(process as i32).unwrap(), signal)
+        .unwrap();
 }
 
 /// A command under way, which is killed when this is dropped.

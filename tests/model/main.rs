@@ -6,11 +6,15 @@ mod checks;
 mod commands;
 mod common;
 mod conservation;
+mod failures;
 mod folders;
 mod history;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod real_files;
 #[expect(dead_code, reason = "only the unit tests have property tests")]
 #[path = "../../src/reference.rs"]
 mod reference;
 mod reproducibility;
+mod restarts;
 mod schedule;

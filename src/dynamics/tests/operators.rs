@@ -98,7 +98,7 @@ fn differentiate(
             plan.launch(Assemble { tiling, shares, results }).unwrap();
             (given, results)
         });
-    let columns = harness.sphere.columns.clone();
+    let columns = harness.patch.columns.clone();
     let inputs: Vec<_> = columns.iter().enumerate().map(|(n, column)| input(n, column)).collect();
     (0..3).for_each(|n| harness.write(given.member(n), |column, _| inputs[column][n]));
     harness.run();

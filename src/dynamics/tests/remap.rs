@@ -34,7 +34,7 @@ proptest! {
             let scale = (ps(column) - levels.top_pressure()) / (0..count).map(weight).sum::<f64>();
             (0..count).map(|k| scale * weight(k)).collect()
         };
-        let old_dp: Vec<Vec<f64>> = (0..harness.sphere.columns.len()).map(old_layers).collect();
+        let old_dp: Vec<Vec<f64>> = (0..harness.patch.columns.len()).map(old_layers).collect();
         let value = |column, k| {
             let value = noise(!seed, column, k);
             if jumps { value.round() } else { value }

@@ -36,6 +36,8 @@ options! {
         enabled: bool = true;
         /// The bulk exchange coefficient of heat and vapour.
         exchange_coefficient: f64 = 0.0011, 0.0..=0.1;
+        /// Wind that the grid does not resolve, added in quadrature to the lowest level's, m/s.
+        gustiness: f64 = 0.0, 0.0..=100.0;
         /// Added to the sea temperature everywhere, K.
         sst_offset: f64 = 0.0, -50.0..=50.0;
     }
@@ -133,7 +135,10 @@ impl Kernel for BulkFluxes {
         let lowest = |field: Field| at.load(field, field.levels() - 1);
         let (temperature, vapour) = (lowest(self.temperature), lowest(self.vapour));
         let wind = [0, 1].map(|component| lowest(self.winds.member(component)));
-        let speed = (wind[0].squared() + wind[1].squared()).sqrt();
+        let speed = (wind[0].squared()
+            + wind[1].squared()
+            + self.options.gustiness * self.options.gustiness)
+            .sqrt();
         let density = density(lowest(self.pressure), virtual_temperature(temperature, vapour));
         let sea = sea_temperature_at(at.load(self.sin_latitude, 0)) + self.options.sst_offset;
         let (drag, exchange) =
