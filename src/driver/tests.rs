@@ -51,7 +51,7 @@ fn nvrtc_compiles_every_kernel() {
     while let Some(path) = folders.pop() {
         if path.is_dir() {
             folders.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        } else if !path.ends_with("tests.rs") {
+        } else if !path.ends_with("tests.rs") && !path.parent().unwrap().ends_with("tests") {
             for declaration in
                 std::fs::read_to_string(&path).unwrap().split("const NAME: &'static str =").skip(1)
             {
