@@ -219,6 +219,10 @@ impl Span {
         if is_number { format!("{text} {unit}").parse() } else { text.parse() }
     }
 
+    pub fn times(self, count: u64) -> Self {
+        Self { amount: self.amount * count as f64, ..self }
+    }
+
     pub fn is_zero(self) -> bool {
         self.amount == 0.0
     }

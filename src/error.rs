@@ -54,7 +54,8 @@ impl Error {
         errors.find(|error| error.exit_code() == code)
     }
 
-    /// Writes the message to standard error, as the `ferrel` command does.
+    /// Writes the message to standard error, for the `ferrel` binary alone.
+    #[doc(hidden)]
     pub fn print(&self) {
         let prefix = if self.kind == ErrorKind::Check { "" } else { "error: " };
         // In one piece, which a launcher cannot split; and a closed pipe is no cause to panic.

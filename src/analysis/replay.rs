@@ -115,8 +115,11 @@ pub fn replay(
             input.profile(None).map(|text| format!("\n{}", text.trim_end())).unwrap_or_default();
         return Err(input.error(format!("`{name}` is no column process. {advice}{profile}")));
     };
-    let missing =
-        || input.error("it has no attribute `time_step`. Give it the process's step in seconds");
+    let missing = || {
+        input.error(
+            "it needs a global attribute `time_step` above zero: the process's step in seconds",
+        )
+    };
     let seconds = input.seconds("time_step").ok_or_else(missing)?;
     let step_seconds = (input.seconds("coupling_step").unwrap_or(seconds) as u64).max(1);
     let label = format!("the configuration in {}", path.display());

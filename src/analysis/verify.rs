@@ -51,8 +51,8 @@ struct Part {
     change: Option<String>,
 }
 
-/// A test's parts and what they show, or why it cannot run.
-type Trial = std::result::Result<(Vec<Part>, String), String>;
+/// A test's runs, and what they show; or why the test is incomplete even if they all agree.
+type Trial = (Vec<Part>, std::result::Result<String, String>);
 
 /// A digest of each result that runs must share, by its name.
 type Fingerprint = BTreeMap<String, Vec<u8>>;
@@ -75,14 +75,14 @@ impl Verification {
 
         let (mut failed, mut injected) = (false, false);
         for &test in tests {
-            let (verdict, detail) = match self.trial(test, settings.steps) {
-                Err(reason) => ("not run", reason),
-                Ok((parts, shown)) => {
-                    let fault = self.first_fault(&folder, &parts, &expected)?;
-                    injected |= parts.iter().any(|part| has_injection(&folder.join(part.name)));
-                    failed |= fault.is_some();
-                    fault.map_or(("pass", shown), |fault| ("fail", fault))
-                }
+            let (parts, shown) = self.trial(test, settings.steps);
+            let fault = self.first_fault(&folder, &parts, &expected)?;
+            injected |= parts.iter().any(|part| has_injection(&folder.join(part.name)));
+            failed |= fault.is_some();
+            let (verdict, detail) = match (fault, shown) {
+                (Some(fault), _) => ("fail", fault),
+                (None, Ok(shown)) => ("pass", shown),
+                (None, Err(reason)) => ("not run", reason),
             };
             say(format_args!("{}  {verdict:<7}  {detail}", format!("{test:?}").to_lowercase()));
         }
@@ -103,31 +103,39 @@ impl Verification {
         let threads = |count, part| Part { threads: Some(count), ..part };
         let ranks = |count, name| Part { ranks: Some(count), ..self.part(name) };
         let with = |change: &str, part| Part { change: Some(change.into()), ..part };
-        let resumed = |[first, second]: [Part; 2], how: &str| {
-            let stop = self.stop(steps).ok_or("a restart needs a run of 2 steps or more")?;
-            let first = with(&duration(stop), first);
-            Ok((vec![first, second], format!("resumed after step {stop} of {steps}{how}")))
+        let resumed = |[first, second]: [Part; 2], how: &str| match self.stop(steps) {
+            None => (Vec::new(), Err("a restart needs a run of 2 steps or more".into())),
+            Some(stop) => (
+                vec![with(&duration(stop), first), second],
+                Ok(format!("resumed after step {stop} of {steps}{how}")),
+            ),
         };
         match test {
-            Test::Rep => Ok((vec![self.part("rep")], "the same run again".into())),
-            Test::Pet => Ok((
+            Test::Rep => (vec![self.part("rep")], Ok("the same run again".into())),
+            Test::Pet => (
                 vec![threads(1, cpu("pet-one")), threads(several, cpu("pet-several"))],
-                format!("1 and {several} CPU threads"),
-            )),
-            Test::Pem => {
-                self.try_launcher()?;
-                Ok((vec![ranks(2, "pem-2"), ranks(3, "pem-3")], "2 and 3 ranks".into()))
-            }
+                Ok(format!("1 and {several} CPU threads")),
+            ),
+            Test::Pem => match self.try_launcher() {
+                Ok(()) => (vec![ranks(2, "pem-2"), ranks(3, "pem-3")], Ok("2 and 3 ranks".into())),
+                Err(reason) => (Vec::new(), Err(reason)),
+            },
             Test::Ers => resumed([self.part("ers"), self.part("ers")], ""),
             Test::Erp => match self.try_launcher() {
                 Ok(()) => resumed(
                     [threads(2, ranks(2, "erp")), threads(1, ranks(3, "erp"))],
                     ", from 2 ranks of 2 threads to 3 ranks of 1",
                 ),
-                Err(reason) => resumed(
-                    [threads(several, cpu("erp")), threads(1, cpu("erp"))],
-                    &format!(", from {several} CPU threads to 1; ranks not run: {reason}"),
-                ),
+                Err(reason) => {
+                    let (parts, shown) =
+                        resumed([threads(several, cpu("erp")), threads(1, cpu("erp"))], "");
+                    (
+                        parts,
+                        shown.and(Err(format!(
+                            "{reason}; a restart that changes only the threads passes"
+                        ))),
+                    )
+                }
             },
             Test::Dev => {
                 let is_named = matches!(self.device, DeviceChoice::Cuda(_));
@@ -135,10 +143,8 @@ impl Verification {
                 if let Err(error) = Hardware::choose(&Ranks::ALONE, device, None) {
                     let error = error.to_string();
                     let reason = error.split(". ").next().unwrap_or_default();
-                    let shown = format!(
-                        "poisoned scratch on the CPU; GPU, block sizes and synchronize not run: {reason}"
-                    );
-                    return Ok((vec![with("compute.poison=true", cpu("dev-poison"))], shown));
+                    let parts = vec![with("compute.poison=true", cpu("dev-poison"))];
+                    return (parts, Err(format!("{reason}; poisoned scratch on the CPU passes")));
                 }
                 let gpu = |name| Part { device, ..self.part(name) };
                 let parts = vec![
@@ -149,7 +155,7 @@ impl Verification {
                     with("compute.synchronize=true", gpu("dev-synchronize")),
                     with("compute.poison=true", gpu("dev-poison")),
                 ];
-                Ok((parts, "CPU and GPU; blocks of 96 and 256; synchronised; poisoned".into()))
+                (parts, Ok("CPU and GPU; blocks of 96 and 256; synchronised; poisoned".into()))
             }
         }
     }
@@ -210,7 +216,12 @@ impl Verification {
             Error::environment(format!("cannot start the run `{}`: {cause}", part.name))
         })?;
         if status.success() {
-            return Ok(None);
+            let roster = fs::read_to_string(out.join("atm.log")).unwrap_or_default();
+            let short =
+                part.ranks.filter(|count| !roster.contains(&format!("\nrank {}, ", count - 1)));
+            return Ok(
+                short.map(|count| (3, format!("`{}` did not start {count} ranks", self.launcher)))
+            );
         }
         let text = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
         let start = ["check failed", "error: "].iter().find_map(|opening| text.find(opening));

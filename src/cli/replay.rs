@@ -3,6 +3,7 @@
 use super::DeviceArguments;
 use crate::compute::Ranks;
 use crate::driver::say;
+use crate::io::is_own_file;
 use crate::{Error, Result, analysis};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -24,11 +25,22 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
+        Ranks::refuse_several("replay")?;
         let real = |path: &PathBuf| path.canonicalize().ok();
         if self.out.as_ref().and_then(real).is_some_and(|out| Some(out) == real(&self.file)) {
             return Err(Error::input(
                 "--out names the input, which would be lost. Name another file",
             ));
+        }
+        if let Some(out) = self
+            .out
+            .as_ref()
+            .filter(|out| out.metadata().is_ok_and(|it| it.len() > 0) && !is_own_file(out))
+        {
+            return Err(Error::input(format!(
+                "--out {} is not ferrel's, and would be lost. Name another file",
+                out.display()
+            )));
         }
         let replay = analysis::replay(&self.file, self.process.as_deref(), || {
             self.hardware.choose(&Ranks::ALONE)

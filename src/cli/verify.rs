@@ -3,6 +3,7 @@
 use super::{ConfigArguments, DeviceArguments};
 use crate::Result;
 use crate::analysis::{Test, Verification};
+use crate::compute::Ranks;
 use clap::ValueEnum;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,6 +34,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
+        Ranks::refuse_several("verify")?;
         let mut tests = Test::value_variants().to_vec();
         tests.retain(|test| self.tests.is_empty() || self.tests.contains(test));
         let changes = self.config.set.iter().map(|change| format!("--set={change}").into());

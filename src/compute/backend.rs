@@ -126,7 +126,7 @@ pub trait Backend: Primitives {
     fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>));
     /// Visits the members of a batch in turn, so that they share the item's other loads.
     fn each_member(self, members: usize, body: impl Fn(Index<Self>));
-    /// Walks `count` levels from `first` by `step`. `Fn` forbids any state but what is carried.
+    /// Walks `count` levels from `first` by `step`, 1 or -1. `Fn` forbids any state but what is carried.
     fn sweep<C: Carry<Self>>(
         self,
         first: usize,

@@ -202,6 +202,7 @@ impl Plan {
         self.scratch.end = field.range().end.next_multiple_of(LANES);
         self.values = self.values.max(self.scratch.end);
         if self.poison {
+            let tiling = Tiling { tiles, halo: 0, ..tiling };
             self.launch(Fill { tiling, field, value: f64::NAN })?;
         }
         Ok(field)

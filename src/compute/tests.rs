@@ -307,6 +307,13 @@ fn every_other_kind_of_unsafe_kernel_is_refused() {
     });
     refused!("before it is written", Tiling::columns, => |at, f| {
         let array = at.array("array", LEVELS);
+        at.downward(0..LEVELS, (), |k, ()| {
+            at.store(array, k, 1.0.into());
+            at.store(f.output, k, at.gather(array, at.load(f.input, k)));
+        })
+    });
+    refused!("before it is written", Tiling::columns, => |at, f| {
+        let array = at.array("array", LEVELS);
         at.each_level(1..LEVELS, |k| at.store(array, k, 1.0.into()));
         at.each_level(0..LEVELS, |k| at.store(f.output, k, at.load(array, k)))
     });

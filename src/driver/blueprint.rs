@@ -75,7 +75,7 @@ struct Planner<'a> {
 
 impl Blueprint {
     pub fn new(config: &Config) -> Result<Self> {
-        Self::whole(Settings::new(config, None)?)
+        Self::whole(Settings::new(config, None, &Ranks::ALONE)?)
     }
 
     /// For one rank.

@@ -48,7 +48,7 @@ pub struct Budget {
     pub now: Totals,
     /// At the last budget in the log, and that budget's time in seconds.
     pub logged: (Totals, u64),
-    /// By process and field, in words.
+    /// By `process/field`.
     pub breaches: BTreeMap<String, BreachTotals>,
     /// The water residual since the last report, and the step that added most to it.
     pub unreported: f64,

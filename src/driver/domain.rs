@@ -115,15 +115,19 @@ fn levels_of_file(
 /// A branch stays on its parent's grid. It takes the map and the coefficients from there.
 fn refuse_other_grid(document: &Document, options: &GridOptions, parent: &Restart) -> Result<()> {
     let (header, path) = (parent.file.header(), parent.file.path().display());
-    let (ne, count) = (header.ne, header.levels.count());
+    let (ne, map, count) = (header.ne, header.cubed_sphere_map, header.levels.count());
     let advice = format!(
-        "a branch stays on the grid of {path}, ne{ne} with {count} levels. Give that, or leave the key out"
+        "a branch stays on the grid of {path}, ne{ne} on map {map} with {count} levels. Give that, or leave the key out"
     );
     if options.ne.is_some_and(|given| given != ne) {
         Err(document.error("grid.ne", advice))
     } else if document.contains("grid.levels") && chosen_levels(document, options)?.count() != count
     {
         Err(document.error("grid.levels", advice))
+    } else if document.is_from_set("grid.cubed_sphere_map")
+        && options.cubed_sphere_map != header.cubed_sphere_map
+    {
+        Err(document.error("grid.cubed_sphere_map", advice))
     } else {
         Ok(())
     }

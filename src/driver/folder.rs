@@ -34,8 +34,8 @@ pub fn remove(files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         .try_for_each(|file| fs::remove_file(&file).map_err(|cause| Error::writing(&file, cause)))
 }
 
-/// The files of an earlier run, restarts first: removed in that order, they never leave a restart
-/// without its logs. Refuses a folder in which a run would replace someone else's file.
+/// The files of an earlier run, the pointer and the restarts first: removed in that order, they
+/// never leave a restart without its logs. Refuses a folder in which a run would replace someone else's file.
 pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
     let shown = folder.display();
     if let Some(file) = folder.ancestors().find(|path| path.exists()).filter(|path| !path.is_dir())
@@ -63,6 +63,7 @@ pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
         }
         files.push(folder.join(name));
     }
+    files.sort_by_key(|path| !path.ends_with(RESTART_POINTER));
     files.extend(entries(folder).filter(|path| is_history_file(path) || is_temporary_file(path)));
     Ok(files)
 }

@@ -59,6 +59,12 @@ impl Injection {
         };
         let (entry, member) =
             fields::find(registry, space, &options.field).map_err(|cause| error("field", cause))?;
+        if entry.spec.is_given() {
+            return Err(error(
+                "field",
+                "no process writes this field. Choose one that changes".into(),
+            ));
+        }
         let levels = entry.spec.shape.levels(state.layout.levels).max(state.layout.levels);
         for (key, given, allowed) in [
             (

@@ -46,6 +46,15 @@ impl Log {
     }
 }
 
+/// `length`; or if the log has become shorter than that, the start of its last, broken report.
+fn whole_reports(path: &Path, length: u64) -> u64 {
+    let is_short = path.metadata().is_ok_and(|metadata| metadata.len() < length);
+    let Some(text) = is_short.then(|| fs::read_to_string(path).unwrap_or_default()) else {
+        return length;
+    };
+    text.rfind("\nstep ").map_or(0, |end| end as u64 + 1)
+}
+
 pub struct Logs {
     pub qv: Log,
     pub atm: Log,
@@ -56,7 +65,11 @@ impl Logs {
     pub fn open(folder: &Path, settings: &Settings, lengths: Option<LogLengths>) -> Result<Self> {
         let names: Vec<_> = settings.tracers.iter().map(|tracer| tracer.name.clone()).collect();
         let [qv, atm] = lengths.map_or([0, 0], |lengths| [lengths.qv, lengths.atm]);
-        let qv = Log::open(folder.join("qv.log"), qv, &report::header(&names))?;
+        let qv = Log::open(
+            folder.join("qv.log"),
+            whole_reports(&folder.join("qv.log"), qv),
+            &report::header(&names),
+        )?;
         let atm = Log::open(folder.join("atm.log"), atm, &format!("ferrel {VERSION}\n"))?;
         // An unchanged one is left alone: it may be the very file that the run was started from.
         let (path, text) =

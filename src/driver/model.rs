@@ -37,8 +37,8 @@ pub struct Model {
     steps_done: u64,
     /// Whether a step has been taken since the state was read.
     has_stepped: bool,
-    /// Whether a branch's restart lacks something that occasional work computes.
-    lacks_fields: bool,
+    /// Whether a branch began without something that such work computes, and has yet to step.
+    pub(super) owes_occasional_work: bool,
     /// Of the last step.
     tallies: Tallies,
     /// Whether the physics' fields show the present state.
@@ -96,7 +96,8 @@ impl Model {
         let lacks = |file: &crate::io::RestartFile| {
             registry.restarted().any(|it| !file.has(&it.stored_spec().name))
         };
-        let lacks_fields = origin.as_ref().is_some_and(|origin| lacks(&origin.file));
+        let owes_occasional_work =
+            origin.as_ref().is_some_and(|it| it.record.owes_occasional_work || lacks(&it.file));
         let (budget, steps_done) = match origin.filter(|_| settings.is_resumed) {
             Some(resumed) => (resumed.record.budget, resumed.record.steps_done),
             None => (monitor.open(&tallies), 0),
@@ -118,7 +119,7 @@ impl Model {
             injection,
             steps_done,
             has_stepped: false,
-            lacks_fields,
+            owes_occasional_work,
             tallies,
             is_refreshed: false,
         })
@@ -158,7 +159,7 @@ impl Model {
 
     /// Whether work that comes every this many steps is due in the next one.
     pub(super) fn is_due(&self, steps: u64) -> bool {
-        self.step_number().is_multiple_of(steps) || (self.lacks_fields && !self.has_stepped)
+        self.step_number().is_multiple_of(steps) || self.owes_occasional_work
     }
 
     pub(super) fn act(&mut self, action: &Action, is_repeat: bool) -> Result<()> {
@@ -192,7 +193,7 @@ impl Model {
             self.device.run(&self.programs.start)?;
             return self.device.wait().and(verdict);
         }
-        (self.tallies, self.has_stepped) = (tallies, true);
+        (self.tallies, self.has_stepped, self.owes_occasional_work) = (tallies, true, false);
         self.steps_done += 1;
         Ok(())
     }

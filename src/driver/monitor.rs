@@ -224,7 +224,7 @@ impl Monitor {
     pub fn breaches(&self, budget: &Budget) -> impl Iterator<Item = String> {
         self.watches.iter().filter_map(|watch| {
             let (label, bounds) = (watch.label(), watch.spec.bounds);
-            let BreachTotals { count, mass, worst } = budget.breaches.get(&label)?;
+            let BreachTotals { count, mass, worst } = budget.breaches.get(&watch.key())?;
             let what = format!("{label}: count {count:.0} outside {bounds}, the worst {worst:.3e}");
             Some(match (bounds.action, watch.spec.is_tracer()) {
                 (Action::Repair, true) => {
@@ -238,6 +238,10 @@ impl Monitor {
 }
 
 impl Watch {
+    fn key(&self) -> String {
+        format!("{}/{}", self.process, self.spec.name)
+    }
+
     fn label(&self) -> String {
         format!("process {}, field {}", self.process, self.spec.name)
     }
@@ -246,7 +250,7 @@ impl Watch {
     fn add(&self, tallies: &Tallies, budget: &mut Budget) -> Option<String> {
         let count = Some(tallies.sum(self.tallies.count)).filter(|&count| count > 0.0)?;
         let (bounds, (lowest, highest)) = (self.spec.bounds, tallies.extrema(self.tallies.values));
-        let totals = budget.breaches.entry(self.label()).or_insert(BreachTotals {
+        let totals = budget.breaches.entry(self.key()).or_insert(BreachTotals {
             count: 0.0,
             mass: 0.0,
             worst: lowest,

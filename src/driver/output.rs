@@ -37,34 +37,33 @@ pub fn variables(settings: &Settings, registry: &Registry) -> Result<Vec<Vec<Var
     settings.output.iter().enumerate().map(stream).collect()
 }
 
-/// The coupling steps in `span`, counted from the end of `step`.
-fn interval(settings: &Settings, span: Span, step: u64) -> u64 {
-    let (calendar, seconds) = (settings.time.calendar, settings.step_seconds);
-    (span.seconds(settings.date_after(step), calendar, seconds) as u64 / seconds).max(1)
+/// The coupling steps in `count` spans from the run's start. Months are counted in one go, so that
+/// a short one does not pull the later ones back.
+fn steps_in(settings: &Settings, span: Span, count: u64) -> u64 {
+    let (time, seconds) = (&settings.time, settings.step_seconds);
+    (span.times(count).seconds(time.start, time.calendar, seconds) / seconds as f64).round() as u64
 }
 
 /// Something that happens once in every span from the run's start, however often it is resumed.
 pub struct Recurrence {
     span: Span,
-    next: u64,
+    /// It is next due after this many.
+    count: u64,
 }
 
 impl Recurrence {
     /// Is first due after `step`.
     pub fn after(settings: &Settings, span: Span, step: u64) -> Self {
-        let mut next =
-            if span.is_calendar() { 0 } else { step - step % interval(settings, span, 0) };
-        while next <= step {
-            next += interval(settings, span, next);
+        let mut count = if span.is_calendar() { 0 } else { step / steps_in(settings, span, 1) };
+        while steps_in(settings, span, count) <= step {
+            count += 1;
         }
-        Self { span, next }
+        Self { span, count }
     }
 
     pub fn is_due(&mut self, settings: &Settings, step: u64) -> bool {
-        let is_due = step == self.next;
-        if is_due {
-            self.next += interval(settings, self.span, step);
-        }
+        let is_due = step == steps_in(settings, self.span, self.count);
+        self.count += u64::from(is_due);
         is_due
     }
 }
@@ -82,7 +81,7 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
         });
         let size = if stream.floating_point_precision == Precision::Single { 4.0 } else { 8.0 };
         let snapshots =
-            steps / interval(settings, stream.frequency, 0) + u64::from(!stream.skip_t0_output);
+            steps / steps_in(settings, stream.frequency, 1) + u64::from(!stream.skip_t0_output);
         columns * (24.0 + size * values.sum::<usize>() as f64 * snapshots as f64)
     });
     let state: usize =
@@ -90,7 +89,7 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
     let written = settings
         .restart
         .frequency
-        .map_or(1, |span| steps.div_ceil(interval(settings, span, 0)).max(1));
+        .map_or(1, |span| steps.div_ceil(steps_in(settings, span, 1)).max(1));
     // An old restart goes only once the new one is safe.
     let restarts = written.min((settings.restart.keep.count() as u64).saturating_add(1)) as f64;
     let reports = (100.0 + 83.0 * settings.tracers.len() as f64) * (steps + 1) as f64;
@@ -123,7 +122,7 @@ impl History {
             }
             let recurrence = match settings.is_resumed || options.skip_t0_output {
                 true => Recurrence::after(settings, options.frequency, model.steps_done()),
-                false => Recurrence { span: options.frequency, next: 0 },
+                false => Recurrence { span: options.frequency, count: 0 },
             };
             streams.push((stream, recurrence));
         }

@@ -37,7 +37,10 @@ impl Progress {
     }
 
     pub fn show(&mut self, step: u64, date: impl Display, step_seconds: u64) {
-        let per_step = self.bar.elapsed().as_secs_f64() / (step - self.first).max(1) as f64;
+        if step == self.first {
+            return;
+        }
+        let per_step = self.bar.elapsed().as_secs_f64() / (step - self.first) as f64;
         let left = Duration::try_from_secs_f64(per_step * (self.steps - step) as f64)
             .unwrap_or(Duration::MAX);
         let speed = years_per_day(step_seconds as f64, per_step);

@@ -4,11 +4,12 @@ use super::budget::Budget;
 use super::collect::Names;
 use super::{Model, Settings, output};
 use crate::calendar::Date;
+use crate::compute::Ranks;
 use crate::io::{
-    RestartFile, RestartHeader, is_own_file, restart_files, resumable_restarts, write_restart,
+    RESTART_POINTER, RestartFile, RestartHeader, own_restarts, resumable_restarts, write_restart,
 };
 use crate::process::{Action, Registry};
-use crate::settings::config_differences;
+use crate::settings::{NOT_SET, config_differences};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -20,7 +21,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by
 /// value instead, and input files by their checksums.
-const FREE_KEYS: [&str; 13] = [
+const FREE_KEYS: [&str; 14] = [
     "case",
     "time.duration",
     "time.max_wall_time",
@@ -30,6 +31,7 @@ const FREE_KEYS: [&str; 13] = [
     "restart",
     "checks",
     "inject",
+    "dynamics.statefreq",
     "grid.levels",
     "initial.filename",
     "initial.topography_filename",
@@ -58,10 +60,12 @@ pub struct Record {
     pub step_seconds: u64,
     pub logs: LogLengths,
     pub budget: Budget,
+    /// Whether the next step must do all occasional work, because a branch began without its results.
+    pub owes_occasional_work: bool,
     /// Checksums of the input files, by key.
     pub inputs: BTreeMap<String, String>,
     /// The bounds to which fields are repaired.
-    pub repairs: BTreeMap<String, Vec<String>>,
+    pub repairs: BTreeMap<String, Vec<[f64; 2]>>,
     /// Resolved.
     pub configuration: String,
 }
@@ -84,18 +88,38 @@ impl Restart {
         Ok(Self { file, record })
     }
 
-    /// A folder's newest sound restart, and the faults of any newer ones. An error if it has
-    /// restarts and none is sound.
-    pub fn newest(folder: &Path) -> Result<(Option<Self>, Vec<Error>)> {
-        let mut faults = Vec::new();
-        for path in resumable_restarts(folder) {
+    /// A folder's newest sound restart, and what is wrong with any that should have come before
+    /// it. The root chooses, so that all ranks open the same one even while more are written.
+    pub fn newest(folder: &Path, ranks: &Ranks) -> Result<(Option<Self>, Vec<Error>)> {
+        let (found, faults) =
+            if ranks.is_root() { Self::search(folder)? } else { (None, Vec::new()) };
+        let name = found.as_ref().and_then(|it| it.file.path().file_name()).map(ToOwned::to_owned);
+        match ranks.share(name)?.swap_remove(0) {
+            Some(name) if !ranks.is_root() => Ok((Some(Self::open(&folder.join(name))?), faults)),
+            _ => Ok((found, faults)),
+        }
+    }
+
+    /// An error if the folder has had restarts, and none is sound.
+    fn search(folder: &Path) -> Result<(Option<Self>, Vec<Error>)> {
+        let (paths, astray) = resumable_restarts(folder);
+        let pointer = folder.join(RESTART_POINTER);
+        let astray = astray.map(|name| {
+            format!("{} names `{name}`, which is no restart in that folder", pointer.display())
+        });
+        let mut faults: Vec<_> = astray.map(Error::input).into_iter().collect();
+        for path in paths {
             match Self::open(&path) {
                 Ok(restart) => return Ok((Some(restart), faults)),
+                Err(fault) if RestartFile::is_newer(&path) => return Err(fault),
                 Err(fault) => faults.push(fault),
             }
         }
         let Some(fault) = faults.first() else { return Ok((None, faults)) };
-        Err(Error::input(format!("{fault}\nNo restart in {} is sound.", folder.display())))
+        Err(Error::input(format!(
+            "{fault}.\nNo restart in {} is sound. Put one back, or start again with --overwrite",
+            folder.display()
+        )))
     }
 
     /// Refuses to resume with anything changed that would change the results.
@@ -110,6 +134,8 @@ impl Restart {
         };
         let mut changes: Vec<_> = differences
             .into_iter()
+            // A key that an older version lacked is no change, unless the user sets it.
+            .filter(|(key, before, _)| before != NOT_SET || settings.document.contains(key))
             .filter(|(key, ..)| !is_free(key))
             .map(|(key, before, now)| format!("`{key}` was {before} and is now {now}"))
             .collect();
@@ -118,8 +144,10 @@ impl Restart {
             changes.push("`grid.levels` gives other levels".into());
         }
         let (before, now) = (&self.record.repairs, repairs(registry));
-        let changed =
-            before.keys().chain(now.keys()).find(|&name| before.get(name) != now.get(name));
+        let changed = before
+            .keys()
+            .chain(now.keys().filter(|&name| settings.checks.contains_key(name)))
+            .find(|&name| before.get(name) != now.get(name));
         if let Some(name) = changed.filter(|_| changes.is_empty()) {
             changes.push(format!("`checks.{name}` repairs to other bounds"));
         }
@@ -152,7 +180,7 @@ impl Restart {
     }
 }
 
-fn repairs(registry: &Registry) -> BTreeMap<String, Vec<String>> {
+fn repairs(registry: &Registry) -> BTreeMap<String, Vec<[f64; 2]>> {
     let mut repairs: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for spec in registry
         .entries
@@ -160,7 +188,7 @@ fn repairs(registry: &Registry) -> BTreeMap<String, Vec<String>> {
         .map(|entry| &entry.spec)
         .filter(|it| it.bounds.action == Action::Repair)
     {
-        repairs.entry(spec.name.to_string()).or_default().push(spec.bounds.to_string());
+        repairs.entry(spec.name.to_string()).or_default().push([spec.bounds.min, spec.bounds.max]);
     }
     repairs
 }
@@ -193,6 +221,7 @@ pub fn write(
         step_seconds: settings.step_seconds,
         logs,
         budget: model.budget.clone(),
+        owes_occasional_work: model.owes_occasional_work,
         inputs: inputs.clone(),
         repairs: repairs(&model.registry),
         configuration: settings.yaml(),
@@ -210,11 +239,8 @@ pub fn write(
     let keep = settings.restart.keep.count();
     model.on_root(Names::Stored, |source| {
         let path = write_restart(folder, &header, &variables, source)?;
-        for old in restart_files(folder)
-            .iter()
-            .filter(|path| is_own_file(path))
-            .skip_while(|it| **it != path)
-            .skip(keep)
+        for old in
+            own_restarts(folder, &header.case).iter().skip_while(|it| **it != path).skip(keep)
         {
             fs::remove_file(old).map_err(|cause| Error::writing(old, cause))?;
         }

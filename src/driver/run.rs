@@ -7,11 +7,12 @@ use super::output::{History, Recurrence};
 use super::post_mortem::Repeat;
 use super::progress::{Progress, say, years_per_day};
 use super::restart::{self, LogLengths};
+use super::schedule::DYNAMICS;
 use crate::compute::Hardware;
 use crate::constants::SECONDS_PER_DAY;
 use crate::{Error, ErrorKind, Result};
 use indicatif::DecimalBytes;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,7 +38,7 @@ impl Stop {
         let is_signalled = Arc::new(AtomicBool::new(false));
         // A second Ctrl-C ends the run at once. Without a handler, signals act as they always do.
         let _ = signal_hook::flag::register_conditional_default(SIGINT, is_signalled.clone());
-        let _ = [SIGINT, SIGTERM]
+        let _ = [SIGINT, SIGTERM, SIGUSR1]
             .map(|signal| signal_hook::flag::register(signal, is_signalled.clone()));
         // A limit on file size then fails a write, as a full disk does, and does not kill the run.
         let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
@@ -148,6 +149,8 @@ impl Run {
         let foreseen = stop.started.elapsed().as_secs_f64() + 2.0 * (step + restart.max(step));
         let is_late =
             self.model.settings.time.max_wall_time.is_some_and(|limit| foreseen > limit.0);
+        // Every job takes a step, or a limit below the start-up time would requeue for ever.
+        let is_late = is_late && step > 0.0;
         let signal = stop.is_signalled.load(Ordering::Relaxed).then_some("a signal");
         let reason = signal.or(is_late.then_some("time.max_wall_time")).map(String::from);
         Ok(self.model.device.ranks.share(reason)?.into_iter().flatten().next())
@@ -218,19 +221,27 @@ impl Run {
     /// Saves the failed step's start and its column, and adds what became of them to the error.
     fn examine(&mut self, error: Error) -> Error {
         let mut lines = vec![error.to_string()];
-        lines.push(match self.checkpoint(false) {
-            Ok(path) => format!(
+        match self.checkpoint(false) {
+            Ok(path) => lines.push(format!(
                 "The state at the step's start is in {}.",
                 path.unwrap_or_default().display()
-            ),
-            Err(cause) => format!("The state at the step's start was not saved: {cause}."),
-        });
+            )),
+            // The ranks may be out of step now, so nothing more is tried.
+            Err(cause) => {
+                return Error::check(format!(
+                    "{error}\nThe state at the step's start was not saved: {cause}."
+                ));
+            }
+        }
         if let Some(failure) = self.model.failure.clone() {
             let path = self.folder.join(FAILURE_FILE);
             let finding = self.model.repeat_failed_step(&failure, &lines[0]).and_then(|repeat| match repeat {
                 Repeat::Reproduced(_) if self.root.is_none() => Ok(String::new()),
                 Repeat::Reproduced(column) => {
-                    column.write(&path).map(|()| format!("The column is in {}, for `ferrel replay`.", path.display()))
+                    column.write(&path).map(|()| {
+                        let next = if DYNAMICS.contains(&&*failure.owner) { "--resume repeats the step" } else { "`ferrel replay` repeats the process" };
+                        format!("The column is in {}; {next}.", path.display())
+                    })
                 }
                 Repeat::Differed => Ok(format!(
                     "This is not reproducible: the same step, run again, did not fail in the same way. \

@@ -8,7 +8,7 @@ use super::schedule::{Kind, Schedule, process_names, to_yaml};
 use crate::Result;
 use crate::calendar::{Date, Span};
 use crate::cases::BuiltInState;
-use crate::compute::ComputeOptions;
+use crate::compute::{ComputeOptions, Ranks};
 use crate::constants::SECONDS_PER_DAY;
 use crate::grid::{Levels, Projection};
 use crate::io::StreamOptions;
@@ -71,7 +71,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn new(config: &Config, resumed: Option<Restart>) -> Result<Self> {
+    pub(super) fn new(config: &Config, resumed: Option<Restart>, ranks: &Ranks) -> Result<Self> {
         let document = &config.document;
         let known = || SECTIONS.into_iter().chain(process_names());
         let unknown = document.keys().into_iter().find(|key| !known().any(|name| name == key));
@@ -93,8 +93,8 @@ impl Settings {
         let (mut initial, is_resumed) = (read_initial(document)?, resumed.is_some());
         let origin = match (resumed, &mut initial.restart) {
             (None, Some(path)) => {
-                let parent =
-                    open_parent(path).map_err(|cause| document.error("initial.restart", cause))?;
+                let parent = open_parent(path, ranks)
+                    .map_err(|cause| document.error("initial.restart", cause))?;
                 parent.file.path().clone_into(path);
                 Some(parent)
             }
@@ -236,6 +236,11 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
         *file = file.as_ref().map(|file| document.resolve(key, file));
     }
     if initial.restart.is_some() {
+        if document.is_from_set("initial.topography_filename") {
+            let message =
+                "a branch keeps its parent's surface. Leave this or `initial.restart` out";
+            return Err(document.error("initial.topography_filename", message));
+        }
         (initial.state, initial.filename, initial.topography_filename) = (None, None, None);
     } else if initial.filename.is_some() {
         initial.state = None;
@@ -249,12 +254,12 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
 }
 
 /// A restart file, or the last one of a run.
-fn open_parent(path: &Path) -> Result<Restart> {
+fn open_parent(path: &Path, ranks: &Ranks) -> Result<Restart> {
     if !path.is_dir() {
         return Restart::open(path);
     }
     // An older restart would silently be another date, so a damaged last one is refused.
-    match Restart::newest(path)? {
+    match Restart::newest(path, ranks)? {
         (_, faults) if !faults.is_empty() => Err(faults[0].clone()),
         (Some(restart), _) => Ok(restart),
         (None, _) => Err(crate::Error::input(format!(
@@ -283,9 +288,10 @@ fn read_time(
         return Err(document.error("time.ncpl", message));
     }
     if !time.start.exists_in(time.calendar) {
-        let message =
-            format!("the {} calendar has no such day. Change one of the two", time.calendar);
-        return Err(document.error("time.start", message));
+        let (calendar, start) = (time.calendar, time.start);
+        let key = if branch_date.is_some() { "time.calendar" } else { "time.start" };
+        return Err(document
+            .error(key, format!("the {calendar} calendar has no {start}. Change one of the two")));
     }
     let step_seconds = SECONDS_PER_DAY / ncpl;
     let steps = whole_steps(time.duration, &time, step_seconds);

@@ -1,13 +1,14 @@
 //! Starts a run or resumes one. Whatever can refuse the input comes before the folder is touched.
 
-use super::folder::{self, Lock};
+use super::folder::{self, FAILURE_FILE, Lock};
 use super::logs::Logs;
 use super::progress::{Progress, say};
 use super::restart::{self, Restart};
 use super::run::{Ending, Run, Stop};
-use super::{Blueprint, Config, Model, Settings, output};
+use super::{Blueprint, Config, Model, Settings, fields, output};
 use crate::compute::{Hardware, Ranks};
-use crate::io::{is_own_file, is_temporary_file, restart_files, trim_history};
+use crate::grid::Space;
+use crate::io::{is_temporary_file, own_restarts, trim_history};
 use crate::{Error, Result};
 use indicatif::DecimalBytes;
 use std::path::{Path, PathBuf};
@@ -21,30 +22,33 @@ pub enum Earlier {
     Resume,
 }
 
-/// The root finds a folder's newest sound restart, and the others open the same one.
-fn find_restart(
-    ranks: &Ranks,
-    folder: &Path,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Restart>> {
-    let (found, faults) =
-        if ranks.is_root() { Restart::newest(folder)? } else { (None, Vec::new()) };
-    warnings
-        .extend(faults.iter().map(|fault| format!("an earlier restart is taken, because {fault}")));
-    let name =
-        found.as_ref().and_then(|restart| restart.file.path().file_name()).map(ToOwned::to_owned);
-    match ranks.share(name)?.swap_remove(0) {
-        Some(name) if !ranks.is_root() => Restart::open(&folder.join(name)).map(Some),
-        _ => Ok(found),
-    }
+/// Removes what a run wrote after its restart, apart from its logs. Returns warnings.
+fn cut_back(folder: &Path, restart: &Path, model: &Model) -> Result<Vec<String>> {
+    let own = own_restarts(folder, &model.settings.case);
+    let newer = &own[..own.iter().position(|path| path == restart).unwrap_or(0)];
+    let is_stale = |path: &PathBuf| is_temporary_file(path) || path.ends_with(FAILURE_FILE);
+    folder::remove(newer.iter().cloned().chain(folder::entries(folder).filter(is_stale)))?;
+    let damaged = trim_history(folder, model.steps_done() * model.settings.step_seconds)?;
+    let removed =
+        newer.iter().map(|path| format!("the later restart {} is removed", path.display()));
+    let damaged =
+        damaged.iter().map(|path| format!("{} was cut short, and lacks snapshots", path.display()));
+    Ok(removed.chain(damaged).collect())
 }
 
-/// Removes what a run wrote after this restart, apart from its logs.
-fn cut_back(folder: &Path, restart: &Path, elapsed_seconds: u64) -> Result<()> {
-    let newer = restart_files(folder).into_iter().take_while(|path| path != restart);
-    folder::remove(newer.filter(|path| is_own_file(path)))?;
-    folder::remove(folder::entries(folder).filter(|path| is_temporary_file(path)))?;
-    trim_history(folder, elapsed_seconds)
+/// A branch's constants that its parent's restart overrules.
+fn idle_constants(blueprint: &Blueprint) -> impl Iterator<Item = String> {
+    let Blueprint { settings, registry, .. } = blueprint;
+    let parent = settings.origin.as_ref().filter(|_| !settings.is_resumed);
+    let is_held = move |name: &&String| {
+        let field =
+            fields::find(registry, Space::Elements, name).map(|(entry, _)| entry.stored_spec());
+        parent.is_some_and(|it| it.file.has(field.as_ref().map_or(name, |spec| &spec.name)))
+    };
+    let idle = settings.initial.constants.keys().filter(is_held);
+    idle.map(|name| {
+        format!("initial.constants.{name} has no effect, since the restart holds that field")
+    })
 }
 
 /// Runs a case in `named`, or else in the first free `out/<case>-<n>`.
@@ -58,11 +62,14 @@ pub fn run(
     let own_folder = named.filter(|_| ranks.is_root());
     let lock = own_folder.map(Lock::take).transpose()?.flatten();
     let old_files = own_folder.map(folder::earlier_run).transpose()?.unwrap_or_default();
-    let resumed = match named {
-        Some(folder) if earlier == Earlier::Resume => find_restart(ranks, folder, &mut warnings)?,
-        _ => None,
+    let (resumed, faults) = match named {
+        Some(folder) if earlier == Earlier::Resume => Restart::newest(folder, ranks)?,
+        _ => (None, Vec::new()),
     };
-    let blueprint = Blueprint::whole(Settings::new(config, resumed)?)?;
+    let blueprint = Blueprint::whole(Settings::new(config, resumed, ranks)?)?;
+    warnings
+        .extend(faults.iter().map(|fault| format!("another restart is taken, because {fault}")));
+    warnings.extend(idle_constants(&blueprint));
     let (settings, description) = (&blueprint.settings, blueprint.describe());
     let inputs =
         if ranks.is_root() { restart::input_checksums(settings) } else { Default::default() };
@@ -82,15 +89,21 @@ pub fn run(
         } else if length < restart.record.logs.qv {
             warnings.push("qv.log lacks reports from before the restart".into());
         }
-    } else if let Some(folder) =
-        named.filter(|_| earlier == Earlier::Refuse && !old_files.is_empty())
-    {
-        let folder = folder.display();
-        return Err(Error::input(format!(
-            "--out {folder} holds a run. Add --resume or --overwrite, or name another folder"
-        )));
-    } else {
+    } else if let Some(folder) = named.filter(|_| !old_files.is_empty()) {
         folder::spare_inputs(&old_files, settings)?;
+        let folder = folder.display();
+        match earlier {
+            Earlier::Refuse => {
+                let message = format!(
+                    "--out {folder} holds a run. Add --resume or --overwrite, or name another folder"
+                );
+                return Err(Error::input(message));
+            }
+            Earlier::Resume => {
+                warnings.push(format!("{folder} has no restart yet, so the run starts afresh"))
+            }
+            Earlier::Overwrite => {}
+        }
     }
     let resumed = resumed.map(|restart| (restart.file.path().to_owned(), restart.record.logs));
     let model = Model::build(blueprint, choose_hardware()?)?;
@@ -103,9 +116,7 @@ pub fn run(
     std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
     let _lock = if lock.is_some() { lock } else { Lock::take(&folder)? };
     match &resumed {
-        Some((path, _)) => {
-            cut_back(&folder, path, model.steps_done() * model.settings.step_seconds)?
-        }
+        Some((path, _)) => warnings.extend(cut_back(&folder, path, &model)?),
         None if old_files.is_empty() && folder.join("qv.log").exists() => {
             return Err(Error::input(format!(
                 "another run has just used {}. Give each its own --out",

@@ -38,17 +38,26 @@ pub fn is_history_file(path: &Path) -> bool {
 }
 
 /// Drops every snapshot after `elapsed_seconds` or half written, and the files left with none.
-pub fn trim_history(folder: &Path, elapsed_seconds: u64) -> Result<()> {
-    let files = dated_files(folder, is_history_series);
-    files.iter().filter(|path| is_own_file(path)).try_for_each(|path| trim(path, elapsed_seconds))
+/// Returns the files that were cut short before that time.
+pub fn trim_history(folder: &Path, elapsed_seconds: u64) -> Result<Vec<PathBuf>> {
+    let mut damaged = Vec::new();
+    for path in dated_files(folder, is_history_series).into_iter().filter(|path| is_own_file(path))
+    {
+        if trim(&path, elapsed_seconds)? {
+            damaged.push(path);
+        }
+    }
+    Ok(damaged)
 }
 
-fn trim(path: &Path, elapsed_seconds: u64) -> Result<()> {
+fn trim(path: &Path, elapsed_seconds: u64) -> Result<bool> {
     let file = Reader::open_unfinished(path)?;
     let whole = 0..file.whole_records();
     let days = file.stored("time", &[whole])?;
-    let is_kept = |days: &&f64| (*days * SECONDS_PER_DAY as f64).round() <= elapsed_seconds as f64;
-    let kept = days.iter().take_while(is_kept).count();
+    let seconds = |days: &f64| (days * SECONDS_PER_DAY as f64).round() as u64;
+    let kept = days.iter().take_while(|days| seconds(days) <= elapsed_seconds).count();
+    let ends_early = days.last().is_none_or(|last| seconds(last) < elapsed_seconds);
+    let is_damaged = ends_early && file.dimension("time") > Some(days.len());
     if kept == 0 {
         fs::remove_file(path).map_err(|cause| Error::writing(path, cause))
     } else if file.dimension("time") == Some(kept) && !file.has_excess() {
@@ -63,4 +72,5 @@ fn trim(path: &Path, elapsed_seconds: u64) -> Result<()> {
             kept - 1
         )))
     }
+    .map(|()| is_damaged)
 }

@@ -21,6 +21,6 @@ pub use history_layout::Description;
 pub use initial::{InitialFile, read_topography};
 pub use layout::{Layout, Variable, is_own_file, is_reserved_name};
 pub use restart::{RestartFile, RestartHeader, write_restart};
-pub use restart_files::{RESTART_POINTER, restart_files, resumable_restarts};
+pub use restart_files::{RESTART_POINTER, own_restarts, restart_files, resumable_restarts};
 pub use source::{Sink, Source};
 pub use vertical::read_levels;

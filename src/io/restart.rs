@@ -145,6 +145,11 @@ impl RestartFile {
         }
     }
 
+    /// Whether the file is in a format that only a later version reads, which is no damage.
+    pub fn is_newer(path: &Path) -> bool {
+        Reader::open(path).is_ok_and(|file| stored_version(&file) > Some(FORMAT_VERSION))
+    }
+
     pub fn path(&self) -> &Path {
         self.file.path()
     }
@@ -168,8 +173,12 @@ impl RestartFile {
     }
 }
 
+fn stored_version(file: &Reader) -> Option<i32> {
+    file.attribute(None, VERSION_ATTRIBUTE)?.parse().ok()
+}
+
 fn check_version(file: &Reader) -> Result<()> {
-    match file.attribute(None, VERSION_ATTRIBUTE).and_then(|text| text.parse().ok()) {
+    match stored_version(file) {
         Some(FORMAT_VERSION) => Ok(()),
         Some(version) if version > FORMAT_VERSION => Err(file.error(format!(
             "has restart format version {version}, but this ferrel reads only {FORMAT_VERSION}. \

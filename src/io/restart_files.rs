@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::history_files::dated_files;
+use super::layout::is_own_file;
 use crate::Result;
 use crate::calendar::Date;
 use crate::files::write_text;
@@ -24,8 +25,16 @@ pub fn restart_files(folder: &Path) -> Vec<PathBuf> {
     dated_files(folder, |series| series.strip_suffix(".r").is_some_and(|case| !case.is_empty()))
 }
 
-/// The restart that the pointer names and all earlier ones; or all, if it names none.
-pub fn resumable_restarts(folder: &Path) -> Vec<PathBuf> {
+/// A case's own restarts, newest first: not a user's copies under other names, nor another model's.
+pub fn own_restarts(folder: &Path, case: &str) -> Vec<PathBuf> {
+    let mut files = dated_files(folder, |series| series.strip_suffix(".r") == Some(case));
+    files.retain(|path| is_own_file(path));
+    files
+}
+
+/// The restart that the pointer names and all earlier ones; or all, if it names none of them. In
+/// that case the text of the pointer comes too, if it has any.
+pub fn resumable_restarts(folder: &Path) -> (Vec<PathBuf>, Option<String>) {
     let mut files = restart_files(folder);
     let pointer = folder.join(RESTART_POINTER);
     let bytes = pointer.is_file().then(|| fs::read(pointer).ok()).flatten().unwrap_or_default();
@@ -36,5 +45,6 @@ pub fn resumable_restarts(folder: &Path) -> Vec<PathBuf> {
         let names = [line, line.trim()].map(|name| folder.join(name).canonicalize().ok());
         files.iter().position(|file| file.canonicalize().is_ok_and(|it| names.contains(&Some(it))))
     });
-    files.split_off(named.unwrap_or(0))
+    let astray = text.trim().lines().next().filter(|_| named.is_none()).map(String::from);
+    (files.split_off(named.unwrap_or(0)), astray)
 }

@@ -68,7 +68,9 @@ pub struct Breaches {
 pub struct Checked {
     pub entry: Entry,
     pub breaches: Option<Breaches>,
-    bound: String,
+    /// For each member, in words: that it be finite, and within its bounds. They differ by member,
+    /// since a device keeps one value for each condition and place.
+    conditions: Vec<[String; 2]>,
 }
 
 impl Checked {
@@ -79,16 +81,22 @@ impl Checked {
             values: plan.extrema(),
             mass: plan.sum(),
         });
-        Self { entry: entry.clone(), breaches, bound: format!("must lie in {bounds}") }
+        let components: &[&str] =
+            if entry.spec.components == 1 { &[""] } else { &[" to the east", " to the north"] };
+        let conditions = components
+            .iter()
+            .map(|it| [format!("must be finite{it}"), format!("must lie in {bounds}{it}")]);
+        Self { entry: entry.clone(), breaches, conditions: conditions.collect() }
     }
 
     #[inline(always)]
     fn run<B: Backend>(&self, at: B, member: usize, k: Index<B>, weights: Weights) {
         let Entry { spec, shown, .. } = &self.entry;
-        let value = at.load(shown.member(member), k);
+        let (value, [finite, within]) =
+            (at.load(shown.member(member), k), &self.conditions[member]);
         let inside = value.at_least(spec.bounds.min) & value.at_most(spec.bounds.max);
         let Some(breaches) = self.breaches else {
-            let bound = if spec.bounds == Bounds::NONE { "must be finite" } else { &self.bound };
+            let bound = if spec.bounds == Bounds::NONE { finite } else { within };
             return at.require(
                 inside & value.finite(),
                 value,
@@ -96,12 +104,7 @@ impl Checked {
                 Condition { field: &spec.name, bound },
             );
         };
-        at.require(
-            value.finite(),
-            value,
-            k,
-            Condition { field: &spec.name, bound: "must be finite" },
-        );
+        at.require(value.finite(), value, k, Condition { field: &spec.name, bound: finite });
         at.when(!inside & value.finite(), (), |()| {
             self.breach(at, (member, k), value, breaches, weights)
         });

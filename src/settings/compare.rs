@@ -6,6 +6,9 @@ use serde_yaml::Value;
 
 use super::DEFAULT_PREFIX;
 
+/// Stands for the value of a key that one side lacks.
+pub const NOT_SET: &str = "not set";
+
 /// Each differing key as `--set` would name it, then its value in `a` and in `b`.
 pub fn config_differences(a: &Value, b: &Value) -> Vec<(String, String, String)> {
     let sides = [a, b].map(|config| {
@@ -15,7 +18,7 @@ pub fn config_differences(a: &Value, b: &Value) -> Vec<(String, String, String)>
     });
     let keys: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).collect();
     let differing = keys.into_iter().filter(|&key| sides[0].get(key) != sides[1].get(key));
-    let shown = |side: usize, key: &str| sides[side].get(key).cloned().unwrap_or("not set".into());
+    let shown = |side: usize, key: &str| sides[side].get(key).cloned().unwrap_or(NOT_SET.into());
     differing.map(|key| (key.clone(), shown(0, key), shown(1, key))).collect()
 }
 

@@ -12,7 +12,7 @@ mod tests;
 mod yaml;
 
 pub use assignment::DEFAULT_PREFIX;
-pub use compare::config_differences;
+pub use compare::{NOT_SET, config_differences};
 pub(crate) use declare::options;
 pub use declare::{OptionHelp, Options};
 pub use document::Document;

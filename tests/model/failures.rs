@@ -102,8 +102,12 @@ fn one_ulp_after_any_process_is_traced_to_it() {
 #[test]
 fn verify_passes_a_sound_case_and_names_an_injected_ulp() {
     let sandbox = Sandbox::new();
-    let ranks = if cfg!(feature = "mpi") { "pem  pass" } else { "pem  not run" };
-    let passes = ["rep  pass", "pet  pass", ranks, "ers  pass", "erp  pass", "dev  pass"];
+    let [pem, erp] = if cfg!(feature = "mpi") {
+        ["pem  pass", "erp  pass"]
+    } else {
+        ["pem  not run", "erp  not run"]
+    };
+    let passes = ["rep  pass", "pet  pass", pem, "ers  pass", erp, "poisoned"];
     sandbox.ferrel("verify idealized", &small(&[])).ends(0, &passes);
     let spoiled = inject("remap", "qv", "ulps: 1");
     let words = ["rep  fail", "step 2", "process remap", "field qv"];

@@ -129,6 +129,7 @@ fn a_silent_rank_is_named_and_a_signal_to_one_rank_stops_all() {
         (2, Signal::STOP, 3, "error: rank 2 has been silent"),
         (0, Signal::STOP, 3, "error: rank 0 has been silent"),
         (1, Signal::TERM, 4, "stopped by a signal"),
+        (2, Signal::USR1, 4, "stopped by a signal"),
     ] {
         let (sandbox, changes) =
             (Sandbox::new(), small(&["time.duration=1 year", "compute.timeout=4"]));

@@ -153,6 +153,55 @@ fn a_branch_gives_its_parents_bits_or_takes_other_physics() {
 }
 
 #[test]
+fn resume_loses_nothing_that_a_user_moved_or_copied() {
+    let run = Run::small(&[]);
+    let (sandbox, log) = (&run.sandbox, run.qv_log());
+    let resume = || {
+        sandbox.ferrel(
+            "run idealized --out run --resume",
+            &small(&["time.duration=4 steps", "restart.keep=1"]),
+        )
+    };
+    fs::rename(sandbox.path(RESTART_AT_3), sandbox.path("archived.nc")).unwrap();
+    resume().ends(2, &["rpointer.atm", "idealized.r.0001-01-01-10800.nc"]);
+    assert_eq!(run.qv_log(), log);
+
+    let copies = ["run/mine.r.0001-01-01-10800.nc", "run/mine.r.0001-01-02-00000.nc"];
+    for name in [RESTART_AT_3, copies[0], copies[1]] {
+        fs::copy(sandbox.path("archived.nc"), sandbox.path(name)).unwrap();
+    }
+    sandbox.write("run/qv.log", &log[..log.len() - 30]);
+    resume().ends(0, &["qv.log lacks"]);
+    assert!(copies.iter().all(|name| sandbox.path(name).exists()));
+    assert_eq!(run.reported_steps(), [0.0, 1.0, 2.0, 4.0]);
+}
+
+#[test]
+fn a_branch_that_adds_radiation_computes_it_at_once_even_if_it_first_stops() {
+    let run = Run::small(&["processes=[dynamics]", "time.duration=1 step"]);
+    let branch = |steps| {
+        small(&[
+            "initial.restart=run",
+            "radiation.rad_frequency=3",
+            "output.state.frequency=1 step",
+            steps,
+        ])
+    };
+    run.sandbox.ferrel("run idealized --out whole", &branch("time.duration=2 steps")).ends(0, &[]);
+    for steps in ["time.duration=0 steps", "time.duration=2 steps"] {
+        run.sandbox.ferrel("run idealized --out parts --resume", &branch(steps)).ends(0, &[]);
+    }
+    run.sandbox.assert_same_results("whole", "parts");
+}
+
+#[test]
+fn months_are_counted_from_the_start() {
+    let time = "time={start: 2024-01-31, calendar: gregorian, duration: 3 months, ncpl: 1}";
+    let run = Run::small(&[time, "processes=[]", "output.state.frequency=1 month", "restart=null"]);
+    assert_eq!(run.values("time"), [0.0, 29.0, 60.0, 90.0]);
+}
+
+#[test]
 fn signals_and_the_wall_clock_stop_a_run_with_a_restart() {
     for stop in [Some(Signal::TERM), Some(Signal::INT), None] {
         let sandbox = Sandbox::new();

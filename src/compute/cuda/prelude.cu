@@ -36,7 +36,8 @@ PRIMITIVE double assembled(const double* __restrict__ field, int levels, int lev
 PRIMITIVE u64 canonical_bits(double x) { return x != x ? 0x7ff8000000000000ull : __double_as_longlong(x); }
 
 // Keeps the first failure. Words are inverted, so that they start at zero. Each byte of the value
-// rides behind the same key, so all eight atomics choose the same failure.
+// rides behind the same key, so all eight atomics choose the same failure, as long as no kernel
+// tests two values under one condition at one place.
 __device__ __noinline__ void fail(u64* verdict, unsigned sequence, u64 condition, u64 column, u64 level, double value) {
     const u64 launch = ~u64(sequence);
     if (column == NO_NODE || *(volatile u64*)verdict > launch) return;

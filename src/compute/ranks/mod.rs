@@ -121,6 +121,16 @@ impl Ranks {
         Ok(Self::linked(rank, count, Box::new(wire)))
     }
 
+    /// Refuses a command that knows nothing of ranks, if a launcher has started several.
+    pub fn refuse_several(command: &str) -> Result<()> {
+        match launched() {
+            Some((_, count @ 2..)) => Err(Error::input(format!(
+                "`ferrel {command}` was started as {count} ranks. Start it alone, with no launcher"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Rank 0 writes the files and speaks to the user.
     pub fn is_root(&self) -> bool {
         self.rank == 0

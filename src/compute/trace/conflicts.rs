@@ -24,10 +24,12 @@ pub(super) struct Access {
     pub levels: Range<usize>,
     /// The halo that it reads through.
     pub halo: Option<usize>,
+    /// The level, as a symbol plus an offset.
+    pub index: (Option<u32>, isize),
     pub own_member: bool,
     /// Phases of a column kernel are separated by barriers.
     pub phase: u32,
-    /// Whether some lanes may skip it.
+    /// Whether some lanes, or all, may skip it.
     pub masked: bool,
 }
 
@@ -65,7 +67,7 @@ fn conflict(write: &Access, other: &Access, extent: Extent) -> Option<String> {
 /// Whether every level that `read` takes from a private array was stored before it.
 pub(super) fn is_initialised(read: &Access, earlier: &[Access]) -> bool {
     let sure = |write: &&Access| {
-        let same_round = write.phase != read.phase || write.levels == read.levels;
+        let same_round = write.phase != read.phase || write.index == read.index;
         write.write && write.field == read.field && !write.masked && same_round
     };
     read.levels.clone().all(|level| earlier.iter().filter(sure).any(|w| w.levels.contains(&level)))

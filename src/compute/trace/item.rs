@@ -71,9 +71,10 @@ impl Trace {
             reach,
             halo,
             levels: level.first.max(0) as usize..(level.last + 1).max(0) as usize,
+            index: (level.symbol, level.offset),
             own_member: member.symbol == Some(MEMBER) && member.offset == 0,
             phase: self.phase,
-            masked: self.masked,
+            masked: self.masked || self.repeats == 0,
         };
         let private_read = field.storage == Storage::Private && !access.write;
         if private_read && !conflicts::is_initialised(&access, &self.accesses) {
@@ -85,6 +86,9 @@ impl Trace {
 
     /// The CUDA expression for this lane's global column.
     fn column(&mut self) -> String {
+        if self.extent.tiling.columns.tiles != self.extent.tiling.tiles {
+            self.refuse("its tiles do not match their columns".into());
+        }
         format!("{}[tile * 16 + lane]", self.parameter(Parameter::Map(self.extent.tiling.columns)))
     }
 }
@@ -234,7 +238,11 @@ impl Backend for Tracer {
         need_all_lanes("assembly");
         let (place, level) = (place.into(), level.0);
         Real(real(with_trace(|trace| {
-            let copies = trace.extent.tiling.copies;
+            let copies = trace
+                .extent
+                .tiling
+                .copies
+                .filter(|map| map.tiles == trace.extent.tiling.tiles && map.per_lane > 1);
             let base = trace.access(place, level, Use::Remote(copies), &[Storage::Lanes]);
             let copies = copies.map(|map| trace.parameter(Parameter::Map(map))).unwrap_or_default();
             let levels = place.field.levels;
@@ -311,6 +319,9 @@ impl Backend for Tracer {
         start: C,
         body: impl Fn(Index<Self>, C) -> C,
     ) -> C {
+        if step.abs() != 1 {
+            with_trace(|trace| trace.refuse("a sweep skips levels".into()));
+        }
         let round = fresh();
         let opening =
             format!("#pragma unroll 8\nfor (int {round} = 0; {round} < {count}; ++{round})");

@@ -93,12 +93,12 @@ fn the_pointer_chooses_among_restarts_ordered_by_date() {
     fs::write(&files[1], "").unwrap();
     fs::write(folder.join("a.r.0001-01-02.nc"), "").unwrap();
     assert_eq!(restart_files(folder), files);
-    assert_eq!(resumable_restarts(folder), files[2..]);
+    assert_eq!(resumable_restarts(folder).0, files[2..]);
     let edited = "\u{feff}\r\n ./a.b c.r.9999-12-31-00000.nc \r\n";
     for (text, first) in [(edited, 1), ("gone.r.0001-01-01-00000.nc", 0), ("", 0)] {
         fs::write(folder.join(RESTART_POINTER), text).unwrap();
-        assert_eq!(resumable_restarts(folder), files[first..]);
+        assert_eq!(resumable_restarts(folder).0, files[first..]);
     }
     fs::remove_file(folder.join(RESTART_POINTER)).unwrap();
-    assert_eq!(resumable_restarts(folder), files);
+    assert_eq!(resumable_restarts(folder).0, files);
 }
