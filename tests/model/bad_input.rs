@@ -25,7 +25,7 @@ fn bad_settings_are_refused() {
         ("time.duration=3 fortnights", &["time.duration", "fortnights", "days"]),
         ("time.start=0001-02-30", &["time.start", "not a date"]),
         ("dynamics.se_tstep=700", &["se_tstep", "does not divide", "Use 600"]),
-        ("dynamics={se_tstep: 600, dt_remap_factor: 4}", &["groups of 4", "Use 450"]),
+        ("dynamics={se_tstep: 600, dt_remap_factor: 4}", &["dt_remap_factor", "Use 450"]),
         ("dynamics={dt_remap_factor: 3, dt_tracer_factor: 2}", &["dt_tracer_factor"]),
         ("dynamics.nu=-1", &["dynamics.nu", "out of range"]),
         ("dynamics.nu=.nan", &["dynamics.nu"]),

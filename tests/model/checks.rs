@@ -108,7 +108,7 @@ fn a_repair_is_logged_once_with_the_mass_that_it_added() {
     assert_eq!(run.snapshots("qv")[2][PLACE], 0.0);
     let air = run.snapshots("pseudo_density")[2][PLACE] * run.values("area")[COLUMN - 1];
     let log = run.atm_log();
-    assert_holds(&log, &["repaired: process remap, field qv: 1 value"]);
+    assert_holds(&log, &["repaired: process remap, field qv: count 1 "]);
     let added = numbers_after(&log, "mass added");
     assert_eq!(added.len(), 1);
     assert!((added[0] / (1e-9 * air / (4.0 * PI * GRAVITY)) - 1.0).abs() < 1e-6, "{log}");

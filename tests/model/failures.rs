@@ -56,7 +56,7 @@ fn replay_fails_as_the_run_did() {
     let bound = format!("checks.T_mid.min={}", (coldest(2) + coldest(3)) / 2.0);
     let run = Run::attempt("idealized", &small(&[&changes[..], &[&bound]].concat()));
     run.outcome.ends(1, &["step 3", "process radiation"]);
-    let value = format!("value {:?}", numbers_after(&run.outcome.text, "value ")[0]);
+    let value = format!("value {:?}", numbers_after(&run.outcome.text, ", value ")[0]);
     run.sandbox
         .ferrel("replay run/failure.nc", &[])
         .ends(1, &["check failed: process radiation", &value, "the run's bits"]);
