@@ -78,10 +78,6 @@ pub struct Patch {
     pub cube: Cube,
     pub share: Share,
     /// The global element of each tile: the interior, the rest of the rank's own, then the halo.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "only a halo of two rings is read by element")
-    )]
     pub elements: Vec<usize>,
     pub nodes: Vec<Node>,
     /// Every column of the rank's own elements, in global order. Ranks that share a column each

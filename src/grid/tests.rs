@@ -9,6 +9,8 @@ pub struct TestBed {
     pub plan: Plan,
     pub layout: Layout,
     pub patch: Patch,
+    /// The entries of any maps beside the layout's.
+    pub maps: Vec<(Map, Vec<u32>)>,
     ranks: Ranks,
 }
 
@@ -17,10 +19,10 @@ impl TestBed {
         Self::on(&Ranks::ALONE, Patch::new(Cube(ne), projection, &Ranks::ALONE, 1), levels)
     }
 
-    fn on(ranks: &Ranks, patch: Patch, levels: usize) -> Self {
+    pub fn on(ranks: &Ranks, patch: Patch, levels: usize) -> Self {
         let mut plan = Plan::new(true);
         let layout = Layout::new(&mut plan, &patch.share, patch.columns.len(), levels);
-        Self { plan, layout, patch, ranks: ranks.clone() }
+        Self { plan, layout, patch, maps: Vec::new(), ranks: ranks.clone() }
     }
 
     /// Puts the plan on a device, and returns that with all that was planned as one program.
@@ -28,9 +30,8 @@ impl TestBed {
         let mut plan = std::mem::replace(&mut self.plan, Plan::new(true));
         let program = plan.finish_program("test");
         let hardware = Hardware::choose(&self.ranks, choice, Some(threads)).unwrap();
-        let device =
-            Device::new(hardware, plan, self.layout.maps(&self.patch), &ComputeOptions::default());
-        (device.unwrap(), program)
+        let maps = self.layout.maps(&self.patch).into_iter().chain(self.maps.drain(..));
+        (Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap(), program)
     }
 }
 
