@@ -139,6 +139,7 @@ pub trait Backend: Primitives {
     fn when<C: Carry<Self>>(self, mask: Mask<Self>, start: C, body: impl Fn(C) -> C) -> C;
     /// Repeats `body`, for each lane, while `unfinished` holds, but at most `cap` times.
     /// Kernels use [`Backend::repeat_while`], which also reports a lane that reaches the cap.
+    /// Between the phases of a column kernel, the body may have phases of its own.
     fn repeat_up_to<C: Carry<Self>>(
         self,
         cap: usize,

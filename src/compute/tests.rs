@@ -214,6 +214,24 @@ fn a_lane_iterates_by_itself_and_a_capped_loop_fails() {
 }
 
 #[test]
+fn a_loop_of_phases_leaves_each_column_when_it_is_done() {
+    kernel!(HalveColumn, Tiling::columns, => |at, fields| {
+        let column = at.array("column", LEVELS);
+        at.each_level(0..LEVELS, |k| at.store(column, k, at.load(fields.input, k)));
+        let sum = || at.downward(0..LEVELS, Real::from(0.0), |k, sum| sum + at.load(column, k));
+        at.repeat_while(("halving", 0.into(), 9), sum(), |sum| sum.above(LEVELS as f64), |_| {
+            at.each_level(0..LEVELS, |k| at.store(column, k, 0.5 * at.load(column, k)));
+            sum()
+        });
+        at.each_level(0..LEVELS, |k| at.store(fields.output, k, at.load(column, k)))
+    });
+    let halved = run::<HalveColumn>(&[0.5, 20.0, 7.0, 3.0]);
+    assert!(halved.output.chunks(4).all(|lanes| lanes == [0.5, 0.625, 0.875, 0.75]));
+    assert!(halved.failure.is_none());
+    assert_eq!(run::<HalveColumn>(&[1.0, 513.0]).failure.unwrap().field, "halving");
+}
+
+#[test]
 fn phases_share_arrays_and_a_gathered_level_is_clamped() {
     kernel!(Phases, Tiling::columns, => |at, fields| {
         let sums = at.array("sums", LEVELS);

@@ -8,6 +8,7 @@ mod operators;
 mod options;
 mod parabola;
 mod remap;
+mod semi_lagrangian;
 mod state;
 mod stepper;
 #[cfg(test)]

@@ -70,9 +70,27 @@ impl<B: Backend, R: Into<Real<B>>> Mul<R> for Vector<B> {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Planet {
+    /// m
+    pub radius: f64,
+    /// 1/s
+    pub rotation: f64,
+}
+
+impl Planet {
+    pub const EARTH: Self = Self { radius: EARTH_RADIUS, rotation: EARTH_ROTATION };
+
+    /// `2 / a^2`, which spares solid-body rotation from viscosity.
+    pub fn rigid_rotation(self) -> f64 {
+        2.0 / (self.radius * self.radius)
+    }
+}
+
 /// The shape of the elements, on the device.
 #[derive(Clone, Copy)]
 pub struct Geometry {
+    pub planet: Planet,
     /// The two gradients of [`Metric`], its Jacobian, and one over that, in place of levels.
     terms: Field,
     /// Steradians.
@@ -86,6 +104,7 @@ impl Geometry {
     pub fn new(plan: &mut Plan, layout: &Layout) -> Self {
         let mut field = |name, levels| plan.field(name, layout.elements, levels, 1).read_only();
         Self {
+            planet: Planet::EARTH,
             terms: field("metric", 6),
             area: field("area", 1),
             share: field("share", 1),
@@ -100,13 +119,13 @@ impl Geometry {
         write(self.terms, &|node, term| {
             let ([[a, b], [c, d]], jacobian) =
                 (patch.nodes[node].stretch, patch.nodes[node].jacobian());
-            let scale = jacobian * EARTH_RADIUS;
+            let scale = jacobian * self.planet.radius;
             [d / scale, -b / scale, -c / scale, a / scale, jacobian, 1.0 / jacobian][term]
         })?;
         write(self.area, &|node, _| patch.nodes[node].area)?;
         write(self.share, &|node, _| patch.nodes[node].area / patch.column_of(node).area)?;
         write(self.coriolis, &|node, _| {
-            2.0 * EARTH_ROTATION * libm::sin(patch.column_of(node).latitude)
+            2.0 * self.planet.rotation * libm::sin(patch.column_of(node).latitude)
         })
     }
 
@@ -119,6 +138,7 @@ impl Geometry {
             jacobian: term(4),
             inverse_jacobian: term(5),
             share: at.load(self.share, 0),
+            rigid_rotation: self.planet.rigid_rotation(),
         }
     }
 }
@@ -132,6 +152,7 @@ pub struct Metric<B: Backend> {
     inverse_jacobian: Real<B>,
     /// This element's part of each node's area.
     pub share: Real<B>,
+    pub rigid_rotation: f64,
 }
 
 impl<B: Backend> Metric<B> {
@@ -183,14 +204,11 @@ impl<B: Backend> Metric<B> {
         self.weak_divergence(self.gradient(scalar))
     }
 
-    /// `grad div v - curl curl v + 2 v / a^2`. The last term spares solid-body rotation.
+    /// `grad div v - curl curl v + 2 v / a^2`
     #[inline]
     pub fn vector_laplacian(&self, vector: Vector<B>) -> Vector<B> {
         self.weak_gradient(self.divergence(vector))
             + self.weak_gradient(self.curl(vector)).turned()
-            + vector * RIGID_ROTATION
+            + vector * self.rigid_rotation
     }
 }
-
-/// 2 / a^2
-pub const RIGID_ROTATION: f64 = 2.0 / (EARTH_RADIUS * EARTH_RADIUS);

@@ -3,7 +3,7 @@
 //! Hyperviscosity is a forward step of `-nu div(V grad(Laplacian))`, assembled after each of its
 //! two passes. It acts on theta, not on `theta dp`, so within it [`Air::theta_dp`] holds theta.
 
-use super::operators::{Metric, RIGID_ROTATION, Vector};
+use super::operators::{Metric, Vector};
 use super::state::{Air, AirFields, State};
 use super::transport::Average;
 use super::{Dycore, DynamicsOptions};
@@ -216,7 +216,7 @@ impl Kernel for SecondPass {
             metric.vector_laplacian(first.wind)
         } else {
             // V acts on scalars, so the wind is diffused as three Cartesian components.
-            (0..3_usize).fold(first.wind * RIGID_ROTATION, |sum, n| {
+            (0..3_usize).fold(first.wind * metric.rigid_rotation, |sum, n| {
                 let axis = Vector { east: at.load(basis, 2 * n), north: at.load(basis, 2 * n + 1) };
                 sum + axis * diffuse(axis.dot(first.wind))
             })

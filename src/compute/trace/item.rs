@@ -111,7 +111,10 @@ fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
         with_trace(|trace| (trace.scope, trace.phase) = (scope, trace.phase + 1));
     };
     enter(scope);
+    // A lane that has left the loop skips the work, but still comes to the barriers.
+    emit(with_trace(|trace| trace.looping).map_or("{".into(), |lanes| format!("if ({lanes}) {{")));
     let result = body();
+    emit("}");
     enter(Scope::Column);
     result
 }
@@ -166,16 +169,30 @@ fn carrying<C: Carry<Tracer>>(
     body: impl FnOnce(C) -> C,
 ) -> C {
     let copy = |values: C, kind: &str| values.zip(values, &mut |a, _| Real(define(kind, a.0)));
-    once(|| {
-        let variables = copy(start, "double");
-        nested(opening, rounds, masked, || {
-            variables.zip(body(copy(variables, "const double")), &mut |variable, next| {
-                emit(format_args!("{} = {};", variable.0, next.0));
-                variable
-            });
+    let variables = copy(start, "double");
+    nested(opening, rounds, masked, || {
+        variables.zip(body(copy(variables, "const double")), &mut |variable, next| {
+            emit(format_args!("{} = {};", variable.0, next.0));
+            variable
         });
-        variables
-    })
+    });
+    variables
+}
+
+/// One round of a loop between phases. Every row of the block holds the same values, and goes
+/// round until the last lane is done.
+fn round_of_phases<C: Carry<Tracer>>(
+    unfinished: Mask<Tracer>,
+    carried: C,
+    body: impl FnOnce(C) -> C,
+) -> C {
+    let outer = with_trace(|trace| trace.looping);
+    let lanes = outer.map_or(unfinished, |outer| unfinished & Mask(outer));
+    emit(format_args!("if (!__syncthreads_or({})) break;", lanes.0));
+    with_trace(|trace| trace.looping = Some(lanes.0));
+    let next = body(carried);
+    with_trace(|trace| trace.looping = outer);
+    next.zip(carried, &mut |new, old| lanes.select(new, old))
 }
 
 /// Declares a register that collects a tally, and is flushed when the kernel ends.
@@ -325,17 +342,18 @@ impl Backend for Tracer {
         let round = fresh();
         let opening =
             format!("#pragma unroll 8\nfor (int {round} = 0; {round} < {count}; ++{round})");
-        carrying(start, (opening, count, false), |carried| {
+        let round_body = |carried| {
             let symbol = define("const int", format_args!("{first} + {round} * {step}"));
             let ends = [first as isize, first as isize + (count as isize - 1) * step];
             let (first, last) =
                 if count == 0 { (0, -1) } else { (ends[0].min(ends[1]), ends[0].max(ends[1])) };
             body(Index(Count { symbol: Some(symbol.0), offset: 0, first, last }), carried)
-        })
+        };
+        once(|| carrying(start, (opening, count, false), round_body))
     }
 
     fn when<C: Carry<Self>>(self, mask: Mask<Self>, start: C, body: impl Fn(C) -> C) -> C {
-        carrying(start, (format!("if ({})", mask.0), 1, true), body)
+        once(|| carrying(start, (format!("if ({})", mask.0), 1, true), body))
     }
 
     fn repeat_up_to<C: Carry<Self>>(
@@ -349,6 +367,9 @@ impl Backend for Tracer {
         let opening =
             format!("#pragma unroll 1\nfor (int {round} = 0; {round} < {cap}; ++{round})");
         carrying(start, (opening, 1, true), |carried| {
+            if with_trace(|trace| trace.scope) == Scope::Column {
+                return round_of_phases(unfinished(carried), carried, &body);
+            }
             emit(format_args!("if (!{}) break;", unfinished(carried).0));
             body(carried)
         })

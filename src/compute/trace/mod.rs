@@ -57,6 +57,8 @@ pub(super) struct Trace {
     phase: u32,
     loop_depth: u32,
     masked: bool,
+    /// Inside a loop that holds phases: the lanes that are still in it.
+    looping: Option<symbols::Symbol>,
     /// How often the current line runs in the launch.
     repeats: u64,
     fault: Option<String>,
@@ -107,6 +109,7 @@ impl Trace {
             phase: 0,
             loop_depth: 0,
             masked: false,
+            looping: None,
             repeats: (items * LANES) as u64,
             fault: None,
         }
