@@ -21,3 +21,5 @@ tracers:
   - {name: q9, pattern: checkerboard}
   - {name: q10, pattern: checkerboard}
 processes: [dynamics]
+dynamics:
+  enable_energy_fixer: false

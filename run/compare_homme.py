@@ -9,22 +9,36 @@ from typing import Any
 
 import netCDF4  # type: ignore[import]
 
-# Pa, by day. A viscosity that is wrong by 10% gives 0.46 and 13.
-LIMITS = {5: 0.5, 10: 4.0}
 LAST_DAY = 10
-# From 0 at the top, as in the reference's names.
-LEVEL = 23
-HOMME_NAMES = {
-    "T_mid": "T_mid",
-    "U": "U",
-    "V": "V",
-    "ramp": "ramp_eulerian",
-    "hill": "hill_eulerian",
-}
+# At the last day, by the number of columns. At ne8, a viscosity that is wrong by 10% gives 13 Pa.
+PS_LIMITS = {3458: 4.0, 13826: 7.0}
+FIELD_LIMITS = {"T_mid": 0.025, "U": 0.035, "V": 0.035}
+# Of the rms of HOMME's own.
+W_LIMIT = 0.05
 
 
-def rms(difference: Any, area: Any) -> float:
-    return math.sqrt((area * difference**2).sum() / area.sum())
+def rms(values: Any, area: Any) -> float:
+    return math.sqrt((area * values**2).sum() / area.sum())
+
+
+def differences(ours: Any, homme: Any) -> list[tuple[str, float, float]]:
+    """Each one's label, size and limit."""
+    area = homme["area"][:]
+    found = []
+    for day in range(LAST_DAY + 1):
+        limit = PS_LIMITS[len(area)] if day == LAST_DAY else math.inf
+        found.append((f"day {day:2}, ps in Pa", rms(ours["ps"][day] - homme["ps"][day], area), limit))
+    # The reference's names count levels from 0.
+    for stored in (name for name in homme.variables if "_at_lev_" in name):
+        name, level = stored.replace("_eulerian", "").split("_at_lev_")
+        expected = homme[stored][-1]
+        gap = rms(ours[name][LAST_DAY, :, int(level)] - expected, area)
+        label = f"day {LAST_DAY}, {name} at level {int(level) + 1}"
+        if name == "w_int":
+            found.append((f"{label}, over its rms", gap / rms(expected, area), W_LIMIT))
+        else:
+            found.append((f"{label} in {ours[name].units}", gap, FIELD_LIMITS.get(name, math.inf)))
+    return found
 
 
 def compare(history: str, reference: str) -> int:
@@ -32,23 +46,14 @@ def compare(history: str, reference: str) -> int:
         # A mask would leave missing values out of the sums.
         ours.set_auto_mask(False)
         homme.set_auto_mask(False)
-        area = homme["area"][:]
         days = list(range(LAST_DAY + 1))
-        if list(ours["time"][:]) != days or ours["area"].shape != area.shape:
-            print("error: the run must be 10 days at ne8, written daily", file=sys.stderr)
+        if list(ours["time"][:]) != days or ours["area"].shape != homme["area"].shape:
+            print("error: the run must be 10 days on HOMME's grid, written daily", file=sys.stderr)
             return 2
-        ps = [rms(ours["ps"][day] - homme["ps"][day], area) for day in days]
-        for day in days:
-            print(f"day {day:2}, ps: {ps[day]:.2g} Pa")
-        for name, theirs in HOMME_NAMES.items():
-            expected = homme[f"{theirs}_at_lev_{LEVEL}"][-1]
-            gap = rms(ours[name][LAST_DAY, :, LEVEL] - expected, area)
-            print(f"day {LAST_DAY}, {name} at level {LEVEL + 1}: {gap:.2g} {ours[name].units}")
-
-    failed = [day for day, limit in LIMITS.items() if not ps[day] <= limit]
-    for day in failed:
-        print(f"check failed: ps is over {LIMITS[day]} Pa out at day {day}", file=sys.stderr)
-    return 1 if failed else 0
+        found = differences(ours, homme)
+    for label, size, limit in found:
+        print(f"{label}: {size:.2g}" + ("" if size <= limit else f"; check failed: over {limit}"))
+    return 0 if all(size <= limit for _, size, limit in found) else 1
 
 
 if __name__ == "__main__":

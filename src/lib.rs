@@ -8,7 +8,7 @@
 //! let mut model = Model::new(&config, DeviceChoice::Cpu, None)?;
 //! model.step()?;
 //! let surface_pressure = model.field("ps")?;
-//! assert_eq!(surface_pressure.len(), 218);
+//! assert_eq!(surface_pressure.len(), 96);
 //! # Ok::<(), ferrel::Error>(())
 //! ```
 

@@ -202,12 +202,7 @@ fn run(
     let entry = |spec: &FieldSpec, field: Field| {
         let bounds =
             checks.get(&*spec.name).map_or(spec.bounds, |change| spec.bounds.changed_by(change));
-        Entry {
-            spec: spec.clone().bounds(bounds),
-            space: Space::Columns,
-            stored: field,
-            shown: field,
-        }
+        Entry::new(spec.clone().bounds(bounds), Space::Columns, field)
     };
     let mut entries: Vec<_> =
         tracers.iter().enumerate().map(|(n, spec)| entry(spec, all_tracers.member(n))).collect();

@@ -14,16 +14,16 @@ fn geopotential(state: BuiltInState, column: &Column, sigma: f64) -> f64 {
         let gas_constant = DRY_GAS_CONSTANT * (1.0 - air.vapour) + VAPOUR_GAS_CONSTANT * air.vapour;
         gas_constant * air.temperature * slice
     };
-    state.surface_geopotential(column) + (0..SLICES).map(thickness).sum::<f64>()
+    state.base_geopotential(column) + (0..SLICES).map(thickness).sum::<f64>()
 }
 
 #[test]
 fn zonal_states_are_in_gradient_wind_balance() {
-    use BuiltInState::{Aquaplanet, BaroclinicWave, JablonowskiWilliamson};
+    use BuiltInState::{Aquaplanet, BaroclinicWave, JablonowskiWilliamson, MoistBaroclinicWave};
     let any = Cube(2).locate(Projection::Bilinear, 0);
     // Opposite the baroclinic waves' trigger.
     let at = |latitude| Column { latitude, longitude: 200_f64.to_radians(), ..any };
-    for state in [Aquaplanet, BaroclinicWave, JablonowskiWilliamson] {
+    for state in [Aquaplanet, BaroclinicWave, MoistBaroclinicWave, JablonowskiWilliamson] {
         let (mut imbalance, mut largest_force) = (0_f64, 0_f64);
         for latitude in (-85..=85).step_by(10).map(|degrees| f64::from(degrees).to_radians()) {
             for sigma in [0.01, 0.08, 0.2, 0.5, 0.85, 0.99] {
@@ -41,4 +41,20 @@ fn zonal_states_are_in_gradient_wind_balance() {
         assert!(largest_force > 1e4, "{state:?} has no jet");
         assert!(imbalance < 1e-4 * largest_force, "{state:?}: {imbalance} of {largest_force}");
     }
+}
+
+#[test]
+fn the_ground_cuts_a_state_off_where_its_geopotential_is_the_grounds() {
+    use BuiltInState::*;
+    let column =
+        Column { latitude: 0.6, longitude: 1.5, ..Cube(2).locate(Projection::Bilinear, 0) };
+    for state in
+        [Aquaplanet, MoistBaroclinicWave, JablonowskiWilliamson, RestingMountain, MountainWave]
+    {
+        for height in [-4e3, 500.0, 5e4] {
+            let found = geopotential(state, &column, state.ground(&column, Some(height)).sigma);
+            assert!((found - height).abs() < 0.1, "{state:?}: {found} for {height}");
+        }
+    }
+    assert_eq!(JablonowskiWilliamson.ground(&column, None).sigma, 1.0);
 }

@@ -7,7 +7,7 @@ use crate::driver::{Blueprint, say};
 use indicatif::DecimalBytes;
 use std::process::ExitCode;
 
-/// Validates a case, and prints its schedule, time steps and need of memory and disk
+/// Validates a case, and prints its schedule, time steps, stability and need of memory and disk
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -28,6 +28,7 @@ impl Arguments {
         };
         say(blueprint.describe());
         notes.iter().for_each(say);
+        blueprint.warnings().for_each(|warning| say(format_args!("warning: {warning}")));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -117,6 +117,14 @@ pub trait Backend: Primitives {
     /// Loads each lane from the node, in any tile, that `map` names for it.
     fn load_mapped(self, place: impl Into<Place<Self>>, map: Map, level: Index<Self>)
     -> Real<Self>;
+    /// Gives each lane all the values of a tile of its own choice, among those that `map` lists
+    /// for this one. `choice` counts from 0, and is clamped as in [`Backend::gather`].
+    fn load_chosen(
+        self,
+        place: impl Into<Place<Self>>,
+        choice: (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> [Real<Self>; LANES];
     /// Loads each lane from a level of its own, clamped to the column; NaN reads level 0.
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self>;
     /// A private array of a column kernel. On a GPU it lives in shared memory.

@@ -7,7 +7,7 @@ use super::memory::COPIES;
 use super::plan::Launch;
 use super::ranks::Staging;
 use super::tally::Verdict;
-use super::{Field, Hardware, LANES, Map, NO_NODE, Plan, Program, Ranks, Tallies};
+use super::{Field, Hardware, LANES, Map, NO_NODE, Plan, Program, Ranks, Reduction, Tallies};
 use crate::calendar::Seconds;
 use crate::settings::options;
 use crate::{Error, Result};
@@ -57,6 +57,8 @@ pub(super) trait Runtime: Send {
     fn mark(&mut self) -> Result<()>;
     /// Waits for the queue, then hands over and clears the tallies and the verdict.
     fn wait(&mut self) -> Result<Outcome>;
+    /// Likewise for some of the tallies' words alone.
+    fn take_words(&mut self, words: Range<usize>) -> Result<Vec<Vec<u64>>>;
 
     fn staging(&self, values: usize) -> Result<Staging>;
     /// Queues the move of a halo to or from the host.
@@ -80,6 +82,8 @@ pub struct Failure {
     /// The global column and the level, from 0.
     pub column: usize,
     pub level: usize,
+    /// Whether the column is a point of the elements, and not one of the physics'.
+    pub is_in_elements: bool,
     /// The first rank that found it.
     pub rank: usize,
 }
@@ -182,6 +186,9 @@ impl Device {
 
     /// The interior tiles run while the halo travels, and the others once it has come.
     fn launch(&mut self, number: usize) -> Result<()> {
+        if let Some(reduction) = self.launches[number].reduction {
+            self.settle(reduction)?;
+        }
         let (runtime, launch, sequence) =
             (&mut *self.runtime, &self.launches[number], self.sequence);
         let (tiling, job) = (launch.extent.tiling, |tiles| Job { launch, number, sequence, tiles });
@@ -203,17 +210,29 @@ impl Device {
         runtime.launch(job(tiling.interior..tiling.tiles))
     }
 
-    /// Waits for all that is queued, and joins every rank's findings.
-    pub fn wait(&mut self) -> Result<(Tallies, Option<Failure>)> {
-        let Outcome { parts, verdict, seconds } = self.runtime.wait()?;
-        let own = Tallies::join(parts, &self.extrema_words);
+    fn settle(&mut self, reduction: Reduction) -> Result<()> {
+        let parts = self.runtime.take_words(reduction.words())?;
+        let taken = Reduction { first_word: 0, ..reduction };
+        let tallies = self.join(parts, &taken.extrema_words().collect::<Vec<_>>())?;
+        self.write(reduction.table, &taken.values(&tallies))
+    }
+
+    /// Joins the words of all threads and ranks, on every rank.
+    fn join(&self, parts: Vec<Vec<u64>>, extrema_words: &[usize]) -> Result<Tallies> {
+        let own = Tallies::join(parts, extrema_words);
         let parts = self.ranks.gather(bytemuck::cast_slice(&own.words).to_vec())?;
         let all = Tallies::join(
             parts.iter().map(|part| bytemuck::pod_collect_to_vec(part)),
-            &self.extrema_words,
+            extrema_words,
         );
         let words = self.ranks.broadcast(bytemuck::cast_slice(&all.words).to_vec())?;
+        Ok(Tallies { words: bytemuck::pod_collect_to_vec(&words) })
+    }
 
+    /// Waits for all that is queued, and joins every rank's findings.
+    pub fn wait(&mut self) -> Result<(Tallies, Option<Failure>)> {
+        let Outcome { parts, verdict, seconds } = self.runtime.wait()?;
+        let tallies = self.join(parts, &self.extrema_words)?;
         let verdicts = self.ranks.share(verdict)?.into_iter().zip(0..);
         let first = verdicts.filter_map(|(verdict, rank)| Some((verdict?, rank))).min();
         let failure = first.and_then(|(verdict, rank)| {
@@ -222,14 +241,16 @@ impl Device {
             let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
             let (column, level) = (verdict.column as usize, verdict.level);
             let value = f64::from_bits(verdict.value_bits);
-            Some(Failure { owner: launch.owner.clone(), field, bound, value, column, level, rank })
+            let (owner, is_in_elements) =
+                (launch.owner.clone(), launch.extent.tiling.copies.is_some());
+            Some(Failure { owner, field, bound, value, column, level, is_in_elements, rank })
         });
         for (launches, seconds) in self.queued.drain(..).zip(seconds) {
             self.times[launches.start].1 += seconds;
             self.times[launches].iter_mut().for_each(|time| time.0 += 1);
         }
         self.sequence = 0;
-        Ok((Tallies { words: bytemuck::pod_collect_to_vec(&words) }, failure))
+        Ok((tallies, failure))
     }
 
     /// Clears the timers. With `profiling` they time each kernel, which slows a small grid.

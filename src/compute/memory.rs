@@ -107,6 +107,12 @@ impl Field {
         Self { offset, members: self.members - first, ..self }
     }
 
+    /// The first `count` members.
+    pub fn first_members(self, count: usize) -> Self {
+        assert!(count <= self.members);
+        Self { members: count, ..self }
+    }
+
     /// The member that a kernel is working on.
     #[inline(always)]
     pub fn of<B: Backend>(self, member: Index<B>) -> Place<B> {

@@ -17,6 +17,7 @@ mod memory;
 mod plan;
 mod ranks;
 mod real;
+mod reduction;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -34,4 +35,5 @@ pub use memory::{Field, LANES, Map, NO_NODE, Place, Tiling};
 pub use plan::{CopyField, Fill, Plan, Program};
 pub use ranks::Ranks;
 pub use real::{Index, Mask, Real};
+pub use reduction::Reduction;
 pub use tally::{Extrema, Hash, Sum, Tallies};

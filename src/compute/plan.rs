@@ -6,7 +6,7 @@ use super::halo::{Exchange, Halo, HaloRead, Peer, Share};
 use super::memory::{COPIES, Storage};
 use super::tally::Verdict;
 use super::trace::{self, Trace};
-use super::{Backend, Extent, Extrema, Field, Hash, Kernel, LANES, Map, Sum, Tiling};
+use super::{Backend, Extent, Extrema, Field, Hash, Kernel, LANES, Map, Reduction, Sum, Tiling};
 use crate::Result;
 use std::ops::Range;
 
@@ -20,6 +20,7 @@ pub(super) struct Launch {
     pub kernel: Box<dyn RunOnCpu>,
     /// What it needs from other ranks first.
     pub exchange: Option<Exchange>,
+    pub reduction: Option<Reduction>,
 }
 
 /// Kernels of one plan that run one after another.
@@ -39,6 +40,8 @@ pub struct Plan {
     pub(super) halo_nodes: Vec<(Map, Vec<u32>)>,
     /// What the open program has exchanged, and not written since.
     fresh: Vec<HaloRead>,
+    /// What the next launch must wait for.
+    unsettled: Option<Reduction>,
     pub(super) tables: Vec<(Field, Vec<f64>)>,
     pub(super) launches: Vec<Launch>,
     /// The first launch of the open program.
@@ -58,6 +61,7 @@ impl Plan {
             halos: Vec::new(),
             halo_nodes: Vec::new(),
             fresh: Vec::new(),
+            unsettled: None,
             tables: Vec::new(),
             launches: Vec::new(),
             program_start: 0,
@@ -108,9 +112,9 @@ impl Plan {
         self.reserve_map(tiling.tiles, 1, Some(source.tiles))
     }
 
-    /// Names a node for each lane, in the halo too, whose tiles `rings` brings whole.
-    pub fn map_with_halo(&mut self, tiling: Tiling, rings: &[Peer]) -> Map {
-        let map = self.reserve_map(tiling.tiles, 1, Some(tiling.tiles + tiling.halo));
+    /// Names `per_lane` nodes for each lane, in the halo too, whose tiles `rings` brings whole.
+    pub fn map_with_halo(&mut self, tiling: Tiling, per_lane: usize, rings: &[Peer]) -> Map {
+        let map = self.reserve_map(tiling.tiles, per_lane, Some(tiling.tiles + tiling.halo));
         Map { halo: self.add_halo(tiling, rings, LANES), ..map }
     }
 
@@ -150,6 +154,18 @@ impl Plan {
             tiles: tiling.tiles,
             ..Field::new(name, Storage::Lanes, levels)
         })
+    }
+
+    /// Like [`Plan::field`], with one value for each tile, not for each lane.
+    pub fn scalar_field(
+        &mut self,
+        name: &'static str,
+        tiling: Tiling,
+        levels: usize,
+        members: usize,
+    ) -> Field {
+        let field = Field::new(name, Storage::Scalars, levels);
+        self.keep(Field { members, tiles: tiling.tiles, ..field })
     }
 
     /// One value for each level, the same in every column.
@@ -227,6 +243,20 @@ impl Plan {
         Hash(self.reserve_words(Hash::WORDS))
     }
 
+    /// Its table lasts, so it goes before any scratch.
+    pub fn reduction(&mut self, sums: usize, extrema: usize) -> Reduction {
+        let table = self.table("totals", vec![0.0; sums + 2 * extrema]);
+        let reduction = Reduction { first_word: self.tally_words, sums, extrema, table };
+        self.reserve_words(reduction.words().len());
+        self.extrema_words.extend(reduction.extrema_words());
+        reduction
+    }
+
+    /// Makes the totals readable from the next launch on. That launch waits for every rank.
+    pub fn settle(&mut self, reduction: Reduction) {
+        self.unsettled = Some(reduction);
+    }
+
     /// Adds a kernel to the open program, unless its trace finds a conflict.
     pub fn launch<K: Kernel>(&mut self, kernel: K) -> Result<()> {
         let (extent, trace) = (kernel.extent(), trace::trace(&kernel)?);
@@ -239,7 +269,8 @@ impl Plan {
         self.fresh.extend(stale);
         self.fresh.retain(|read| !trace.writes_within(read.field));
         let (owner, kernel) = (String::new(), Box::new(kernel));
-        self.launches.push(Launch { name: K::NAME, owner, extent, trace, kernel, exchange });
+        let (name, reduction) = (K::NAME, self.unsettled.take());
+        self.launches.push(Launch { name, owner, extent, trace, kernel, exchange, reduction });
         Ok(())
     }
 

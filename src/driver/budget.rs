@@ -1,6 +1,6 @@
 //! What a run adds up as it goes: global budgets, the water residual, and counts of repairs.
 
-use crate::constants::{GRAVITY, SECONDS_PER_DAY};
+use crate::constants::{GRAVITY, SECONDS_PER_DAY, dynamics::HEAT_CAPACITY};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
@@ -19,6 +19,9 @@ pub struct Totals {
     pub evaporation: f64,
     pub precipitation: f64,
     pub repaired: f64,
+    /// Likewise the energy that the fixer added, if it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<f64>,
 }
 
 pub fn relative(change: f64, whole: f64) -> f64 {
@@ -34,7 +37,7 @@ pub struct Leak {
 }
 
 /// The values of one field that were out of bounds after one process, without failing.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct BreachTotals {
     pub count: f64,
     pub mass: f64,
@@ -80,6 +83,11 @@ impl Budget {
         let per_day = per_second * SECONDS_PER_DAY as f64;
         let unexplained =
             now.water - start.water - (now.evaporation - now.precipitation + now.repaired);
+        let fixed = now.fixed.map(|total| {
+            let added = total - before.fixed.unwrap_or(0.0);
+            let warming = added / (HEAT_CAPACITY * (now.dry_air + now.water));
+            format!("; the fixer added {:.4} W/m2, or {warming:.3e} K", added * per_second)
+        });
         [
             format!(
                 "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day; residual \
@@ -95,9 +103,10 @@ impl Budget {
                 relative(now.dry_air - start.dry_air, start.dry_air),
             ),
             format!(
-                "energy: {:.9e} J/m2; changing by {:.4} W/m2",
+                "energy: {:.9e} J/m2; changing by {:.4} W/m2{}",
                 now.energy * MEAN_MASS,
                 (now.energy - before.energy) * per_second,
+                fixed.unwrap_or_default(),
             ),
         ]
     }

@@ -3,6 +3,7 @@
 
 use super::Model;
 use crate::files::chunks;
+use crate::grid::{Column, PhysicsGrid, Space};
 use crate::io::{Sink, Source};
 use crate::{Error, Result};
 use std::ops::Range;
@@ -14,6 +15,8 @@ pub enum Names {
     Shown,
     /// The memory behind them, as restarts hold it.
     Stored,
+    /// What the window of the stream with this number has gathered.
+    Gathered(usize),
 }
 
 impl Model {
@@ -23,6 +26,8 @@ impl Model {
         names: Names,
         write: impl FnOnce(Source) -> Result<T>,
     ) -> Result<Option<T>> {
+        // Otherwise the time of writing would count for a kernel that is still queued.
+        self.device.wait()?;
         let ranks = self.device.ranks.clone();
         if ranks.is_root() {
             let written = write(&mut |name, sink| {
@@ -40,32 +45,46 @@ impl Model {
         }
     }
 
-    /// The values of the columns that this rank owns.
-    fn own_values(&mut self, name: &str, names: Names) -> Result<Vec<f64>> {
-        let owned = self.patch.columns.iter().filter(|column| self.patch.owns(column));
-        match (name, names) {
-            ("lat", _) => Ok(owned.map(|column| column.latitude.to_degrees()).collect()),
-            ("lon", _) => Ok(owned.map(|column| column.longitude.to_degrees()).collect()),
-            ("area", _) => Ok(owned.map(|column| column.area).collect()),
-            (_, Names::Shown) => self.field(name),
+    /// The values of the columns that this rank owns, and the space that those are of.
+    fn own_values(&mut self, name: &str, names: Names) -> Result<(Space, Vec<f64>)> {
+        let has_points = self.settings.physics_grid() == PhysicsGrid::Pg2;
+        let (space, bare) = match name.strip_suffix("_d").filter(|_| has_points) {
+            Some(bare) => (Space::Elements, bare),
+            None => (Space::Columns, name),
+        };
+        let coordinate =
+            |of: fn(&Column) -> f64| (space, self.patch.owned_in(space).map(of).collect());
+        Ok(match (bare, names) {
+            ("lat", _) => coordinate(|column| column.latitude.to_degrees()),
+            ("lon", _) => coordinate(|column| column.longitude.to_degrees()),
+            ("area", _) => coordinate(|column| column.area),
+            (_, Names::Shown) => (Space::Columns, self.field(name)?),
             (_, Names::Stored) => {
                 let entry =
                     self.registry.restarted().find(|entry| entry.stored_spec().name == name);
-                let entry = entry
+                let place = entry
+                    .map(|entry| (entry.space, entry.stored))
+                    .or_else(|| Some((Space::Columns, self.averages.stored(name)?)))
                     .ok_or_else(|| Error::input(format!("`{name}` is no part of the state")))?;
-                self.layout.read(&mut self.device, &self.patch, (entry.space, entry.stored))
+                (place.0, self.layout.read(&mut self.device, &self.patch, place)?)
             }
-        }
+            (_, Names::Gathered(stream)) => {
+                let (field, divisor) = self.averages.gathered(stream, name, self.steps_done())?;
+                let place = (Space::Columns, field);
+                let values = self.layout.read(&mut self.device, &self.patch, place)?;
+                (place.0, values.into_iter().map(|value| value / divisor).collect())
+            }
+        })
     }
 
     fn feed(&mut self, name: &str, names: Names, sink: Sink) -> Result<()> {
-        let values = self.own_values(name, names)?;
-        let owned = self.patch.columns.iter().filter(|column| self.patch.owns(column));
+        let (space, values) = self.own_values(name, names)?;
+        let owned = self.patch.owned_in(space);
         // Every rank owns at least the inner points of an element.
         let width = values.len() / owned.clone().count();
         let mut rows = owned.zip(values.chunks(width)).peekable();
         let mut written = Ok(());
-        for Range { start: first, end } in chunks(self.patch.cube.column_count(), width) {
+        for Range { start: first, end } in chunks(self.settings.column_count(space), width) {
             // Each column travels behind its place in the chunk.
             let mut message = Vec::new();
             while let Some((column, row)) = rows.next_if(|(column, _)| column.number < end) {

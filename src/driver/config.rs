@@ -9,8 +9,17 @@ macro_rules! built_in {
 }
 
 /// The files of `config/`, by name.
-pub const CASES: &[(&str, &str)] =
-    &built_in!("ne4", "ne30", "idealized", "baroclinic-wave", "held-suarez", "bench-dycore");
+pub const CASES: &[(&str, &str)] = &built_in!(
+    "ne4",
+    "ne30",
+    "idealized",
+    "baroclinic-wave",
+    "held-suarez",
+    "mountain-wave",
+    "resting-mountain",
+    "deformational-flow",
+    "bench-dycore"
+);
 
 /// A model's configuration. Its keys are checked when a [`Model`](crate::Model) is made from it.
 #[derive(Clone, Debug)]
@@ -51,6 +60,16 @@ impl Config {
             }
             _ => self.document.set(assignment),
         }
+    }
+
+    /// Sets a key, unless the user has. What a built-in case says is not the user's.
+    pub(super) fn set_default(&mut self, key: &str, value: &str) -> Result<()> {
+        let path = key.replacen("dynamics", self.dynamics_section(), 1);
+        let is_given = match self.is_built_in {
+            true => self.document.is_from_set(&path),
+            false => self.document.contains(&path),
+        };
+        if is_given { Ok(()) } else { self.set(&format!("{key}={value}")) }
     }
 
     /// EAMxx calls the dynamics `homme`, and so may a file.

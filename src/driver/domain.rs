@@ -1,6 +1,6 @@
 //! Settles the grid and its levels, from the `grid` section and from what the run starts from.
 
-use super::options::{GridOptions, InitialOptions, LevelChoice, PhysicsGrid};
+use super::options::{GridOptions, InitialOptions, LevelChoice};
 use super::restart::Restart;
 use crate::grid::{Cube, Levels, Projection};
 use crate::io::{InitialFile, read_levels};
@@ -28,11 +28,6 @@ impl Domain {
         origin: Option<&Restart>,
     ) -> Result<Self> {
         let mut options: GridOptions = document.get("grid")?;
-        if options.physics_grid != PhysicsGrid::Gll {
-            return Err(
-                document.error("grid.physics_grid", "this version has only `gll`. Use that")
-            );
-        }
         let projection = projection_numbered(options.cubed_sphere_map);
         let projection =
             projection.ok_or_else(|| document.error("grid.cubed_sphere_map", "must be 0 or 2"))?;
@@ -78,7 +73,10 @@ impl Domain {
 
 fn chosen_levels(document: &Document, options: &GridOptions) -> Result<Levels> {
     match &options.levels {
-        LevelChoice::Count(count) => Ok(Levels::from_formula(*count)),
+        &LevelChoice::Count(count) => Ok(match options.top_pressure {
+            Some(top) => Levels::evenly_spaced(count, top),
+            None => Levels::from_formula(count),
+        }),
         LevelChoice::File(path) => {
             read_levels(path).map_err(|cause| document.error("grid.levels", cause))
         }
@@ -117,7 +115,8 @@ fn refuse_other_grid(document: &Document, options: &GridOptions, parent: &Restar
     let (header, path) = (parent.file.header(), parent.file.path().display());
     let (ne, map, count) = (header.ne, header.cubed_sphere_map, header.levels.count());
     let advice = format!(
-        "a branch stays on the grid of {path}, ne{ne} on map {map} with {count} levels. Give that, or leave the key out"
+        "a branch stays on the grid of {path}, ne{ne} on map {map} with {count} levels and physics on {}. Give that, or leave the key out",
+        header.physics_grid
     );
     if options.ne.is_some_and(|given| given != ne) {
         Err(document.error("grid.ne", advice))
@@ -128,6 +127,8 @@ fn refuse_other_grid(document: &Document, options: &GridOptions, parent: &Restar
         && options.cubed_sphere_map != header.cubed_sphere_map
     {
         Err(document.error("grid.cubed_sphere_map", advice))
+    } else if options.physics_grid != header.physics_grid {
+        Err(document.error("grid.physics_grid", advice))
     } else {
         Ok(())
     }

@@ -1,23 +1,26 @@
 //! Allocates the fields that the processes declare, and sees that each input has a source.
 
 use super::Settings;
+use super::planner::Parts;
 use super::schedule::Kind;
 use crate::Result;
-use crate::compute::{Field, Plan};
-use crate::dynamics::Coupling;
+use crate::compute::Plan;
+use crate::constants::dynamics::KAPPA;
 use crate::grid::Space;
 use crate::io::is_reserved_name;
 use crate::physics::SCHEMES;
 use crate::process::standard::*;
-use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Weights};
+use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Role, Weights};
 use crate::settings::{Document, suggestion};
 
 /// The key of `checks` for the global water residual.
 pub const WATER: &str = "water";
 
-pub fn register(settings: &Settings, plan: &mut Plan, coupling: &Coupling) -> Result<Registry> {
+pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<Registry> {
+    let (coupling, entry) = (&parts.coupling, Entry::new);
     let (state, layout) = (&coupling.state, &coupling.state.layout);
-    let entry = |spec, space, field: Field| Entry { spec, space, stored: field, shown: field };
+    // A layer with a depth of its own is warmed at constant volume.
+    let power = if state.air.interfaces.is_some() { 1.0 - KAPPA } else { 1.0 };
     let mut entries = Vec::new();
     // Tracers and pressure come first, because a fault in them also spoils the temperature.
     for (number, tracer) in settings.tracers.iter().enumerate() {
@@ -30,7 +33,11 @@ pub fn register(settings: &Settings, plan: &mut Plan, coupling: &Coupling) -> Re
     entries.extend([
         Entry { shown: state.ps, ..entry(PS, Space::Elements, state.air.dp) },
         entry(HORIZ_WINDS, Space::Elements, state.air.winds),
-        Entry { shown: state.temperature, ..entry(T_MID, Space::Elements, state.air.theta_dp) },
+        Entry {
+            shown: state.temperature,
+            power,
+            ..entry(T_MID, Space::Elements, state.air.theta_dp)
+        },
         entry(PS, Space::Columns, coupling.ps),
         entry(HORIZ_WINDS, Space::Columns, coupling.winds),
         entry(T_MID, Space::Columns, coupling.temperature),
@@ -38,6 +45,18 @@ pub fn register(settings: &Settings, plan: &mut Plan, coupling: &Coupling) -> Re
         entry(P_MID, Space::Columns, coupling.midpoint_pressure),
         entry(P_INT, Space::Columns, coupling.interface_pressure),
     ]);
+    let (interfaces, pending) = (state.air.interfaces, coupling.pending);
+    let of_dynamics = [
+        (W_INT, interfaces.map(|it| it.w)),
+        (PHI_INT, interfaces.map(|it| it.phi)),
+        (PENDING_T_MID, pending.map(|it| it.temperature)),
+        (PENDING_WINDS, pending.map(|it| it.winds)),
+        (FLOW_PHASE, parts.dycore.and_then(|it| it.flow_phase())),
+        (PHIS, Some(state.phis)),
+    ];
+    let present = |(spec, field): (_, Option<_>)| Some(entry(spec, Space::Elements, field?));
+    entries.extend(of_dynamics.into_iter().filter_map(present));
+    entries.extend(coupling.w.map(|w| entry(W_INT.role(Role::Derived), Space::Columns, w)));
     for spec in [PHIS, SIN_LATITUDE].into_iter().chain(physics_fields(settings, &entries)?) {
         let field = plan.field(
             spec.label(),
@@ -101,13 +120,13 @@ fn source_of(field: &str) -> Option<&'static str> {
 
 fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
     for name in settings.tracers.iter().map(|tracer| tracer.name.as_str()) {
-        let twice =
-            registry.in_space(Space::Columns).filter(|entry| entry.spec.name == name).count() > 1;
+        let count = |space| registry.in_space(space).filter(|it| it.spec.name == name).count();
+        let twice = count(Space::Columns).max(count(Space::Elements)) > 1;
         if twice
             || name == WATER
             || name == VTHETA_DP.name
             || WIND_COMPONENTS.contains(&name)
-            || is_reserved_name(name)
+            || is_reserved_name(name, settings.physics_grid())
         {
             let message =
                 format!("`{name}` already names something else. Choose another for the tracer");
@@ -170,6 +189,9 @@ pub fn find<'a>(
         match source_of(name).filter(|_| space == Space::Columns) {
             Some(process) => format!(
                 "`{name}` is computed by `{process}`. List that process, or remove the field"
+            ),
+            None if name == W_INT.name => format!(
+                "`{name}` needs `dynamics` with `theta_hydrostatic_mode: false`. Set that, or remove the field"
             ),
             None => format!("`{name}` is no field here. {}", suggestion(name, names)),
         }

@@ -2,11 +2,12 @@
 
 use super::plausible::Values;
 use super::{Settings, fields};
-use crate::compute::{Device, Ranks};
+use crate::cases::{BuiltInState, Ground};
+use crate::compute::{Device, Field, Ranks};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
-use crate::grid::{Levels, Patch, Space};
-use crate::io::{InitialFile, read_topography};
+use crate::grid::{Layout, Levels, Patch, Space};
+use crate::io::{InitialFile, RestartFile, read_topography};
 use crate::process::standard::*;
 use crate::process::{Entry, FieldSpec, Registry, Role};
 use crate::{Error, Result};
@@ -32,14 +33,26 @@ struct Sources<'a> {
     settings: &'a Settings,
     patch: &'a Patch,
     file: Option<InitialFile>,
+    /// Under a built-in state, for each of the dynamics' points.
+    ground: Vec<Ground>,
     notes: Vec<String>,
+}
+
+fn read_ground(settings: &Settings, patch: &Patch, state: BuiltInState) -> Result<Vec<Ground>> {
+    let numbers = patch.column_numbers(Space::Elements);
+    let path = settings.initial.topography_filename.as_ref();
+    let heights =
+        path.map(|it| read_topography(it, patch.cube.column_count(), &numbers)).transpose()?;
+    let ground =
+        |(place, column)| state.ground(column, heights.as_ref().map(|it: &Vec<_>| it[place]));
+    Ok(patch.columns.par_iter().enumerate().map(ground).collect())
 }
 
 impl Sources<'_> {
     /// A constant wins over a pattern, and that over the file or the built-in state.
-    fn values(&mut self, spec: &FieldSpec, component: usize) -> Result<Values> {
+    fn values(&mut self, (space, spec): (Space, &FieldSpec), component: usize) -> Result<Values> {
         let Settings { initial, levels: hybrid, tracers, .. } = self.settings;
-        let (columns, numbers) = (&self.patch.columns, self.patch.column_numbers());
+        let (columns, numbers) = (self.patch.columns_in(space), self.patch.column_numbers(space));
         let name =
             if spec.name == HORIZ_WINDS.name { WIND_COMPONENTS[component] } else { &spec.name };
         let levels = spec.shape.levels(hybrid.count());
@@ -75,15 +88,18 @@ impl Sources<'_> {
         {
             from_file(file.path(), file.read(name, levels, &numbers)?)
         } else if let Some(state) = initial.state.filter(|_| is_air || is_phis) {
-            tabulate("the built-in state", &|place, k| {
-                let (column, sigma) = (&columns[place], hybrid.hyam[k] + hybrid.hybm[k]);
+            let over =
+                initial.topography_filename.as_ref().map(|it| format!(" over {}", it.display()));
+            tabulate(&format!("the built-in state{}", over.unwrap_or_default()), &|place, k| {
+                let (column, ground) = (&columns[place], self.ground[place]);
+                let sigma = hybrid.hyam[k] + hybrid.hybm[k] * ground.sigma;
                 let noise = state.temperature_noise(initial.seed, column.number, k);
                 match name {
                     "T_mid" => state.air(column, sigma).temperature + noise,
                     "U" => state.air(column, sigma).east_wind,
                     "qv" => state.air(column, sigma).vapour,
-                    "ps" => REFERENCE_PRESSURE,
-                    "phis" => state.surface_geopotential(column),
+                    "ps" => REFERENCE_PRESSURE * ground.sigma,
+                    "phis" => ground.geopotential,
                     _ => 0.0,
                 }
             })
@@ -104,21 +120,20 @@ pub fn each_field(
     mut visit: impl FnMut(&Entry, usize, &[f64]) -> Result<()>,
 ) -> Result<Vec<String>> {
     let path = settings.initial.filename.as_deref().filter(|_| settings.origin.is_none());
+    let state = settings.initial.state.filter(|_| settings.origin.is_none());
     let mut sources = Sources {
         settings,
         patch,
         file: path.map(InitialFile::open).transpose()?,
+        ground: state.map(|it| read_ground(settings, patch, it)).transpose()?.unwrap_or_default(),
         notes: Vec::new(),
     };
-    let is_given = |entry: &&Entry| {
-        settings.origin.as_ref().is_some_and(|it| it.file.has(&entry.stored_spec().name))
-    };
-    for entry in registry.restarted().filter(|entry| !is_given(entry)) {
+    for entry in registry.restarted().filter(|it| !settings.restarts_with(&it.stored_spec().name)) {
         // The physics' bounds are the narrower ones.
         let spec = &registry.find(Space::Columns, &entry.spec.name).unwrap_or(entry).spec;
         for component in 0..spec.components {
-            let values = sources.values(spec, component)?;
-            values.check_bounds(spec, patch, ranks)?;
+            let values = sources.values((entry.space, spec), component)?;
+            values.check_bounds(spec, patch.columns_in(entry.space), ranks)?;
             if spec.name == PS.name {
                 check_thickness(&settings.levels, values.extrema(ranks)?[0], &values.source)?;
             }
@@ -138,34 +153,23 @@ pub fn upload(
 ) -> Result<Vec<String>> {
     let (layout, ranks) = (&state.layout, device.ranks.clone());
     let area = registry.weights(Space::Columns).area;
-    layout.write(device, patch, (Space::Columns, area), |column, _| patch.columns[column].area)?;
+    let columns = patch.columns_in(Space::Columns);
+    layout.write(device, patch, (Space::Columns, area), |column, _| columns[column].area)?;
     if let Some(entry) = registry.find(Space::Columns, &SIN_LATITUDE.name) {
-        let sine = |column: usize, _| libm::sin(patch.columns[column].latitude);
+        let sine = |column: usize, _| libm::sin(columns[column].latitude);
         layout.write(device, patch, (Space::Columns, entry.stored), sine)?;
     }
-    // The dynamics and the physics each have their own `phis`.
-    let homes = |entry: &Entry, field| {
-        std::iter::once((entry.space, field))
-            .chain((entry.spec.name == PHIS.name).then_some((Space::Elements, state.phis)))
-    };
     let stored = settings
         .origin
         .iter()
         .flat_map(|origin| registry.restarted().map(|entry| (&origin.file, entry)));
     for (file, entry) in stored.filter(|(file, entry)| file.has(&entry.stored_spec().name)) {
-        let values = file.read(&entry.stored_spec().name, &patch.column_numbers())?;
-        let (levels, members) = (entry.stored.levels(), entry.stored.members());
-        if values.len() != patch.columns.len() * members * levels {
-            let (path, name) = (file.path().display(), &entry.spec.name);
-            return Err(Error::input(format!(
-                "{path}: its `{name}` has another shape than this run's. Rename one"
-            )));
-        }
-        for member in 0..members {
-            let value = |column: usize, k| values[(column * members + member) * levels + k];
-            homes(entry, entry.stored.member(member))
-                .try_for_each(|home| layout.write(device, patch, home, value))?;
-        }
+        load_stored(
+            device,
+            (layout, patch),
+            (file, &entry.stored_spec().name),
+            (entry.space, entry.stored),
+        )?;
     }
     each_field(settings, registry, (patch, &ranks), |entry, component, values| {
         if entry.spec.name == PS.name {
@@ -173,8 +177,28 @@ pub fn upload(
             return layout.write(device, patch, (Space::Elements, state.air.dp), dp);
         }
         let value = |column: usize, k| values[column * entry.shown.levels() + k];
-        homes(entry, entry.shown.member(component))
-            .try_for_each(|home| layout.write(device, patch, home, value))
+        layout.write(device, patch, (entry.space, entry.shown.member(component)), value)
+    })
+}
+
+/// Sets a field from the restart's variable of this name.
+pub fn load_stored(
+    device: &mut Device,
+    (layout, patch): (&Layout, &Patch),
+    (file, name): (&RestartFile, &str),
+    (space, field): (Space, Field),
+) -> Result<()> {
+    let values = file.read(name, &patch.column_numbers(space))?;
+    let (levels, members) = (field.levels(), field.members());
+    if values.len() != patch.columns_in(space).len() * members * levels {
+        return Err(Error::input(format!(
+            "{}: its `{name}` has another shape than this run's. Rename one",
+            file.path().display()
+        )));
+    }
+    (0..members).try_for_each(|member| {
+        let value = |column: usize, k| values[(column * members + member) * levels + k];
+        layout.write(device, patch, (space, field.member(member)), value)
     })
 }
 

@@ -5,7 +5,7 @@ use super::{Settings, fields};
 use crate::Result;
 use crate::compute::{Device, Field, LANES, Plan, Program};
 use crate::dynamics::{Diagnose, State};
-use crate::grid::{Cube, Patch, Space};
+use crate::grid::{Patch, Space};
 use crate::process::{Entry, Registry, Shape};
 use crate::settings::suggestion;
 
@@ -65,6 +65,14 @@ impl Injection {
                 "no process writes this field. Choose one that changes".into(),
             ));
         }
+        // Of the two remaps, the one that moves this field.
+        let is_of_air =
+            matches!(schedule.slots[slot].kind, Kind::TracerRemap) && !entry.spec.is_tracer();
+        let slot = schedule
+            .slots
+            .iter()
+            .position(|it| is_of_air && matches!(it.kind, Kind::Remap))
+            .unwrap_or(slot);
         let levels = entry.spec.shape.levels(state.layout.levels).max(state.layout.levels);
         for (key, given, allowed) in [
             (
@@ -72,7 +80,7 @@ impl Injection {
                 options.step,
                 settings.first_step() + 1..=settings.first_step() + settings.steps,
             ),
-            ("column", options.column as u64, 1..=Cube(settings.ne).column_count() as u64),
+            ("column", options.column as u64, 1..=settings.column_count(space) as u64),
             ("level", options.level as u64, 1..=levels as u64),
         ] {
             if !allowed.contains(&given) {
@@ -106,7 +114,7 @@ impl Injection {
     pub fn apply(&self, device: &mut Device, patch: &Patch) -> Result<()> {
         // Every rank must queue the same programs, whether or not it holds the column.
         device.run(&self.diagnose)?;
-        let Some(held) = patch.find(self.column) else { return Ok(()) };
+        let Some(held) = patch.find(self.entry.space, self.column) else { return Ok(()) };
         let lanes: Vec<_> = match self.entry.space {
             Space::Elements => patch.own_nodes(&patch.columns[held]).collect(),
             Space::Columns => vec![held],
@@ -137,7 +145,8 @@ impl Injection {
                 let old =
                     device.read(shown)?[place(shown, lanes[0], self.level.min(shown.levels() - 1))];
                 if self.entry.spec.shape != Shape::Surface {
-                    return edit(device, stored, own_level, &|theta_dp| theta_dp * (value / old));
+                    let factor = libm::pow((value / old).abs(), self.entry.power).copysign(value);
+                    return edit(device, stored, own_level, &|theta_dp| theta_dp * factor);
                 }
                 let factor = (value - self.state.top_pressure) / (old - self.state.top_pressure);
                 let air = self.state.air;

@@ -4,11 +4,14 @@
 //! kernels without allocating. A [`Model`] is a blueprint on a device, and [`run`] gives it a
 //! folder, logs, history and restarts.
 
+mod averages;
 mod blueprint;
 mod budget;
 mod collect;
 mod config;
 mod domain;
+mod error_norms;
+mod failure;
 mod fields;
 mod folder;
 mod initial;
@@ -18,6 +21,7 @@ mod model;
 mod monitor;
 mod options;
 mod output;
+mod planner;
 mod plausible;
 mod post_mortem;
 mod progress;

@@ -1,15 +1,15 @@
 //! A model on a device, and its coupling step.
 
-use super::blueprint::{Action, Programs};
+use super::averages::Averages;
 use super::budget::{Budget, Leak};
 use super::inject::Injection;
 use super::monitor::Monitor;
+use super::planner::{Action, Parts, Programs};
 use super::report::{Report, WATER_TOLERANCE};
-use super::schedule::DYNAMICS;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
 use crate::grid::{Cube, Layout, Patch, Space};
-use crate::process::{self, Registry, Shape};
+use crate::process::{self, Registry};
 use crate::{Error, Result};
 
 /// An atmosphere that can be stepped and read. It writes no files; warnings go to `tracing`.
@@ -28,12 +28,13 @@ pub struct Model {
     pub(super) programs: Programs,
     pub(super) monitor: Monitor,
     pub(super) budget: Budget,
+    pub(super) averages: Averages,
     /// What was assumed about the initial state.
     pub(super) notes: Vec<String>,
     /// The check in a kernel that stopped the model, if one did.
     pub(super) failure: Option<Failure>,
     error: Option<Error>,
-    injection: Option<Injection>,
+    pub(super) injection: Option<Injection>,
     steps_done: u64,
     /// Whether a step has been taken since the state was read.
     has_stepped: bool,
@@ -68,33 +69,43 @@ impl Model {
             whole.device_bytes() / ranks.count as u64,
             whole.host_bytes() / ranks.count as u64,
         )?;
-        let patch = Patch::new(cube, whole.settings.projection, &ranks, 1);
-        let Blueprint { mut settings, plan, state, dycore, registry, programs, monitor, injection } =
-            if ranks.count == 1 {
-                whole
-            } else {
-                Blueprint::plan(whole.settings, &patch.share, patch.columns.len())?
-            };
+        let patch = whole.patch(&ranks);
+        let own = match ranks.count {
+            1 => whole,
+            _ => Blueprint::plan(whole.settings, &patch.share, patch.columns.len())?,
+        };
+        let Blueprint {
+            mut settings,
+            plan,
+            parts,
+            registry,
+            programs,
+            monitor,
+            averages,
+            injection,
+        } = own;
+        let Parts { coupling, dycore, .. } = parts;
 
-        let (layout, description, roster) =
-            (state.layout, hardware.description.clone(), hardware.roster.clone());
-        let mut device = Device::new(hardware, plan, layout.maps(&patch), &settings.compute)?;
+        let (state, layout) = (coupling.state, coupling.state.layout);
+        let (description, roster) = (hardware.description.clone(), hardware.roster.clone());
+        let maps = layout.maps(&patch).into_iter().chain(dycore.and_then(|it| it.map(&patch)));
+        let mut device = Device::new(hardware, plan, maps, &settings.compute)?;
         state.geometry.upload(&mut device, &layout, &patch)?;
+        coupling.upload(&mut device, &patch)?;
         if let Some(dycore) = dycore {
-            dycore.upload(&mut device, &patch)?;
+            dycore.upload(&mut device, &patch, settings.projection)?;
         }
         let notes = initial::upload(&settings, &registry, &state, &patch, &mut device)?;
+        averages.upload(&settings, &mut device, &layout, &patch)?;
         let origin = settings.origin.take();
-        if origin.is_none() {
-            device.run(&programs.set_theta)?;
-        }
+        device.run(&programs.prepare)?;
         device.run(&programs.start)?;
         device.run(&programs.report)?;
         let tallies = device.wait()?.0;
         device.restart_timers(false);
 
         let lacks = |file: &crate::io::RestartFile| {
-            registry.restarted().any(|it| !file.has(&it.stored_spec().name))
+            registry.restarted().any(|it| it.space == Space::Columns && !file.has(&it.spec.name))
         };
         let owes_occasional_work =
             origin.as_ref().is_some_and(|it| it.record.owes_occasional_work || lacks(&it.file));
@@ -113,6 +124,7 @@ impl Model {
             programs,
             monitor,
             budget,
+            averages,
             notes,
             failure: None,
             error: None,
@@ -140,16 +152,24 @@ impl Model {
     }
 
     /// A field's present values, by the name that `output` knows it by. They are in the order of
-    /// EAMxx's files: by global column, then by component of a vector, then by level from the top.
+    /// EAMxx's files: by the physics' column, then by component of a vector, then by level from the top.
     pub fn field(&mut self, name: &str) -> Result<Vec<f64>> {
         let (entry, member) =
             fields::find(&self.registry, Space::Columns, name).map_err(Error::input)?;
-        if !std::mem::replace(&mut self.is_refreshed, true) {
-            self.device.run(&self.programs.refresh)?;
+        let field = member.map_or(entry.shown, |member| entry.shown.member(member));
+        if self.refresh()? {
             self.device.wait()?;
         }
-        let field = member.map_or(entry.shown, |member| entry.shown.member(member));
         self.layout.read(&mut self.device, &self.patch, (Space::Columns, field))
+    }
+
+    /// Queues the work that brings the physics' fields up to date, and says if there was any.
+    pub(super) fn refresh(&mut self) -> Result<bool> {
+        let is_stale = !std::mem::replace(&mut self.is_refreshed, true);
+        if is_stale {
+            self.device.run(&self.programs.refresh)?;
+        }
+        Ok(is_stale)
     }
 
     /// The last step's number in the logs. A branch goes on from its parent's.
@@ -199,7 +219,7 @@ impl Model {
     }
 
     /// The step that is under way, and the date at its end.
-    fn moment(&self) -> String {
+    pub(super) fn moment(&self) -> String {
         format!(
             "step {}, date {}",
             self.step_number() + 1,
@@ -235,51 +255,6 @@ impl Model {
         }
         self.budget = budget;
         Ok(())
-    }
-
-    /// The latitude and the longitude of a global column, in degrees, from a rank that holds it.
-    pub(super) fn locate(&self, column: usize) -> Result<[f64; 2]> {
-        let held = self.patch.find(column).map(|place| self.patch.columns[place]);
-        let bits =
-            held.map(|it| [it.latitude, it.longitude].map(|angle| angle.to_degrees().to_bits()));
-        Ok(self
-            .device
-            .ranks
-            .share(bits)?
-            .into_iter()
-            .flatten()
-            .next()
-            .unwrap_or_default()
-            .map(f64::from_bits))
-    }
-
-    fn describe(&self, failure: &Failure) -> Result<Error> {
-        let Failure { owner, field, bound, value, column, level, .. } = failure;
-        let [lat, lon] = self.locate(*column)?;
-        let level = match self.registry.find(Space::Columns, field) {
-            Some(entry) if entry.spec.shape == Shape::Surface => "surface".into(),
-            _ => (level + 1).to_string(),
-        };
-        let remedy = if DYNAMICS.contains(&owner.as_str()) {
-            "shorten dynamics.se_tstep"
-        } else {
-            "raise time.ncpl"
-        };
-        let advice = match &self.injection {
-            Some(injection) if injection.step <= self.step_number() + 1 => {
-                "This run has an `inject`".into()
-            }
-            _ if !bound.starts_with("must lie") => format!("If the run has blown up, {remedy}"),
-            _ => {
-                format!("If the run has blown up, {remedy}; if the value is sound, change `checks`")
-            }
-        };
-        Ok(Error::check(format!(
-            "check failed: {}, process {owner}, field {field}, value {value:?}, bound: {bound}, \
-             column {}, level {level}, lat {lat:.3}, lon {lon:.3}\n{advice}.",
-            self.moment(),
-            column + 1,
-        )))
     }
 
     /// The record of the present state for `qv.log`.

@@ -1,15 +1,15 @@
 //! Turns each step's tallies into reports, budgets and counts of repairs.
 
 use super::Settings;
-use super::blueprint::COUPLING;
 use super::budget::{BreachTotals, Budget, Leak, MEAN_MASS, Totals, relative};
 use super::fields::WATER;
 use super::options::HashDetail;
+use super::planner::{COUPLING, Parts};
 use super::report::{HashLine, TracerLine, WATER_TOLERANCE};
 use crate::Result;
 use crate::compute::{Extrema, Field, Hash, Plan, Sum, Tallies};
 use crate::constants::GRAVITY;
-use crate::dynamics::{Budgets, Diagnose, State};
+use crate::dynamics::{Budgets, Counter, Coupling, Diagnose};
 use crate::grid::{Layout, Space};
 use crate::process::*;
 
@@ -38,11 +38,15 @@ pub struct Monitor {
     exchanges: Vec<(Role, Sum)>,
     dry_air: Sum,
     energy: Sum,
+    /// What the energy fixer added.
+    fixed: Option<Sum>,
+    counters: Vec<Counter>,
     hashes: Vec<Hashes>,
 }
 
 impl Monitor {
-    pub fn new(plan: &mut Plan, settings: &Settings, layout: &Layout) -> Self {
+    pub fn new(plan: &mut Plan, settings: &Settings, parts: &Parts) -> Self {
+        let layout = &parts.coupling.state.layout;
         let water_check = Bounds::new(0.0, WATER_TOLERANCE, Action::Warn);
         Self {
             layout: *layout,
@@ -59,6 +63,8 @@ impl Monitor {
             exchanges: Vec::new(),
             dry_air: plan.sum(),
             energy: plan.sum(),
+            fixed: parts.fixer.map(|fixer| fixer.added),
+            counters: parts.dycore.iter().flat_map(|dycore| dycore.counters()).collect(),
             hashes: Vec::new(),
         }
     }
@@ -121,10 +127,10 @@ impl Monitor {
         &mut self,
         plan: &mut Plan,
         registry: &Registry,
-        state: State,
+        &Coupling { state, pending, .. }: &Coupling,
     ) -> Result<()> {
         plan.launch(Diagnose(state))?;
-        plan.launch(Budgets { state, dry_air: self.dry_air, energy: self.energy })?;
+        plan.launch(Budgets { state, pending, dry_air: self.dry_air, energy: self.energy })?;
         for entry in &registry.entries {
             let (tiling, weights) =
                 (self.layout.tiling(entry.space), registry.weights(entry.space));
@@ -162,6 +168,13 @@ impl Monitor {
     /// passed for the first time with `action: warn`.
     pub fn close_step(&self, tallies: &Tallies, budget: &mut Budget) -> (Leak, Vec<String>) {
         let warnings = self.watches.iter().filter_map(|watch| watch.add(tallies, budget)).collect();
+        for counter in self.counters.iter().filter(|it| tallies.sum(it.sum) > 0.0) {
+            let totals = budget.breaches.entry(counter_key(counter)).or_default();
+            totals.count += tallies.sum(counter.sum);
+        }
+        if let Some(fixed) = self.fixed {
+            *budget.now.fixed.get_or_insert(0.0) += tallies.sum(fixed);
+        }
         let (before, now) = (budget.now.water, &mut budget.now);
         self.measure(tallies, now);
         let mut unexplained = now.water - before;
@@ -220,9 +233,14 @@ impl Monitor {
         lines
     }
 
-    /// One line for each process and field whose bounds were passed.
+    /// One line for each process and field whose bounds were passed, and for each other repair.
     pub fn breaches(&self, budget: &Budget) -> impl Iterator<Item = String> {
-        self.watches.iter().filter_map(|watch| {
+        let counted =
+            self.counters.iter().filter_map(|counter @ Counter { process, what, .. }| {
+                let count = budget.breaches.get(&counter_key(counter))?.count;
+                Some(format!("repaired: process {process}, {what}: count {:.0}", count.max(1.0)))
+            });
+        let watched = self.watches.iter().filter_map(|watch| {
             let (label, bounds) = (watch.label(), watch.spec.bounds);
             let BreachTotals { count, mass, worst } = budget.breaches.get(&watch.key())?;
             let what = format!("{label}: count {count:.0} outside {bounds}, the worst {worst:.3e}");
@@ -233,8 +251,13 @@ impl Monitor {
                 (Action::Repair, false) => format!("repaired: {what}"),
                 _ => format!("out of bounds: {what}"),
             })
-        })
+        });
+        watched.chain(counted)
     }
+}
+
+fn counter_key(counter: &Counter) -> String {
+    format!("{}/{}", counter.process, counter.what)
 }
 
 impl Watch {

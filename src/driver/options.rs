@@ -2,7 +2,7 @@
 
 use crate::calendar::{Calendar, Date, Seconds, Span};
 use crate::cases::{BuiltInState, Pattern};
-use crate::grid::Levels;
+use crate::grid::{Levels, PhysicsGrid};
 use crate::settings::options;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,16 +17,11 @@ options! {
         levels: LevelChoice = LevelChoice::Count(72);
         /// Where an element's inner points lie: 0 by equal angles, 2 by a blend of its corners.
         cubed_sphere_map: u32 = 2;
-        /// Only `gll` in this version: the physics runs on the dynamics' own points.
-        physics_grid: PhysicsGrid = PhysicsGrid::Gll;
+        /// Where the physics and the output lie: `pg2`, two by two cells in each element, or `gll`, the dynamics' own points.
+        physics_grid: PhysicsGrid = PhysicsGrid::Pg2;
+        /// With a count of `levels`: the top's pressure in Pa, for levels evenly spaced in its logarithm that all follow the ground.
+        top_pressure: Option<f64> = None, 0.01..=50_000.0;
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PhysicsGrid {
-    Gll,
-    Pg2,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,11 +67,11 @@ options! {
 options! {
     /// The `initial` section.
     pub struct InitialOptions {
-        /// `aquaplanet` (the default), `baroclinic-wave`, `jablonowski-williamson` or `isothermal`.
+        /// `aquaplanet` (the default), `baroclinic-wave`, `moist-baroclinic-wave`, `jablonowski-williamson`, `isothermal`, `resting-mountain` or `mountain-wave`.
         state: Option<BuiltInState> = None;
         /// An EAMxx initial file, which replaces `state`.
         filename: Option<PathBuf> = None;
-        /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`.
+        /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`. A built-in state is adjusted to it.
         topography_filename: Option<PathBuf> = None;
         /// A restart file, or a run's folder for its last one, to branch from. It replaces `state`, `filename` and `time.start`.
         restart: Option<PathBuf> = None;
@@ -92,7 +87,7 @@ options! {
     pub struct TracerOptions {
         /// A letter, then letters, digits and `_`. `qv` is always tracer 1.
         name: String = String::new();
-        /// Its start: `ramp`, `hill`, `checkerboard` or `faint-checkerboard`. Default: the initial file's values, or else 0.
+        /// Its start: `ramp`, `hill`, `checkerboard` or `faint-checkerboard`; or `gaussian-hills`, `cosine-bells`, `inverted-bells`, `correlated-bells` or `slotted-cylinders`. Default: the initial file's values, or else 0.
         pattern: Option<Pattern> = None;
     }
 }

@@ -5,9 +5,9 @@ use super::{Model, Settings, fields};
 use crate::Result;
 use crate::calendar::Span;
 use crate::files::Precision;
-use crate::grid::{Cube, Space};
-use crate::io::{Description, Layout, Stream, StreamOptions, Variable};
-use crate::process::{FieldSpec, Registry, Shape};
+use crate::grid::Space;
+use crate::io::{Averaging, Description, Layout, Stream, StreamOptions, Variable};
+use crate::process::{Entry, FieldSpec, Registry, Shape};
 use std::path::Path;
 
 pub fn variable(spec: &FieldSpec) -> Variable {
@@ -17,7 +17,7 @@ pub fn variable(spec: &FieldSpec) -> Variable {
         Shape::Interfaces => Layout::Interfaces,
     };
     let (name, unit, long_name) = (spec.name.to_string(), spec.unit.into(), spec.long_name.into());
-    Variable { name, unit, long_name, layout, vector: spec.components > 1 }
+    Variable { name, unit, long_name, layout, vector: spec.components > 1, on_points: false }
 }
 
 /// Each stream's variables.
@@ -61,6 +61,11 @@ impl Recurrence {
         Self { span, count }
     }
 
+    /// The step at which it was last due, or 0.
+    pub fn last(&self, settings: &Settings) -> u64 {
+        steps_in(settings, self.span, self.count.saturating_sub(1))
+    }
+
     pub fn is_due(&mut self, settings: &Settings, step: u64) -> bool {
         let is_due = step == steps_in(settings, self.span, self.count);
         self.count += u64::from(is_due);
@@ -68,10 +73,15 @@ impl Recurrence {
     }
 }
 
+fn has_initial_state(stream: &StreamOptions) -> bool {
+    stream.averaging_type == Averaging::Instant && !stream.skip_t0_output
+}
+
 /// About how much the history, the restarts and `qv.log` take, from this step on.
 pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
-    let (columns, steps) = (Cube(settings.ne).column_count() as f64, settings.steps - steps_done);
-    let history = settings.output.iter().map(|stream| {
+    let (columns, steps) =
+        (settings.column_count(Space::Columns) as f64, settings.steps - steps_done);
+    let width = |stream: &StreamOptions| -> usize {
         let found = stream
             .fields
             .iter()
@@ -79,13 +89,20 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
         let values = found.map(|(entry, member)| {
             entry.shown.levels() * member.map_or(entry.spec.components, |_| 1)
         });
+        values.sum()
+    };
+    let history = settings.output.iter().map(|stream| {
         let size = if stream.floating_point_precision == Precision::Single { 4.0 } else { 8.0 };
         let snapshots =
-            steps / steps_in(settings, stream.frequency, 1) + u64::from(!stream.skip_t0_output);
-        columns * (24.0 + size * values.sum::<usize>() as f64 * snapshots as f64)
+            steps / steps_in(settings, stream.frequency, 1) + u64::from(has_initial_state(stream));
+        columns * (24.0 + size * width(stream) as f64 * snapshots as f64)
     });
-    let state: usize =
-        registry.restarted().map(|entry| entry.stored.levels() * entry.stored.members()).sum();
+    let values = |entry: &Entry| {
+        settings.column_count(entry.space) * entry.stored.levels() * entry.stored.members()
+    };
+    let windows = settings.output.iter().filter(|it| it.averaging_type != Averaging::Instant);
+    let state = registry.restarted().map(values).sum::<usize>() as f64
+        + columns * (3 + windows.map(width).sum::<usize>()) as f64;
     let written = settings
         .restart
         .frequency
@@ -93,7 +110,7 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
     // An old restart goes only once the new one is safe.
     let restarts = written.min((settings.restart.keep.count() as u64).saturating_add(1)) as f64;
     let reports = (100.0 + 83.0 * settings.tracers.len() as f64) * (steps + 1) as f64;
-    (history.sum::<f64>() + restarts * columns * 8.0 * (state + 3) as f64 + reports) as u64
+    (history.sum::<f64>() + restarts * 8.0 * state + reports) as u64
 }
 
 pub struct History {
@@ -109,6 +126,7 @@ impl History {
             start: settings.time.start,
             calendar: settings.time.calendar,
             ne: settings.ne,
+            physics_grid: settings.physics_grid(),
             cubed_sphere_map: settings.projection as u32,
             levels: settings.levels.clone(),
         };
@@ -120,7 +138,7 @@ impl History {
             if settings.is_resumed && model.device.ranks.is_root() {
                 stream.resume(&description)?;
             }
-            let recurrence = match settings.is_resumed || options.skip_t0_output {
+            let recurrence = match settings.is_resumed || !has_initial_state(options) {
                 true => Recurrence::after(settings, options.frequency, model.steps_done()),
                 false => Recurrence { span: options.frequency, count: 0 },
             };
@@ -132,12 +150,17 @@ impl History {
     /// Writes the snapshots that are due.
     pub fn write(&mut self, model: &mut Model) -> Result<()> {
         let step = model.steps_done();
-        let (seconds, date) = (step * model.settings.step_seconds, model.settings.date_after(step));
-        for (stream, recurrence) in &mut self.streams {
+        let (seconds, date) = (model.settings.step_seconds, model.settings.date_after(step));
+        for (number, (stream, recurrence)) in self.streams.iter_mut().enumerate() {
             if recurrence.is_due(&model.settings, step) {
-                let path = model.on_root(Names::Shown, |source| {
-                    stream.write(&self.description, seconds, source)
+                let (first, names) = match model.averages.first_step(number) {
+                    Some(first) => (first, Names::Gathered(number)),
+                    None => (step, Names::Shown),
+                };
+                let path = model.on_root(names, |source| {
+                    stream.write(&self.description, [first * seconds, step * seconds], source)
                 })?;
+                model.averages.begin_window(&mut model.device, number, step)?;
                 tracing::info!(
                     "wrote {date} to {}",
                     path.unwrap_or_default().file_name().unwrap_or_default().display()

@@ -1,7 +1,7 @@
 //! Refuses an initial field that is outside its bounds, and guesses the unit that it is in.
 
 use crate::compute::Ranks;
-use crate::grid::Patch;
+use crate::grid::Column;
 use crate::process::standard::{HORIZ_WINDS, PS, QV, T_MID};
 use crate::process::{Action, Bounds, FieldSpec, Shape};
 use crate::{Error, Result};
@@ -29,14 +29,13 @@ impl Values {
     }
 
     /// Every rank gives the same error, for the first bad value in global order.
-    pub fn check_bounds(&self, spec: &FieldSpec, patch: &Patch, ranks: &Ranks) -> Result<()> {
+    pub fn check_bounds(&self, spec: &FieldSpec, columns: &[Column], ranks: &Ranks) -> Result<()> {
         let [lowest, highest] = self.extrema(ranks)?;
         let Bounds { min, max, .. } = initial_bounds(spec, highest);
         let inside = |value: f64| (min..=max).contains(&value);
-        let levels = self.values.len() / patch.columns.len();
+        let levels = self.values.len() / columns.len();
         let bad = self.values.iter().position(|&value| !inside(value));
-        let bad =
-            bad.map(|n| (patch.columns[n / levels].number, n % levels, self.values[n].to_bits()));
+        let bad = bad.map(|n| (columns[n / levels].number, n % levels, self.values[n].to_bits()));
         let Some((column, level, bits)) = ranks.share(bad)?.into_iter().flatten().min() else {
             return Ok(());
         };

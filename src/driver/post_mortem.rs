@@ -1,8 +1,7 @@
 //! After a failed check: repeats the step slowly, to see that it fails again and to save the
 //! column as the process received it.
 
-use super::blueprint::Action;
-use super::schedule::DYNAMICS;
+use super::planner::Action;
 use super::{Model, output};
 use crate::Result;
 use crate::compute::Failure;
@@ -24,7 +23,7 @@ impl Model {
     /// Call it once the state has been rewound to the failed step's start.
     pub(super) fn repeat_failed_step(&mut self, first: &Failure, message: &str) -> Result<Repeat> {
         let (mut before, mut is_in_call) = (Vec::new(), false);
-        let in_elements = DYNAMICS.contains(&first.owner.as_str());
+        let (column, in_elements) = (self.physics_column(first)?, first.is_in_elements);
         for action in self.programs.step.clone().iter().chain(&[Action::Begin("")]) {
             let Action::Begin(owner) = action else {
                 self.act(action, true)?;
@@ -35,12 +34,12 @@ impl Model {
                 if !is_in_call || format!("{failure:?}") != format!("{first:?}") {
                     break;
                 }
-                let after = self.column_fields(first.column, in_elements)?;
+                let after = self.column_fields(column, in_elements)?;
                 return Ok(Repeat::Reproduced(self.column_file(first, message, before, after)?));
             }
             is_in_call = *owner == first.owner;
             if is_in_call {
-                before = self.column_fields(first.column, in_elements)?;
+                before = self.column_fields(column, in_elements)?;
             }
         }
         Ok(Repeat::Differed)
@@ -53,9 +52,9 @@ impl Model {
         }
         let entries: Vec<_> = self.registry.in_space(Space::Columns).collect();
         let mut bits: Vec<Vec<u64>> = Vec::new();
-        if let Some(place) =
-            self.patch.find(column).filter(|&place| self.patch.owns(&self.patch.columns[place]))
-        {
+        let is_own =
+            |&place: &usize| self.patch.owns(&self.patch.columns_in(Space::Columns)[place]);
+        if let Some(place) = self.patch.find(Space::Columns, column).filter(is_own) {
             for entry in &entries {
                 bits.push(bytemuck::cast_vec(self.device.read_node(entry.shown, place)?));
             }
@@ -78,8 +77,9 @@ impl Model {
         }
         let coordinates =
             [("lat", "degrees_north", "latitude"), ("lon", "degrees_east", "longitude")];
-        for ((name, unit, long_name), value) in
-            coordinates.into_iter().zip(self.locate(failure.column)?)
+        for ((name, unit, long_name), value) in coordinates
+            .into_iter()
+            .zip(self.locate((Space::Columns, self.physics_column(failure)?))?)
         {
             fields.push((
                 output::variable(&FieldSpec::new(name, Shape::Surface, unit, long_name)),

@@ -1,12 +1,15 @@
 //! What a restart holds beside the state, and whether a configuration may resume from it.
 
+use super::averages::StoredWindow;
 use super::budget::Budget;
 use super::collect::Names;
-use super::{Model, Settings, output};
+use super::{Config, Model, Settings, output};
 use crate::calendar::Date;
 use crate::compute::Ranks;
+use crate::grid::{PhysicsGrid, Space};
 use crate::io::{
-    RESTART_POINTER, RestartFile, RestartHeader, own_restarts, resumable_restarts, write_restart,
+    RESTART_POINTER, RestartFile, RestartHeader, Variable, own_restarts, resumable_restarts,
+    write_restart,
 };
 use crate::process::{Action, Registry};
 use crate::settings::{NOT_SET, config_differences};
@@ -38,6 +41,13 @@ const FREE_KEYS: [&str; 14] = [
     "initial.restart",
 ];
 
+/// What a restart of format 1 was run with, where the defaults or the built-in cases now differ.
+const FORMAT_1_SETTINGS: [(&str, &str); 3] = [
+    ("dynamics.theta_hydrostatic_mode", "true"),
+    ("dynamics.hv_ref_profiles", "0"),
+    ("dynamics.pgrad_correction", "0"),
+];
+
 /// How long the logs were when a restart was written, in bytes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct LogLengths {
@@ -48,7 +58,8 @@ pub struct LogLengths {
     pub atm: u64,
 }
 
-/// Stored as YAML in the file. A change to its fields is a change of the restart format.
+/// Stored as YAML in the file. A change to its fields is a change of the restart format, unless
+/// both older and newer versions can do without the field.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub version: String,
@@ -66,6 +77,9 @@ pub struct Record {
     pub inputs: BTreeMap<String, String>,
     /// The bounds to which fields are repaired.
     pub repairs: BTreeMap<String, Vec<[f64; 2]>>,
+    /// The history's windows that are under way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<StoredWindow>,
     /// Resolved.
     pub configuration: String,
 }
@@ -120,6 +134,15 @@ impl Restart {
             "{fault}.\nNo restart in {} is sound. Put one back, or start again with --overwrite",
             folder.display()
         )))
+    }
+
+    /// `config`, with what it takes from this restart unless the user says otherwise.
+    pub fn pass_on(&self, config: &Config) -> Result<Config> {
+        let mut config = config.clone();
+        config.set_default("grid.physics_grid", &self.file.header().physics_grid.to_string())?;
+        let settings = FORMAT_1_SETTINGS.iter().filter(|_| self.file.format_version() == 1);
+        settings.into_iter().try_for_each(|(key, value)| config.set_default(key, value))?;
+        Ok(config)
     }
 
     /// Refuses to resume with anything changed that would change the results.
@@ -224,18 +247,24 @@ pub fn write(
         owes_occasional_work: model.owes_occasional_work,
         inputs: inputs.clone(),
         repairs: repairs(&model.registry),
+        windows: model.averages.stored_windows(model.steps_done()),
         configuration: settings.yaml(),
     };
     let header = RestartHeader {
         case: settings.case.clone(),
         date: settings.date_after(model.steps_done()),
         ne: settings.ne,
+        physics_grid: settings.physics_grid(),
         cubed_sphere_map: settings.projection as u32,
         levels: settings.levels.clone(),
         record: serde_yaml::to_string(&record).map_err(|cause| Error::writing(folder, cause))?,
     };
+    let state = model.registry.restarted().map(|entry| Variable {
+        on_points: entry.space == Space::Elements && header.physics_grid == PhysicsGrid::Pg2,
+        ..output::variable(&entry.stored_spec())
+    });
     let variables: Vec<_> =
-        model.registry.restarted().map(|entry| output::variable(&entry.stored_spec())).collect();
+        state.chain(model.averages.stored_variables(model.steps_done())).collect();
     let keep = settings.restart.keep.count();
     model.on_root(Names::Stored, |source| {
         let path = write_restart(folder, &header, &variables, source)?;

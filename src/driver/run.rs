@@ -7,7 +7,6 @@ use super::output::{History, Recurrence};
 use super::post_mortem::Repeat;
 use super::progress::{Progress, say, years_per_day};
 use super::restart::{self, LogLengths};
-use super::schedule::DYNAMICS;
 use crate::compute::Hardware;
 use crate::constants::SECONDS_PER_DAY;
 use crate::{Error, ErrorKind, Result};
@@ -137,6 +136,7 @@ impl Run {
             }
             let started = Instant::now();
             self.model.step()?;
+            self.model.sample()?;
             self.record()?;
             self.longest[0] = self.longest[0].max(started.elapsed().as_secs_f64());
         }
@@ -195,6 +195,7 @@ impl Run {
         if self.is_whole_day() {
             self.log_budget();
         }
+        self.model.error_norms()?.into_iter().for_each(|line| self.announce(line));
         self.history.write(&mut self.model)
     }
 
@@ -214,6 +215,10 @@ impl Run {
         }
         let path = restart::write(&mut self.model, &self.folder, lengths, &self.inputs)?;
         path.iter().for_each(|path| info!("wrote the restart {}", path.display()));
+        if is_last {
+            let Model { averages, settings, .. } = &self.model;
+            averages.unwritten(settings, self.model.steps_done()).for_each(|line| info!("{line}"));
+        }
         self.longest[1] = self.longest[1].max(started.elapsed().as_secs_f64());
         Ok(path)
     }
@@ -239,7 +244,7 @@ impl Run {
                 Repeat::Reproduced(_) if self.root.is_none() => Ok(String::new()),
                 Repeat::Reproduced(column) => {
                     column.write(&path).map(|()| {
-                        let next = if DYNAMICS.contains(&&*failure.owner) { "--resume repeats the step" } else { "`ferrel replay` repeats the process" };
+                        let next = if failure.is_in_elements { "--resume repeats the step" } else { "`ferrel replay` repeats the process" };
                         format!("The column is in {}; {next}.", path.display())
                     })
                 }

@@ -4,6 +4,7 @@ use super::Config;
 use super::options::{GroupOptions, SwitchOptions};
 use crate::Result;
 use crate::dynamics::{DynamicsOptions, Steps, parts};
+use crate::grid::PhysicsGrid;
 use crate::physics::SCHEMES;
 use crate::process::Process;
 use crate::settings::{Document, suggestion};
@@ -11,7 +12,9 @@ use serde::Serialize;
 use serde_yaml::{Mapping, Value};
 
 /// The processes into which `dynamics` expands.
-pub const DYNAMICS: [&str; 3] = ["dynamics", "transport", "remap"];
+const DYNAMICS: [&str; 3] = ["dynamics", "transport", "remap"];
+/// It follows them, and is switched on by an option of `dynamics`.
+pub const ENERGY_FIXER: &str = "energy_fixer";
 
 /// More calls in one coupling step are taken for a mistake.
 const MOST_CALLS: usize = 200_000;
@@ -23,6 +26,9 @@ pub enum Kind {
     Dynamics,
     Transport,
     Remap,
+    /// The tracers' own remap, where their step is the longer one.
+    TracerRemap,
+    EnergyFixer,
     Physics(Box<dyn Process>),
 }
 
@@ -56,7 +62,7 @@ struct Within<'a> {
     config: &'a Config,
     /// Holds the list.
     document: &'a Document,
-    ne: usize,
+    grid: (usize, PhysicsGrid),
     step_seconds: u64,
     seconds: f64,
     enabled: bool,
@@ -72,7 +78,7 @@ pub fn process_names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 impl Schedule {
-    pub fn read(config: &Config, ne: usize, step_seconds: u64) -> Result<Self> {
+    pub fn read(config: &Config, grid: (usize, PhysicsGrid), step_seconds: u64) -> Result<Self> {
         let default = Document::parse("the default processes", DEFAULT_PROCESSES)?;
         let document =
             if config.document.contains("processes") { &config.document } else { &default };
@@ -86,7 +92,7 @@ impl Schedule {
         };
         let seconds = step_seconds as f64;
         let within =
-            Within { config, document, ne, step_seconds, seconds, enabled: true, depth: 0 };
+            Within { config, document, grid, step_seconds, seconds, enabled: true, depth: 0 };
         let list = schedule.read_list("processes", within)?;
         schedule.resolved.insert("processes".into(), list.into());
 
@@ -101,9 +107,14 @@ impl Schedule {
         Ok(schedule)
     }
 
+    /// Of two slots with one name, the later.
     pub fn slot(&self, name: &str) -> Option<usize> {
         let name = if name == "homme" { "dynamics" } else { name };
-        self.slots.iter().position(|slot| slot.name == name)
+        self.slots.iter().rposition(|slot| slot.name == name)
+    }
+
+    pub fn runs(&self, name: &str) -> bool {
+        self.slot(name).is_some_and(|slot| self.slots[slot].enabled)
     }
 
     pub fn has_group(&self, name: &str) -> bool {
@@ -242,41 +253,57 @@ impl Schedule {
         let error =
             |key: &str, message: String| document.error(&format!("{section}.{key}"), message);
         let mut options: DynamicsOptions = document.get(section)?;
-        let steps = options.resolve(&error, within.ne, within.seconds)?;
+        let steps = options.resolve(&error, within.grid, within.seconds)?;
         self.resolved.insert("dynamics".into(), to_yaml(&options));
         let running = within.enabled && options.enabled;
 
-        let seconds = steps.seconds * steps.per_transport as f64;
-        let slot = Slot {
-            name: "dynamics",
-            kind: Kind::Dynamics,
-            seconds,
-            enabled: running,
-            path: path.clone(),
+        let mut is_enabled = |name: &'static str| -> Result<bool> {
+            let switch: SwitchOptions = document.get(name)?;
+            self.resolved.insert(name.into(), to_yaml(&switch));
+            Ok(running && switch.enabled)
         };
-        let detail =
-            format!("{} steps of {} s (se_tstep), hydrostatic", steps.per_call, steps.seconds);
-        let dynamics = self.add_slot(slot, within, detail);
-        let mut add_part =
-            |name: &'static str, kind, factor: &str, count: usize| -> Result<usize> {
-                let switch: SwitchOptions = document.get(name)?;
-                self.resolved.insert(name.into(), to_yaml(&switch));
-                let (seconds, enabled) = (steps.seconds * count as f64, running && switch.enabled);
-                let slot = Slot { name, kind, seconds, enabled, path: path.clone() };
-                Ok(self.add_slot(slot, within, format!("every {seconds} s ({factor} {count})")))
-            };
-        let transport =
-            add_part("transport", Kind::Transport, "dt_tracer_factor", steps.per_transport)?;
-        let remap = add_part("remap", Kind::Remap, "dt_remap_factor", steps.per_remap)?;
+        let (transports, remaps) = (is_enabled("transport")?, is_enabled("remap")?);
+        let mut add = |name, kind, (count, enabled): (usize, bool), detail: String| {
+            let (seconds, path) = (steps.seconds * count as f64, path.clone());
+            self.add_slot(Slot { name, kind, seconds, enabled, path }, within, detail)
+        };
+        let every =
+            |factor, count| format!("every {} s ({factor} {count})", steps.seconds * count as f64);
+
+        let Steps { per_call, per_remap, per_transport, .. } = steps;
+        let equations = match (options.prescribed_wind, options.is_hydrostatic()) {
+            (Some(_), _) => "with the wind prescribed",
+            (None, true) => "hydrostatic",
+            (None, false) => "non-hydrostatic",
+        };
+        let detail = format!("{per_call} steps of {} s (se_tstep), {equations}", steps.seconds);
+        let dynamics = add("dynamics", Kind::Dynamics, (steps.per_burst(), running), detail);
+        let scheme = if options.is_semi_lagrangian() { "semi-Lagrangian" } else { "Eulerian" };
+        let detail = format!("{}, {scheme}", every("dt_tracer_factor", per_transport));
+        let transport = add("transport", Kind::Transport, (per_transport, transports), detail);
+        let detail = every("dt_remap_factor", per_remap);
+        let remap = Some(add("remap", Kind::Remap, (per_remap, remaps), detail)).filter(|_| remaps);
+        let tracer_remap = (remaps && per_transport > per_remap).then(|| {
+            let detail = "of the tracers, after each transport".into();
+            add("remap", Kind::TracerRemap, (per_transport, true), detail)
+        });
+        let fixer = (running && options.enable_energy_fixer == Some(true)).then(|| {
+            add(ENERGY_FIXER, Kind::EnergyFixer, (per_call, true), "after all of those".into())
+        });
+
         if running {
-            let first = self.calls.len();
-            self.calls.extend([dynamics, transport].repeat(steps.per_remap / steps.per_transport));
-            self.calls.extend(self.slots[remap].enabled.then_some(remap));
+            // The more frequent of the two follows every burst of steps, and the other the last.
+            let (longer, inner, outer) = match per_transport > per_remap {
+                true => (per_transport, remap, [Some(transport), tracer_remap]),
+                false => (per_remap, Some(transport), [remap, None]),
+            };
+            let (first, burst) = (self.calls.len(), [Some(dynamics), inner]);
+            let calls = burst.repeat(longer / steps.per_burst()).into_iter().chain(outer);
+            self.calls.extend(calls.flatten());
             let message =
                 "makes too many steps in a coupling step. Lengthen it, or raise time.ncpl";
-            self.repeat(first, steps.per_call / steps.per_remap, || {
-                error("se_tstep", message.into())
-            })?;
+            self.repeat(first, per_call / longer, || error("se_tstep", message.into()))?;
+            self.calls.extend(fixer);
         }
         self.dynamics = Some((options, steps));
         Ok(())

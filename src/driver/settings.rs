@@ -10,7 +10,8 @@ use crate::calendar::{Date, Span};
 use crate::cases::BuiltInState;
 use crate::compute::{ComputeOptions, Ranks};
 use crate::constants::SECONDS_PER_DAY;
-use crate::grid::{Levels, Projection};
+use crate::dynamics::{DynamicsOptions, stability};
+use crate::grid::{Levels, PhysicsGrid, Projection, Space};
 use crate::io::StreamOptions;
 use crate::process::BoundsOptions;
 use crate::settings::{Document, suggestion};
@@ -76,8 +77,8 @@ impl Settings {
         let known = || SECTIONS.into_iter().chain(process_names());
         let unknown = document.keys().into_iter().find(|key| !known().any(|name| name == key));
         if let Some(key) = unknown {
-            let is_group =
-                Schedule::read(config, 4, 3600).is_ok_and(|schedule| schedule.has_group(&key));
+            let is_group = Schedule::read(config, (4, PhysicsGrid::Pg2), 3600)
+                .is_ok_and(|schedule| schedule.has_group(&key));
             let advice = match is_group {
                 true => "A group's options go in its entry under `processes`".into(),
                 false => suggestion(&key, known()),
@@ -100,6 +101,9 @@ impl Settings {
             }
             (resumed, _) => resumed,
         };
+        let config =
+            &origin.as_ref().map_or_else(|| Ok(config.clone()), |it| it.pass_on(config))?;
+        let document = &config.document;
         let Domain { options: grid, ne, levels, projection } =
             Domain::read(document, &initial, origin.as_ref())?;
         let branch = origin.as_ref().filter(|_| initial.restart.is_some()).map(
@@ -134,7 +138,7 @@ impl Settings {
         Ok(Self {
             case,
             tracers: read_tracers(document)?,
-            schedule: Schedule::read(config, ne, step_seconds)?,
+            schedule: Schedule::read(config, (ne, grid.physics_grid), step_seconds)?,
             checks: document.get("checks")?,
             log: document.get("log")?,
             output: read_output(config, &time, step_seconds)?,
@@ -156,6 +160,32 @@ impl Settings {
         })
     }
 
+    pub(super) fn physics_grid(&self) -> PhysicsGrid {
+        self.grid.physics_grid
+    }
+
+    pub(super) fn column_count(&self, space: Space) -> usize {
+        let grid = if space == Space::Elements { PhysicsGrid::Gll } else { self.physics_grid() };
+        grid.column_count(self.ne)
+    }
+
+    /// If `dynamics` is listed.
+    pub(super) fn dynamics(&self) -> Option<&DynamicsOptions> {
+        self.schedule.dynamics.as_ref().map(|(options, _)| options)
+    }
+
+    /// Whether the restart that the run starts from holds this field.
+    pub(super) fn restarts_with(&self, name: &str) -> bool {
+        self.origin.as_ref().is_some_and(|restart| restart.file.has(name))
+    }
+
+    /// None if the dynamics does not run.
+    pub(super) fn stability_numbers(&self) -> Vec<stability::Number> {
+        let running = self.schedule.dynamics.as_ref().filter(|_| self.dynamics_steps() > 0);
+        let numbers = running.map(|it| stability::numbers(&it.0, it.1, self.ne, &self.levels));
+        numbers.unwrap_or_default()
+    }
+
     /// The number of the initial state in the logs: 0, or for a branch its parent's last step.
     pub(super) fn first_step(&self) -> u64 {
         self.seconds_before_start / self.step_seconds
@@ -172,7 +202,7 @@ impl Settings {
             .calls
             .iter()
             .filter(|&&slot| Some(slot) == self.schedule.slot("dynamics"));
-        let per_call = self.schedule.dynamics.as_ref().map_or(0, |(_, steps)| steps.per_transport);
+        let per_call = self.schedule.dynamics.as_ref().map_or(0, |(_, steps)| steps.per_burst());
         (calls.count() * per_call) as u64
     }
 
@@ -244,9 +274,6 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
         (initial.state, initial.filename, initial.topography_filename) = (None, None, None);
     } else if initial.filename.is_some() {
         initial.state = None;
-    } else if initial.topography_filename.is_some() {
-        let message = "no built-in state is in balance over mountains. Give `initial.filename` too";
-        return Err(document.error("initial.topography_filename", message));
     } else {
         initial.state.get_or_insert(BuiltInState::Aquaplanet);
     }

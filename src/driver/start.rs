@@ -70,6 +70,8 @@ pub fn run(
     warnings
         .extend(faults.iter().map(|fault| format!("another restart is taken, because {fault}")));
     warnings.extend(idle_constants(&blueprint));
+    warnings.extend(blueprint.warnings());
+    warnings.extend(blueprint.averages.warnings(&blueprint.settings));
     let (settings, description) = (&blueprint.settings, blueprint.describe());
     let inputs =
         if ranks.is_root() { restart::input_checksums(settings) } else { Default::default() };

@@ -32,12 +32,18 @@ fn nvrtc_compiles_every_kernel() {
         "tracers=[dye]",
         "grid.ne=3",
         "grid.levels=31",
-        "dynamics={hypervis_scaling: 0, hypervis_subcycle: 2, dt_tracer_factor: 2, vert_remap_q_alg: 1}",
+        "dynamics={tstep_type: 5, theta_advect_form: 0, hypervis_scaling: 0, hypervis_subcycle: 2, dt_tracer_factor: 2, vert_remap_q_alg: 1}",
         "checks={T_mid: {action: repair}, ps: {action: warn}}",
         "compute.poison=true",
+        "grid.physics_grid=gll",
+        "output.state.averaging_type=average",
     ];
-    let blueprints =
-        [with_every_process(), blueprint("ne4", &other_branches), blueprint("bench-dycore", &[])];
+    let blueprints = [
+        with_every_process(),
+        blueprint("ne4", &other_branches),
+        blueprint("bench-dycore", &[]),
+        blueprint("deformational-flow", &[]),
+    ];
     let sources: BTreeSet<_> = blueprints.iter().flat_map(|it| it.plan.cuda_sources(128)).collect();
     let failures: Vec<_> = sources
         .par_iter()

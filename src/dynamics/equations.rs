@@ -1,137 +1,112 @@
-//! The hydrostatic equations on floating levels, in the form of HOMME's theta-l model (Taylor et
-//! al. 2020), and one Runge-Kutta stage of them.
+//! The equations on floating levels, in the form of HOMME's theta-l model (Taylor et al. 2020).
+//!
+//! ```text
+//! dv/dt          = -(f + zeta) k x v - grad(|v|^2 / 2) - cp theta grad(exner) - mu grad(phi)
+//! d(theta dp)/dt = -div(v theta dp)
+//! d(dp)/dt       = -div(v dp)
+//! dw/dt          = -v . grad(w)   + g (mu - 1)
+//! d(phi)/dt      = -v . grad(phi) + g w
+//! ```
+//!
+//! `mu` is the pressure's vertical gradient over its hydrostatic value. The hydrostatic equations
+//! set it to 1, which gives `phi`, and drop the last two.
 
+use super::air::{Air, Interface};
 use super::operators::{Metric, Vector};
-use super::state::{Air, AirFields, State, exner};
-use super::transport::Average;
-use crate::compute::{Backend, Condition, Extent, Field, Index, Kernel, Real};
-use crate::constants::dynamics::{DRY_GAS_CONSTANT, HEAT_CAPACITY};
+use super::terrain::T_0;
+use crate::compute::{Backend, Real};
+use crate::constants::GRAVITY;
+use crate::constants::dynamics::HEAT_CAPACITY;
 
-/// What the column around a level contributes to its tendency.
-struct Balance<B: Backend> {
-    exner: Real<B>,
-    /// The mean of the layer's two interfaces, m2/s2.
-    geopotential: Real<B>,
+#[derive(Clone, Copy)]
+pub struct Equations {
+    /// Theta's flux form keeps energy. The split form keeps theta's variance, and is quieter.
+    pub has_flux_form: bool,
+    /// Takes out the truncation error that the pressure gradient has in the reference atmosphere.
+    pub corrects_gradient: bool,
 }
 
-/// ```text
-/// dv/dt          = -(f + zeta) k x v - grad(|v|^2 / 2 + phi) - cp theta grad(exner)
-/// d(theta dp)/dt = -theta div(v dp) - v dp . grad(theta)
-/// d(dp)/dt       = -div(v dp)
-/// ```
-#[inline(always)]
-fn tendency<B: Backend>(
-    metric: &Metric<B>,
-    coriolis: Real<B>,
-    air: Air<B>,
-    balance: Balance<B>,
-) -> Air<B> {
-    let Air { wind, dp, .. } = air;
-    let (theta, mass_flux) = (air.theta_dp / dp, wind * dp);
-    let convergence = -metric.divergence(mass_flux);
-    let absolute_vorticity = coriolis + metric.curl(wind);
-    let bernoulli = wind.dot(wind).mul_add(0.5, balance.geopotential);
-    Air {
-        wind: wind.turned() * -absolute_vorticity
-            - metric.gradient(bernoulli)
-            - metric.gradient(balance.exner) * (HEAT_CAPACITY * theta),
-        theta_dp: theta * convergence - mass_flux.dot(metric.gradient(theta)),
-        dp: convergence,
-    }
+/// What the column around a layer contributes to its tendency.
+pub struct Balance<B: Backend> {
+    pub exner: Real<B>,
+    /// Its gradient is a force, beside that of the wind's kinetic energy, m2/s2.
+    pub potential: Real<B>,
 }
 
-/// Stores `start_weight * start + first_weight * first + seconds * N(from)`, ready for assembly.
-pub struct Stage {
-    pub state: State,
-    /// An earlier stage's result; `None` for the state at the step's start.
-    pub from: Option<AirFields>,
-    pub to: AirFields,
-    pub seconds: f64,
-    pub start_weight: f64,
-    /// The first stage's result, and its weight.
-    pub first: Option<(AirFields, f64)>,
-    /// Takes this stage's part of the mass flux that the tracers follow.
-    pub mass_flux: Option<Average>,
-}
-
-impl Stage {
+impl Equations {
+    /// The tendencies within a layer; [`Column::tendency`] has the non-hydrostatic terms.
     #[inline(always)]
-    fn input<B: Backend>(
+    pub fn layer_tendency<B: Backend>(
         &self,
-        at: B,
-        field: impl Fn(&AirFields) -> Field,
-        member: usize,
-        k: Index<B>,
-    ) -> Real<B> {
-        match &self.from {
-            Some(from) => at.load_assembled(field(from).of(member.into()), k),
-            None => at.load(field(&self.state.air).of(member.into()), k),
+        metric: &Metric<B>,
+        coriolis: Real<B>,
+        air: Air<B>,
+        Balance { exner, potential }: Balance<B>,
+    ) -> Air<B> {
+        let Air { wind, dp, .. } = air;
+        let (theta, mass_flux) = (air.theta_dp / dp, wind * dp);
+        let convergence = -metric.divergence(mass_flux);
+        let absolute_vorticity = coriolis + metric.curl(wind);
+        let mut bernoulli = wind.dot(wind).mul_add(0.5, potential);
+        let mut pushed = theta;
+        if self.corrects_gradient {
+            // But for truncation error, grad(ln exner) and grad(exner) / exner cancel.
+            bernoulli = exner.ln().mul_add(HEAT_CAPACITY * T_0, bernoulli);
+            pushed = theta - T_0 / exner;
+        }
+        Air {
+            wind: wind.turned() * -absolute_vorticity
+                - metric.gradient(bernoulli)
+                - metric.gradient(exner) * (HEAT_CAPACITY * pushed),
+            theta_dp: match self.has_flux_form {
+                true => -metric.divergence(wind * air.theta_dp),
+                false => theta * convergence - mass_flux.dot(metric.gradient(theta)),
+            },
+            dp: convergence,
+            top: None,
         }
     }
 }
 
-impl Kernel for Stage {
-    const NAME: &'static str = "runge_kutta_stage";
-
-    fn extent(&self) -> Extent {
-        self.state.layout.elements.columns()
-    }
-
-    fn run<B: Backend>(&self, at: B) {
-        let (state, levels) = (&self.state, self.state.layout.levels);
-        let [dp, theta_dp, pressure, geopotential] =
-            ["dp", "theta dp", "pressure", "geopotential"].map(|name| at.array(name, levels));
-
-        at.each_level(0..levels, |k| {
-            let thickness = self.input(at, |air| air.dp, 0, k);
-            let heat = self.input(at, |air| air.theta_dp, 0, k);
-            at.require(thickness.above(0.0), thickness, k, POSITIVE_THICKNESS);
-            at.require(
-                heat.above(0.0),
-                heat,
-                k,
-                Condition { field: "vtheta_dp", ..POSITIVE_THICKNESS },
-            );
-            at.store(dp, k, thickness);
-            at.store(theta_dp, k, heat);
-        });
-        state.sum_pressure(at, dp, pressure);
-
-        // Hydrostatic balance: phi rises by R theta dp exner / p across a layer.
-        let exners = pressure;
-        at.each_level(0..levels, |k| {
-            let pressure = at.load(pressure, k);
-            let exner = exner(pressure);
-            at.store(geopotential, k, DRY_GAS_CONSTANT * at.load(theta_dp, k) * exner / pressure);
-            at.store(exners, k, exner);
-        });
-        at.upward(0..levels, at.load(state.phis, 0), |k, below| {
-            let rise = at.load(geopotential, k);
-            at.store(geopotential, k, rise.mul_add(0.5, below));
-            below + rise
-        });
-
-        let (metric, coriolis) = (state.geometry.load(at), at.load(state.geometry.coriolis, 0));
-        at.each_level(0..levels, |k| {
-            let east = self.input(at, |air| air.winds, 0, k);
-            let wind = Vector { east, north: self.input(at, |air| air.winds, 1, k) };
-            let air = Air { wind, theta_dp: at.load(theta_dp, k), dp: at.load(dp, k) };
-            let start = state.air.load(at, k) * self.start_weight;
-            let balance =
-                Balance { exner: at.load(exners, k), geopotential: at.load(geopotential, k) };
-            let mut next =
-                (start + tendency(&metric, coriolis, air, balance) * self.seconds) * metric.share;
-            if let Some((first, weight)) = &self.first {
-                next = next + first.load(at, k) * *weight;
-            }
-            self.to.store(at, k, next);
-            if let Some(mass_flux) = &self.mass_flux {
-                mass_flux.add(at, 0, k, wind.east * air.dp);
-                mass_flux.add(at, 1, k, wind.north * air.dp);
-            }
-        });
-    }
+/// What the non-hydrostatic terms need to know of a layer's two interfaces, the top one first.
+pub struct Column<B: Backend> {
+    pub interfaces: [Interface<B>; 2],
+    pub mu: [Real<B>; 2],
+    /// At the top one.
+    pub wind: Vector<B>,
+    /// The part of `g w` there that only follows the ground. It is taken out of the stiff terms,
+    /// so that they and the explicit ones are both small over mountains.
+    pub climb: Real<B>,
 }
 
-pub const POSITIVE_THICKNESS: Condition =
-    Condition { field: "pseudo_density", bound: "must be above 0" };
+impl<B: Backend> Column<B> {
+    /// The explicit tendencies. The terms in `grad(w^2 / 2) - w grad(w)` cancel but for truncation
+    /// error, and make the discrete energy exact.
+    #[inline(always)]
+    pub fn tendency(
+        &self,
+        equations: &Equations,
+        metric: &Metric<B>,
+        coriolis: Real<B>,
+        (air, exner): (Air<B>, Real<B>),
+    ) -> Air<B> {
+        let [top, bottom] = self.interfaces;
+        let potential = 0.25 * (top.w.squared() + bottom.w.squared());
+        let layer = equations.layer_tendency(metric, coriolis, air, Balance { exner, potential });
+        let (grad_w, grad_phi) = (metric.gradient(top.w), metric.gradient(top.phi));
+        let above = grad_w * top.w - grad_phi * self.mu[0];
+        let below = metric.gradient(bottom.w) * bottom.w - metric.gradient(bottom.phi) * self.mu[1];
+        let top =
+            Interface { w: -self.wind.dot(grad_w), phi: self.climb - self.wind.dot(grad_phi) };
+        Air { wind: layer.wind + (above + below) * 0.5, top: Some(top), ..layer }
+    }
+
+    /// The terms that carry sound up and down, at the top interface.
+    #[inline(always)]
+    pub fn stiff_tendency(&self) -> Interface<B> {
+        Interface {
+            w: GRAVITY * (self.mu[0] - 1.0),
+            phi: GRAVITY * self.interfaces[0].w - self.climb,
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::compute::{Backend, Real};
 
-/// The range of mixing ratios that an element may hold, the same in every lane.
+/// The range of mixing ratios that each point of an element may hold.
 #[derive(Clone, Copy)]
 pub struct Range<B: Backend> {
     pub low: Real<B>,
@@ -33,15 +33,25 @@ impl<B: Backend> Limiter<B> {
     /// outside, the range is widened to hold it; the range that was used is returned too.
     #[inline]
     pub fn limit(&self, ratio: Real<B>, range: Range<B>) -> (Real<B>, Range<B>) {
-        let mean_of = |value: Real<B>| (self.weight * value).element_sum();
-        let mean = mean_of(ratio);
-        let (low, high) = (range.low.min(mean), range.high.max(mean));
+        let mean = self.mean(ratio);
+        let range = Range { low: range.low.min(mean), high: range.high.max(mean) };
+        (self.clip_and_sum(ratio, range), range)
+    }
+
+    /// Keeps the mass only as far as the range allows, which here may differ from point to point.
+    #[inline(always)]
+    pub fn clip_and_sum(&self, ratio: Real<B>, Range { low, high }: Range<B>) -> Real<B> {
         let clipped = ratio.clamp(low, high);
         // What was clipped goes to each point in proportion to the room that it has left.
-        let excess = mean_of(ratio - clipped);
+        let excess = self.mean(ratio - clipped);
         let room = excess.above(0.0).select(high - clipped, clipped - low);
-        let all_room = mean_of(room);
+        let all_room = self.mean(room);
         let filled = all_room.above(0.0).select(excess / all_room, 0.0);
-        (filled.mul_add(room, clipped).clamp(low, high), Range { low, high })
+        filled.mul_add(room, clipped).clamp(low, high)
+    }
+
+    #[inline(always)]
+    fn mean(&self, value: Real<B>) -> Real<B> {
+        (self.weight * value).element_sum()
     }
 }

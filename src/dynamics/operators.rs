@@ -28,6 +28,11 @@ impl<B: Backend> Vector<B> {
     }
 
     #[inline(always)]
+    pub fn load_assembled(at: B, field: Field, k: Index<B>) -> Self {
+        Self::from_members(field, |place| at.load_assembled(place, k))
+    }
+
+    #[inline(always)]
     pub fn store(self, at: B, field: Field, k: Index<B>) {
         at.store(field.of(0.into()), k, self.east);
         at.store(field.of(1.into()), k, self.north);
@@ -93,6 +98,8 @@ pub struct Geometry {
     pub planet: Planet,
     /// The two gradients of [`Metric`], its Jacobian, and one over that, in place of levels.
     terms: Field,
+    /// The Cartesian components of the unit vectors to the east and the north, likewise.
+    basis: Field,
     /// Steradians.
     pub area: Field,
     pub share: Field,
@@ -106,6 +113,7 @@ impl Geometry {
         Self {
             planet: Planet::EARTH,
             terms: field("metric", 6),
+            basis: field("Cartesian basis", 6),
             area: field("area", 1),
             share: field("share", 1),
             coriolis: field("coriolis", 1),
@@ -122,11 +130,28 @@ impl Geometry {
             let scale = jacobian * self.planet.radius;
             [d / scale, -b / scale, -c / scale, a / scale, jacobian, 1.0 / jacobian][term]
         })?;
+        write(self.basis, &|node, term| patch.column_of(node).basis()[term % 2][term / 2])?;
         write(self.area, &|node, _| patch.nodes[node].area)?;
         write(self.share, &|node, _| patch.nodes[node].area / patch.column_of(node).area)?;
         write(self.coriolis, &|node, _| {
             2.0 * self.planet.rotation * libm::sin(patch.column_of(node).latitude)
         })
+    }
+
+    /// The parts of the x, y and z axes that lie along the ground. A vector's dot products with
+    /// them are its Cartesian components.
+    #[inline(always)]
+    pub fn axes<B: Backend>(&self, at: B) -> [Vector<B>; 3] {
+        let term = |n: usize| at.load(self.basis, n);
+        let axis = |n: usize| Vector { east: term(2 * n), north: term(2 * n + 1) };
+        [axis(0), axis(1), axis(2)]
+    }
+
+    /// On the unit sphere.
+    #[inline(always)]
+    pub fn position<B: Backend>(&self, at: B) -> [Real<B>; 3] {
+        let [x, y, z] = self.axes(at);
+        [y.turned().dot(z), z.turned().dot(x), x.turned().dot(y)]
     }
 
     #[inline(always)]

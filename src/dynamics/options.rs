@@ -1,8 +1,12 @@
 //! The options of the dynamics, under HOMME's names, and the time steps that follow from them.
 
-use crate::constants::EARTH_RADIUS;
+use super::Planet;
+use crate::calendar::Seconds;
+use crate::constants::{EARTH_RADIUS, EARTH_ROTATION, SECONDS_PER_DAY};
+use crate::grid::PhysicsGrid;
 use crate::settings::options;
 use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
 use std::f64::consts::FRAC_PI_4;
 
 options! {
@@ -10,25 +14,35 @@ options! {
     pub struct DynamicsOptions {
         /// `false` also switches off `remap` and `transport`.
         enabled: bool = true;
-        /// Only the hydrostatic equations exist in this version.
-        theta_hydrostatic_mode: bool = true;
-        /// The time scheme; only 5, five-stage third-order Runge-Kutta.
-        tstep_type: u32 = 5;
-        /// The form of theta's advection; only 1, the split form.
+        /// Whether to solve the hydrostatic equations. Default: `false`, unless `tstep_type` is 5.
+        theta_hydrostatic_mode: Option<bool> = None;
+        /// The time scheme: 5 is explicit, and 9 takes vertical sound implicitly. Default: 9, or 5 if hydrostatic, where the two are the same.
+        tstep_type: Option<u32> = None;
+        /// The form of theta's advection: 1 split, or 0 the flux form, which keeps energy.
         theta_advect_form: u32 = 1;
         /// The dynamics step, s. Default: the largest whole fraction of the coupling step that is not above the grid's default.
         se_tstep: Option<f64> = None, 0.001..=86400.0;
         /// Dynamics steps for each remap. Default: 2, or 1 where that does not fit.
         dt_remap_factor: Option<usize> = None, 1..=1000;
-        /// Dynamics steps for each transport step; it must divide `dt_remap_factor`.
-        dt_tracer_factor: usize = 1, 1..=100;
+        /// Dynamics steps for each transport step. It must divide `dt_remap_factor`, or if semi-Lagrangian may be a multiple. Default: 1, or if semi-Lagrangian the most up to 6 that fit.
+        dt_tracer_factor: Option<usize> = None, 1..=100;
         /// Ghost layers of the remap: 10 extrapolates, 1 repeats the end value.
         vert_remap_q_alg: u32 = 10;
-        /// The transport scheme; only 0, Eulerian.
-        transport_alg: u32 = 0;
+        /// The transport scheme: 12 semi-Lagrangian, or 0 Eulerian. Default: 12 on `pg2`, and 0 on `gll`.
+        transport_alg: Option<u32> = None;
         /// The transport's limiter; only 9, clip and sum.
         se_limiter_option: u32 = 9;
-        /// Hyperviscosity of all fields: 1/s in tensor form, m4/s if `hypervis_scaling` is 0. Default: 3.4e-8, or its equivalent for another scaling.
+        /// How many rings of elements semi-Lagrangian transport looks through. A departure point beyond them is moved to their rim, and counted.
+        semi_lagrange_halo: usize = 2, 1..=4;
+        /// How many tracers, from the first, get hyperviscosity in semi-Lagrangian transport.
+        semi_lagrange_hv_q: usize = 1, 0..=1000;
+        /// Its steps for each semi-Lagrangian step. Default: `dt_tracer_factor`.
+        hypervis_subcycle_q: Option<usize> = None, 1..=100;
+        /// How the physics' changes of temperature and wind reach the dynamics: 2 in equal parts before each remap interval, or 0 at once. Default: 2 on `pg2`, and 0 on `gll`.
+        se_ftype: Option<u32> = None;
+        /// Gives back the energy that the dynamics loses, as one warming everywhere. Default: `true` on `pg2`, and `false` on `gll`.
+        enable_energy_fixer: Option<bool> = None;
+        /// Hyperviscosity of all fields: 1/s in tensor form, m4/s if `hypervis_scaling` is 0. Default: 3.4e-8, or its equivalent for another scaling or planet.
         nu: Option<f64> = None, 0.0..=1e25;
         /// The power of the element's size in the viscosity tensor; 0 for a constant coefficient.
         hypervis_scaling: f64 = 3.0, 0.0..=4.0;
@@ -38,13 +52,31 @@ options! {
         nu_top: Option<f64> = None, 0.0..=1e10;
         /// Sponge steps for each dynamics step.
         hypervis_subcycle_tom: usize = 1, 1..=100;
-        /// Reference profiles for viscosity over mountains; only 0, none.
-        hv_ref_profiles: u32 = 0;
-        /// The pressure-gradient correction over mountains; only 0, none.
-        pgrad_correction: u32 = 0;
+        /// The profiles that viscosity leaves alone over mountains: 1 a standard atmosphere, 6 the same with theta linearised, or 0 none.
+        hv_ref_profiles: u32 = 6;
+        /// 1 corrects the pressure gradient over mountains, and 0 does not.
+        pgrad_correction: u32 = 1;
+        /// A layer is repaired if it is thinner than this fraction of its thickness at sea level.
+        dp3d_thresh: f64 = 0.125, 0.0..=1.0;
+        /// Or if its virtual potential temperature is below this, K.
+        vtheta_thresh: f64 = 100.0, 0.0..=1000.0;
+        /// The planet's radius, m. The defaults of the step and the viscosities scale with it.
+        rearth: f64 = EARTH_RADIUS, 100.0..=1e9;
+        /// The planet's rotation, 1/s.
+        omega: f64 = EARTH_ROTATION, -10.0..=10.0;
+        /// `deformational-flow` replaces the equations by that wind, and holds the air's mass fixed.
+        prescribed_wind: Option<Flow> = None;
+        /// The time after which that wind has brought everything back. Default: 12 days.
+        flow_period: Option<Seconds> = None;
         /// Dynamics steps between reports in `qv.log`. Default: a report after every coupling step.
         statefreq: Option<u64> = None, 1..=1_000_000_000_000;
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Flow {
+    DeformationalFlow,
 }
 
 /// Makes the error for a key of the section, from a message.
@@ -58,6 +90,17 @@ pub struct Steps {
     pub per_call: usize,
     pub per_remap: usize,
     pub per_transport: usize,
+}
+
+impl Steps {
+    /// The steps that run with no remap or transport between them.
+    pub fn per_burst(&self) -> usize {
+        self.per_remap.min(self.per_transport)
+    }
+
+    pub fn tracer_seconds(&self) -> f64 {
+        self.seconds * self.per_transport as f64
+    }
 }
 
 /// EAMxx's `ne`, `se_tstep` and `nu_top`, from ne30 on.
@@ -87,11 +130,17 @@ pub fn parts(seconds: f64, longest: f64) -> usize {
 
 impl DynamicsOptions {
     /// Refuses what this version lacks, and fills in every default for a call of `seconds`.
-    pub fn resolve(&mut self, error: Blame, ne: usize, seconds: f64) -> Result<Steps> {
-        self.refuse_other_schemes(error)?;
+    pub fn resolve(
+        &mut self,
+        error: Blame,
+        (ne, grid): (usize, PhysicsGrid),
+        seconds: f64,
+    ) -> Result<Steps> {
+        self.choose_schemes(error, grid)?;
         let (scaling, half_element) = (self.hypervis_scaling, FRAC_PI_4 / ne as f64);
-        let per_tensor = if scaling == 0.0 { libm::pow(EARTH_RADIUS, 4.0) } else { 1.0 };
-        let default_nu = 3.4e-8 * libm::pow(half_element, 3.0 - scaling) * per_tensor;
+        let size = self.rearth / EARTH_RADIUS;
+        let per_tensor = if scaling == 0.0 { libm::pow(self.rearth, 4.0) } else { 1.0 };
+        let default_nu = 3.4e-8 * libm::pow(half_element, 3.0 - scaling) * per_tensor / size;
         if scaling > 0.0 && *self.nu.get_or_insert(default_nu) > 1e6 * default_nu {
             let message = format!(
                 "this is a plain coefficient in m4/s, but the viscosity is in tensor form. Set \
@@ -100,25 +149,36 @@ impl DynamicsOptions {
             return Err(error("nu", message));
         }
         self.nu.get_or_insert(default_nu);
-        self.nu_top.get_or_insert(default_nu_top(ne));
-        let steps = self.steps(error, ne, seconds)?;
+        self.nu_top.get_or_insert(default_nu_top(ne) * size);
+        // A prescribed wind makes no waves that would limit the step.
+        let is_unlimited = self.prescribed_wind.is_some() && self.is_semi_lagrangian();
+        let longest = if is_unlimited { seconds } else { default_step(ne) * size };
+        let steps = self.steps(error, self.se_tstep.unwrap_or(longest.max(0.001)), seconds)?;
         (self.se_tstep, self.dt_remap_factor) = (Some(steps.seconds), Some(steps.per_remap));
+        self.dt_tracer_factor = Some(steps.per_transport);
+        self.hypervis_subcycle_q.get_or_insert(steps.per_transport);
         Ok(steps)
     }
 
-    fn refuse_other_schemes(&self, error: Blame) -> Result<()> {
-        if !self.theta_hydrostatic_mode {
-            let message = "this version has only the hydrostatic equations. Set it to true".into();
-            return Err(error("theta_hydrostatic_mode", message));
+    fn choose_schemes(&mut self, error: Blame, grid: PhysicsGrid) -> Result<()> {
+        let is_pg2 = grid == PhysicsGrid::Pg2;
+        let is_hydrostatic = *self.theta_hydrostatic_mode.get_or_insert(self.tstep_type == Some(5));
+        self.enable_energy_fixer.get_or_insert(is_pg2 && self.prescribed_wind.is_none());
+        if self.prescribed_wind.is_some() {
+            self.flow_period.get_or_insert(Seconds(12.0 * SECONDS_PER_DAY as f64));
         }
+        let tstep_type = *self.tstep_type.get_or_insert(if is_hydrostatic { 5 } else { 9 });
+        let transport_alg = *self.transport_alg.get_or_insert(if is_pg2 { 12 } else { 0 });
+        let se_ftype = *self.se_ftype.get_or_insert(if is_pg2 { 2 } else { 0 });
         for (key, value, known) in [
-            ("tstep_type", self.tstep_type, &[5][..]),
-            ("theta_advect_form", self.theta_advect_form, &[1]),
+            ("tstep_type", tstep_type, &[5, 9][..]),
+            ("theta_advect_form", self.theta_advect_form, &[0, 1]),
             ("vert_remap_q_alg", self.vert_remap_q_alg, &[1, 10]),
-            ("transport_alg", self.transport_alg, &[0]),
+            ("transport_alg", transport_alg, &[0, 12]),
             ("se_limiter_option", self.se_limiter_option, &[9]),
-            ("hv_ref_profiles", self.hv_ref_profiles, &[0]),
-            ("pgrad_correction", self.pgrad_correction, &[0]),
+            ("se_ftype", se_ftype, &[0, 2]),
+            ("hv_ref_profiles", self.hv_ref_profiles, &[0, 1, 6]),
+            ("pgrad_correction", self.pgrad_correction, &[0, 1]),
         ] {
             if !known.contains(&value) {
                 let known: Vec<_> = known.iter().map(u32::to_string).collect();
@@ -129,16 +189,43 @@ impl DynamicsOptions {
         Ok(())
     }
 
-    fn steps(&self, error: Blame, ne: usize, seconds: f64) -> Result<Steps> {
-        let per_transport = self.dt_tracer_factor;
-        let unit = self.dt_remap_factor.unwrap_or(per_transport);
-        if !unit.is_multiple_of(per_transport) {
-            let message = format!(
-                "Eulerian transport needs it to divide `dt_remap_factor`, which is {unit}. Use 1 or {unit}"
-            );
+    pub fn is_hydrostatic(&self) -> bool {
+        self.theta_hydrostatic_mode == Some(true)
+    }
+
+    pub fn is_implicit(&self) -> bool {
+        self.tstep_type == Some(9)
+    }
+
+    pub fn is_semi_lagrangian(&self) -> bool {
+        self.transport_alg == Some(12)
+    }
+
+    pub fn planet(&self) -> Planet {
+        Planet { radius: self.rearth, rotation: self.omega }
+    }
+
+    /// If the wind is prescribed.
+    pub fn flow_period_seconds(&self) -> Option<f64> {
+        self.prescribed_wind.and(self.flow_period).map(|period| period.0)
+    }
+
+    fn steps(&self, error: Blame, longest: f64, seconds: f64) -> Result<Steps> {
+        let (remap, tracer) = (self.dt_remap_factor, self.dt_tracer_factor);
+        let is_semi_lagrangian = self.is_semi_lagrangian();
+        let nest = |remap: usize, tracer: usize| {
+            remap.is_multiple_of(tracer) || (is_semi_lagrangian && tracer.is_multiple_of(remap))
+        };
+        if let Some((remap, _)) = remap.zip(tracer).filter(|&(remap, tracer)| !nest(remap, tracer))
+        {
+            let rule = match is_semi_lagrangian {
+                true => "it must divide, or be a multiple of,",
+                false => "Eulerian transport needs it to divide",
+            };
+            let message = format!("{rule} `dt_remap_factor`, which is {remap}. Use 1 or {remap}");
             return Err(error("dt_tracer_factor", message));
         }
-        let longest = self.se_tstep.unwrap_or(default_step(ne));
+        let unit = remap.max(tracer).unwrap_or(1);
         let per_call = parts(seconds, longest).next_multiple_of(unit);
         let step = seconds / per_call as f64;
         if self.se_tstep.is_some_and(|given| (given / step - 1.0).abs() > 1e-9) {
@@ -153,13 +240,12 @@ impl DynamicsOptions {
             );
             return Err(error("se_tstep", message));
         }
-        let doubles = self.dt_remap_factor.is_none() && unit == 1 && per_call.is_multiple_of(2);
-        Ok(Steps {
-            seconds: step,
-            per_call,
-            per_remap: if doubles { 2 } else { unit },
-            per_transport,
-        })
+        let fits = |&it: &usize| per_call.is_multiple_of(it) && nest(it, tracer.unwrap_or(1));
+        let per_remap = remap.or([2, 1].into_iter().find(fits)).unwrap_or(unit);
+        let fits = |&it: &usize| per_call.is_multiple_of(it) && nest(per_remap, it);
+        let most = if is_semi_lagrangian { 6 } else { 1 };
+        let per_transport = tracer.or((1..=most).rev().find(fits)).unwrap_or(1);
+        Ok(Steps { seconds: step, per_call, per_remap, per_transport })
     }
 }
 
@@ -172,7 +258,7 @@ mod tests {
         let document = Document::parse("test", &format!("dynamics: {{{yaml}}}"))?;
         let mut options: DynamicsOptions = document.get("dynamics")?;
         options
-            .resolve(&|key, message| document.error(key, message), ne, seconds)
+            .resolve(&|key, message| document.error(key, message), (ne, PhysicsGrid::Pg2), seconds)
             .map(|steps| (options, steps))
     }
 
@@ -185,7 +271,7 @@ mod tests {
             (1024, 864.0, 25.0 / 3.0, 1e4),
         ] {
             let (options, steps) = resolve(ne, 86400.0 / ncpl, "").unwrap();
-            assert_eq!((steps.seconds, steps.per_remap), (step, 2));
+            assert_eq!((steps.seconds, steps.per_remap, steps.per_transport), (step, 2, 6));
             assert_eq!((options.nu, options.nu_top), (Some(3.4e-8), Some(nu_top)));
         }
         let nu_top = resolve(60, 900.0, "").unwrap().0.nu_top.unwrap();
@@ -204,7 +290,9 @@ mod tests {
                 assert!(
                     steps.per_call == 1 || seconds / (steps.per_call - 1) as f64 > default_step(ne)
                 );
-                assert!(steps.per_call.is_multiple_of(steps.per_remap));
+                let longer = steps.per_remap.max(steps.per_transport);
+                assert!(steps.per_call.is_multiple_of(longer));
+                assert!(longer.is_multiple_of(steps.per_burst()));
             }
         }
     }

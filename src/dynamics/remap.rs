@@ -3,57 +3,143 @@
 //! Each old layer holds a monotone parabola (see [`super::parabola`]), and each new layer takes
 //! the pieces of those that it overlaps.
 
-use super::equations::POSITIVE_THICKNESS;
+use super::air::InterfaceFields;
+use super::gas;
 use super::parabola::{Parabola, Stencils};
+use super::safeguards::require_positive;
 use super::state::State;
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, carry};
-use crate::constants::REFERENCE_PRESSURE;
-use crate::grid::{Levels, Space};
-use crate::process::standard::{HORIZ_WINDS, PS, T_MID};
+use crate::grid::Space;
+use crate::process::standard::{HORIZ_WINDS, PHI_INT, PS, T_MID, W_INT};
 use crate::process::{Call, Declaration, Process};
+
+/// What is remapped.
+#[derive(Clone, Copy)]
+pub enum Cargo {
+    All,
+    /// Between two steps of transport, while the tracers wait on layers of thickness `tracer_dp`.
+    /// `drift` adds up how far below its level each interface had floated, Pa.
+    Air {
+        drift: Field,
+        tracer_dp: Field,
+    },
+    /// After such a step, from layers of this thickness.
+    Tracers(Field),
+}
 
 #[derive(Clone, Copy)]
 pub struct Remap {
-    state: State,
-    /// An interface lies `fixed + following * ps` below the top.
-    fixed: Field,
-    following: Field,
+    pub state: State,
+    pub cargo: Cargo,
     /// Whether ghost layers continue the profile, or repeat its end.
-    extrapolates: bool,
+    pub extrapolates: bool,
 }
 
 impl Remap {
-    pub fn new(plan: &mut Plan, state: State, levels: &Levels, extrapolates: bool) -> Self {
-        let fixed = levels.hyai.iter().map(|a| (a - levels.hyai[0]) * REFERENCE_PRESSURE).collect();
-        let (fixed, following) =
-            (plan.table("hyai", fixed), plan.table("hybi", levels.hybi.clone()));
-        Self { state, fixed, following, extrapolates }
-    }
-
     pub fn launch(&self, plan: &mut Plan) -> Result<()> {
-        let State { layout, air, tracers, .. } = self.state;
+        let (state @ State { layout, air, .. }, remap) = (self.state, *self);
         let mut lend = |name, extra| plan.scratch(name, layout.elements, layout.levels + extra, 1);
         let (old_dp, layer, fraction) =
             (lend("old dp", 0)?, lend("layer", 1)?, lend("fraction", 1)?);
         let overlaps =
             Overlaps { old_dp, layer, fraction, stencils: Stencils::scratch(plan, &layout)? };
-        plan.launch(FindOverlaps { remap: *self, overlaps })?;
-        for (field, times_dp) in [(air.winds, false), (air.theta_dp, true), (tracers, false)] {
-            plan.launch(RemapField { remap: *self, overlaps, field, times_dp })?;
+
+        let (mut fields, mut jumps) = (Vec::new(), None);
+        if self.moves_air() {
+            fields.extend([(air.winds, false), (air.theta_dp, true)]);
+            if let Some(interfaces) = air.interfaces {
+                let field = plan.scratch("jumps", layout.elements, layout.levels, 2)?;
+                fields.push((field, true));
+                jumps = Some(Jumps { state, interfaces, field, are_remapped: false });
+            }
         }
-        Ok(())
+        fields.extend(self.moves_tracers().then_some((state.tracers, false)));
+
+        jumps.map_or(Ok(()), |jumps| plan.launch(jumps))?;
+        plan.launch(FindOverlaps { remap, overlaps })?;
+        for (field, times_dp) in fields {
+            plan.launch(RemapField { remap, overlaps, field, times_dp })?;
+        }
+        jumps.map_or(Ok(()), |jumps| plan.launch(Jumps { are_remapped: true, ..jumps }))
+    }
+
+    fn moves_air(&self) -> bool {
+        !matches!(self.cargo, Cargo::Tracers(_))
+    }
+
+    fn moves_tracers(&self) -> bool {
+        !matches!(self.cargo, Cargo::Air { .. })
+    }
+
+    /// The layers' thickness, before and after.
+    fn dp(&self) -> Field {
+        if let Cargo::Tracers(dp) = self.cargo { dp } else { self.state.air.dp }
     }
 }
 
 impl Process for Remap {
     fn declare(&self) -> Declaration {
-        let (space, updates) = (Space::Elements, vec![PS, HORIZ_WINDS, T_MID]);
-        Declaration { space, updates, updates_tracers: true, ..Declaration::PHYSICS }
+        let air = vec![PS, HORIZ_WINDS, T_MID, W_INT, PHI_INT];
+        Declaration {
+            space: Space::Elements,
+            updates: if self.moves_air() { air } else { Vec::new() },
+            updates_tracers: self.moves_tracers(),
+            ..Declaration::PHYSICS
+        }
     }
 
     fn plan(&self, plan: &mut Plan, _: &Call) -> Result<()> {
         self.launch(plan)
+    }
+
+    fn tracer_thickness(&self) -> Option<Field> {
+        if let Cargo::Air { tracer_dp, .. } = self.cargo { Some(tracer_dp) } else { None }
+    }
+}
+
+/// The interfaces are remapped as their jumps across each layer: of `w`, and of `phi` beyond its
+/// hydrostatic value, so that air in balance stays so.
+#[derive(Clone, Copy)]
+struct Jumps {
+    state: State,
+    interfaces: InterfaceFields,
+    field: Field,
+    /// Whether to add them up again, and not to find them.
+    are_remapped: bool,
+}
+
+impl Kernel for Jumps {
+    const NAME: &'static str = "remap_interfaces";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Self { state, interfaces, .. }, levels) = (self, self.state.layout.levels);
+        let (w, w_jumps, phi_jumps) = (interfaces.w, self.field.member(0), self.field.member(1));
+        let (pressures, _) = state.pressure_array(at);
+        let depths = pressures;
+        at.each_level(0..levels, |k| {
+            let pressure = at.load(pressures, k);
+            let balanced =
+                gas::depth(at.load(state.air.theta_dp, k), gas::exner(pressure), pressure);
+            if self.are_remapped {
+                return at.store(depths, k, balanced + at.load(phi_jumps, k));
+            }
+            at.store(w_jumps, k, at.load(w, k) - at.load(w, k + 1));
+            at.store(phi_jumps, k, interfaces.depth(at, k) - balanced);
+        });
+        if self.are_remapped {
+            state.stack(at, depths, interfaces.phi);
+            at.upward(0..levels, at.load(w, levels), |k, below| {
+                let top = below + at.load(w_jumps, k);
+                at.store(w, k, top);
+                top
+            });
+            state.follow_ground(at, &state.air);
+        }
     }
 }
 
@@ -111,12 +197,12 @@ impl Kernel for FindOverlaps {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (Remap { state, fixed, following, .. }, overlaps) = (&self.remap, &self.overlaps);
+        let (remap @ Remap { state, .. }, overlaps) = (&self.remap, &self.overlaps);
         let levels = state.layout.levels;
         let (dp, tops) = (at.array("dp", levels), at.array("tops of the old layers", levels));
         at.each_level(0..levels, |k| {
-            let thickness = at.load(state.air.dp, k);
-            at.require(thickness.above(0.0), thickness, k, POSITIVE_THICKNESS);
+            let thickness = at.load(remap.dp(), k);
+            require_positive(at, "pseudo_density", k, thickness);
             at.store(dp, k, thickness);
             at.store(overlaps.old_dp, k, thickness);
         });
@@ -128,7 +214,7 @@ impl Kernel for FindOverlaps {
 
         let (ps, last) = (depth + state.top_pressure, (levels - 1) as f64);
         at.each_level(0..levels + 1, |k| {
-            let interface = at.load_scalar(*following, k).mul_add(ps, at.load_scalar(*fixed, k));
+            let interface = state.hybrid.below_top(at, k, ps);
             let search = ("old layer", k, levels);
             let too_low =
                 |layer: Real<B>| layer.above(0.0) & at.gather(tops, layer).above(interface);
@@ -141,11 +227,17 @@ impl Kernel for FindOverlaps {
             at.store(overlaps.layer, k, k.equals(levels).select(last, layer));
             at.store(overlaps.fraction, k, k.equals(levels).select(1.0, fraction));
         });
+        if let Cargo::Air { drift, .. } = remap.cargo {
+            at.each_level(1..levels, |k| {
+                let floated = at.load(tops, k) - state.hybrid.below_top(at, k, ps);
+                at.store(drift, k, at.load(drift, k) + floated);
+            });
+        }
         // The new thickness is summed from the same pieces as the fields, so constants stay constant.
         at.each_level(0..levels, |k| {
             let thickness = overlaps.integrate(at, k, |_, _| 1.0.into());
-            at.require(thickness.above(0.0), thickness, k, POSITIVE_THICKNESS);
-            at.store(state.air.dp, k, thickness);
+            require_positive(at, "pseudo_density", k, thickness);
+            at.store(remap.dp(), k, thickness);
         });
     }
 }
@@ -177,7 +269,11 @@ impl Kernel for RemapField {
         at.each_level(0..state.layout.levels, |k| {
             let mean = |layer, part| Parabola::of_layer(at, &profile, layer).mean_between(part);
             let mass = overlaps.integrate(at, k, mean);
-            at.store(field, k, if self.times_dp { mass } else { mass / at.load(state.air.dp, k) });
+            at.store(
+                field,
+                k,
+                if self.times_dp { mass } else { mass / at.load(self.remap.dp(), k) },
+            );
         });
     }
 }

@@ -1,6 +1,9 @@
 //! The parts of the dynamics against exact solutions and conservation laws.
 
+mod acoustics;
+mod energy;
 mod limiter;
+mod neighbourhood;
 mod operators;
 mod remap;
 
@@ -24,7 +27,7 @@ impl Harness {
         launch: impl FnOnce(&mut Plan, State) -> T,
     ) -> (Self, T) {
         let mut bed = TestBed::new(ne, projection, levels.count());
-        let state = State::new(&mut bed.plan, bed.layout, levels.top_pressure(), 2);
+        let state = State::new(&mut bed.plan, bed.layout, levels, 2);
         let planned = launch(&mut bed.plan, state);
         let (mut device, program) = bed.load(DeviceChoice::Cpu, 1);
         state.geometry.upload(&mut device, &bed.layout, &bed.patch).unwrap();

@@ -1,4 +1,4 @@
-//! The `transport` process: Eulerian tracer transport, as HOMME's `transport_alg` 0.
+//! Eulerian tracer transport, as HOMME's `transport_alg` 0.
 //!
 //! Three limited Euler steps of half the interval, then a weighted mean, make a second-order
 //! strong-stability-preserving scheme (Spiteri and Ruuth 2002). Each term is one that moved the
@@ -9,13 +9,11 @@ use super::limiter::{Limiter, Range};
 use super::operators::Vector;
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real};
-use crate::grid::{Layout, Space};
-use crate::process::{Call, Declaration, Process};
+use crate::grid::Layout;
 
 /// How the air moved in one tracer interval, as `dynamics` records it.
 #[derive(Clone, Copy)]
 pub struct Motion {
-    pub start_dp: Field,
     /// The mean of `v dp`.
     pub mass_flux: Field,
     /// The mean thicknesses that hyperviscosity and the sponge acted on.
@@ -27,7 +25,6 @@ impl Motion {
     pub fn new(plan: &mut Plan, layout: &Layout, sponge_levels: usize) -> Self {
         let mut field = |name, levels, members| plan.field(name, layout.elements, levels, members);
         Self {
-            start_dp: field("start dp", layout.levels, 1),
             mass_flux: field("mean mass flux", layout.levels, 2),
             viscous_dp: field("viscous dp", layout.levels, 1),
             sponge_dp: field("sponge dp", sponge_levels.max(1), 1),
@@ -72,6 +69,7 @@ impl Ranges {
 #[derive(Clone, Copy)]
 struct Work {
     dycore: Dycore,
+    motion: Motion,
     /// Of the air: the divergence of its mass flux, and the Laplacian of its viscous thickness.
     divergence_shares: Field,
     air_laplacian_shares: Field,
@@ -88,7 +86,7 @@ impl Work {
     }
 
     fn interval(&self) -> f64 {
-        self.dycore.steps.seconds * self.dycore.steps.per_transport as f64
+        self.dycore.steps.tracer_seconds()
     }
 
     #[inline(always)]
@@ -99,7 +97,7 @@ impl Work {
     /// The air's thickness after this many Euler steps.
     #[inline(always)]
     fn thickness<B: Backend>(&self, at: B, steps: usize) -> Real<B> {
-        let start = at.load(self.dycore.motion.start_dp, at.level());
+        let start = at.load(self.dycore.start_dp, at.level());
         if steps == 0 {
             return start;
         }
@@ -108,22 +106,11 @@ impl Work {
     }
 }
 
-pub struct Transport {
-    pub dycore: Dycore,
-    /// Switched off, it still runs its checks, so that the water that is lost has a name.
-    pub enabled: bool,
-}
-
-impl Process for Transport {
-    fn declare(&self) -> Declaration {
-        Declaration { space: Space::Elements, updates_tracers: true, ..Declaration::PHYSICS }
-    }
-
-    fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
-        if !self.enabled {
-            return Ok(());
-        }
-        let (tiling, levels, tracers) = (call.tiling, call.levels, call.tracers().members());
+impl Motion {
+    /// Plans the transport that follows this motion.
+    pub fn plan(self, plan: &mut Plan, dycore: &Dycore) -> Result<()> {
+        let Layout { elements: tiling, levels, .. } = dycore.state.layout;
+        let tracers = dycore.state.tracers.members();
         let mut ranges = || -> Result<Ranges> {
             let low = plan.scalar_scratch("least mixing ratio", tiling, levels, tracers)?;
             Ok(Ranges {
@@ -134,7 +121,8 @@ impl Process for Transport {
         let (own_ranges, used_ranges) = (ranges()?, ranges()?);
         let mut lend = |name, members| plan.scratch(name, tiling, levels, members);
         let work = Work {
-            dycore: self.dycore,
+            dycore: *dycore,
+            motion: self,
             divergence_shares: lend("divergence", 1)?,
             air_laplacian_shares: lend("air Laplacian", 1)?,
             buffers: [lend("tracer stage", tracers)?, lend("other tracer stage", tracers)?],
@@ -163,7 +151,7 @@ impl Kernel for Prepare {
 
     fn run<B: Backend>(&self, at: B) {
         let (work, k) = (&self.0, at.level());
-        let Dycore { state, motion, .. } = &work.dycore;
+        let (state, motion) = (&work.dycore.state, &work.motion);
         let metric = state.geometry.load(at);
         let divergence = metric.divergence(Vector::load(at, motion.mass_flux, k));
         at.store(work.divergence_shares, k, divergence * metric.share);
@@ -188,7 +176,7 @@ impl<const STEP: usize> Kernel for EulerStep<STEP> {
 
     fn run<B: Backend>(&self, at: B) {
         let (work, k) = (&self.0, at.level());
-        let Dycore { state, motion, viscosity, .. } = &work.dycore;
+        let (Dycore { state, viscosity, .. }, motion) = (&work.dycore, &work.motion);
         let (metric, tensor) = (state.geometry.load(at), viscosity.tensor(at));
         let (dp, mass_flux) = (work.thickness(at, STEP), Vector::load(at, motion.mass_flux, k));
         let sponge_dp = at.load(motion.sponge_dp, k.clamp(0, motion.sponge_dp.levels() - 1));
@@ -249,7 +237,7 @@ impl Kernel for FirstViscousPass {
         let (work, k) = (&self.0, at.level());
         let metric = work.dycore.state.geometry.load(at);
         let per_dp = 1.0 / work.thickness(at, 2);
-        let viscous_dp = at.load(work.dycore.motion.viscous_dp, k);
+        let viscous_dp = at.load(work.motion.viscous_dp, k);
         work.each_tracer(at, |tracer| {
             let ratio = at.load_assembled(work.buffers[1].of(tracer), k) * per_dp;
             at.store(work.buffers[0].of(tracer), k, ratio);

@@ -2,15 +2,18 @@
 //!
 //! Hyperviscosity is a forward step of `-nu div(V grad(Laplacian))`, assembled after each of its
 //! two passes. It acts on theta, not on `theta dp`, so within it [`Air::theta_dp`] holds theta.
+//! It leaves the interface at the ground alone.
 
+use super::air::{Air, AirFields};
 use super::operators::{Metric, Vector};
-use super::state::{Air, AirFields, State};
+use super::state::{FollowGround, State};
+use super::terrain::References;
 use super::transport::Average;
 use super::{Dycore, DynamicsOptions};
 use crate::Result;
 use crate::compute::{Backend, Device, Extent, Field, GLL_POINTS, Kernel, LANES, Plan, Real};
-use crate::constants::{EARTH_RADIUS, REFERENCE_PRESSURE};
-use crate::grid::{Layout, Levels, Node, Patch, Space, linear_weights};
+use crate::constants::REFERENCE_PRESSURE;
+use crate::grid::{Levels, Node, Patch, Space, linear_weights};
 use std::array::from_fn;
 
 #[derive(Clone, Copy)]
@@ -20,8 +23,7 @@ pub struct Viscosity {
     subcycles: usize,
     /// V's components east-east, east-north and north-north, in place of levels.
     tensor: Field,
-    /// The Cartesian components of the unit vectors to the east and the north, likewise.
-    basis: Field,
+    pub references: References,
     /// The sponge's coefficient at each level, m2/s.
     pub sponge: Field,
     pub sponge_levels: usize,
@@ -29,7 +31,7 @@ pub struct Viscosity {
 }
 
 /// HOMME's profile: near 8 at the top, and cut off where the pressure is ten times the top's.
-fn sponge_profile(levels: &Levels) -> Vec<f64> {
+pub fn sponge_profile(levels: &Levels) -> Vec<f64> {
     let pressure = |k: usize| REFERENCE_PRESSURE * (levels.hyam[k] + levels.hybm[k]);
     let top = if levels.top_pressure() > 0.0 { levels.top_pressure() } else { pressure(0) };
     let factors =
@@ -38,33 +40,29 @@ fn sponge_profile(levels: &Levels) -> Vec<f64> {
 }
 
 impl Viscosity {
-    pub fn new(
-        plan: &mut Plan,
-        layout: &Layout,
-        levels: &Levels,
-        options: &DynamicsOptions,
-    ) -> Self {
+    pub fn new(plan: &mut Plan, state: &State, levels: &Levels, options: &DynamicsOptions) -> Self {
         let nu_top = options.nu_top.unwrap_or_default();
         let sponge: Vec<_> = sponge_profile(levels).iter().map(|factor| factor * nu_top).collect();
         Self {
             nu: options.nu.unwrap_or_default(),
             scaling: options.hypervis_scaling,
             subcycles: options.hypervis_subcycle,
-            tensor: plan.field("viscosity tensor", layout.elements, 3, 1),
-            basis: plan.field("Cartesian basis", layout.elements, 6, 1),
+            tensor: plan.field("viscosity tensor", state.layout.elements, 3, 1),
+            references: References::new(plan, state, options.hv_ref_profiles),
             sponge_levels: sponge.iter().take_while(|&&nu| nu > 0.0).count(),
             sponge: plan.table("sponge", sponge),
             sponge_subcycles: options.hypervis_subcycle_tom,
         }
     }
 
-    pub fn upload(&self, device: &mut Device, layout: &Layout, patch: &Patch) -> Result<()> {
+    pub fn upload(&self, device: &mut Device, state: &State, patch: &Patch) -> Result<()> {
+        let (layout, radius) = (&state.layout, state.geometry.planet.radius);
         // V is averaged between elements, then blended within each from its corners.
         let averaged = |node: usize| -> [f64; 3] {
             let column = patch.column_of(node);
             let copies = column.nodes().map(|copy| &patch.nodes[copy]);
             copies.fold([0.0; 3], |sum, copy| {
-                let tensor = local_tensor(copy, self.scaling);
+                let tensor = local_tensor(copy, self.scaling, radius);
                 from_fn(|n| sum[n] + tensor[n] * copy.area / column.area)
             })
         };
@@ -73,55 +71,47 @@ impl Viscosity {
         layout.write_lanes(device, (Space::Elements, self.tensor), |node, component| {
             let [a, b] = [node % 4, node / 4 % 4].map(|point| linear_weights(GLL_POINTS[point]));
             (0..4).map(|c| a[c % 2] * b[c / 2] * corners[node / LANES][c][component]).sum()
-        })?;
-        layout.write(device, patch, (Space::Elements, self.basis), |column, term| {
-            patch.columns[column].basis()[term % 2][term / 2]
         })
     }
 
-    /// Plans one step's viscosity, from the last Runge-Kutta stage in `stage` into the state.
+    /// Plans one step's viscosity.
     pub fn plan(
         &self,
         plan: &mut Plan,
         dycore: &Dycore,
         step: usize,
-        [stage, spare]: [AirFields; 2],
+        [shares, spare]: [AirFields; 2],
     ) -> Result<()> {
-        let Dycore { state, steps, motion, .. } = *dycore;
+        let (Dycore { state, steps, .. }, viscosity) = (*dycore, *self);
+        let motion = dycore.eulerian_motion();
         let average = |field, subcycle: usize, subcycles: usize| {
             let weight = 1.0 / (subcycles * steps.per_transport) as f64;
             Average { field, weight, opens: step == 0 && subcycle == 0 }
         };
         for subcycle in 0..self.subcycles {
-            let dp = average(motion.viscous_dp, subcycle, self.subcycles);
-            plan.launch(FirstPass {
-                state,
-                from: stage,
-                holds_theta: subcycle > 0,
-                to: spare,
-                dp,
-            })?;
+            let dp = motion.map(|it| average(it.viscous_dp, subcycle, self.subcycles));
+            plan.launch(FirstPass { state, references: self.references, to: spare, dp })?;
             let seconds = steps.seconds / self.subcycles as f64;
-            plan.launch(SecondPass { state, viscosity: *self, from: spare, to: stage, seconds })?;
-        }
-        plan.launch(Assemble {
-            state,
-            from: stage,
-            levels: state.layout.levels,
-            holds_theta: true,
-        })?;
-        for subcycle in 0..self.sponge_subcycles {
-            let dp = average(motion.sponge_dp, subcycle, self.sponge_subcycles);
-            let seconds = steps.seconds / self.sponge_subcycles as f64;
-            plan.launch(Sponge { state, viscosity: *self, to: stage, seconds, dp })?;
+            plan.launch(SecondPass { state, viscosity, from: spare, to: shares, seconds })?;
             plan.launch(Assemble {
                 state,
-                from: stage,
+                shares,
+                levels: state.layout.levels,
+                holds_theta: true,
+            })?;
+        }
+        for subcycle in 0..self.sponge_subcycles {
+            let dp = motion.map(|it| average(it.sponge_dp, subcycle, self.sponge_subcycles));
+            let seconds = steps.seconds / self.sponge_subcycles as f64;
+            plan.launch(Sponge { state, viscosity, to: shares, seconds, dp })?;
+            plan.launch(Assemble {
+                state,
+                shares,
                 levels: self.sponge_levels,
                 holds_theta: false,
             })?;
         }
-        Ok(())
+        state.air.interfaces.map_or(Ok(()), |_| plan.launch(FollowGround(state)))
     }
 
     #[inline(always)]
@@ -133,7 +123,7 @@ impl Viscosity {
 }
 
 /// `V = a^4 (D D^T)^(scaling / 2)`, or the identity for a constant coefficient.
-fn local_tensor(node: &Node, scaling: f64) -> [f64; 3] {
+fn local_tensor(node: &Node, scaling: f64, radius: f64) -> [f64; 3] {
     if scaling == 0.0 {
         return [1.0, 0.0, 1.0];
     }
@@ -141,7 +131,7 @@ fn local_tensor(node: &Node, scaling: f64) -> [f64; 3] {
     let (xx, xy, yy) = (a * a + b * b, a * c + b * d, c * c + d * d);
     let (mean, spread) = ((xx + yy) / 2.0, libm::hypot((xx - yy) / 2.0, xy));
     let [long, short] = [mean + spread, mean - spread]
-        .map(|eigenvalue| libm::pow(EARTH_RADIUS, 4.0) * libm::pow(eigenvalue, scaling / 2.0));
+        .map(|eigenvalue| libm::pow(radius, 4.0) * libm::pow(eigenvalue, scaling / 2.0));
     // Twice the angle of the long axis.
     let (sin, cos) = libm::sincos(libm::atan2(2.0 * xy, xx - yy));
     let (even, odd) = ((long + short) / 2.0, (long - short) / 2.0);
@@ -163,13 +153,18 @@ impl<B: Backend> Tensor<B> {
     }
 }
 
-/// Assembles the air into the state, with theta for `theta dp`, and takes its Laplacian.
+#[inline(always)]
+fn load_with_theta<B: Backend>(at: B, state: &State) -> Air<B> {
+    let air = state.air.load(at, at.level());
+    Air { theta_dp: air.theta_dp / air.dp, ..air }
+}
+
+/// Takes the Laplacian of the air's departure from the reference profiles.
 struct FirstPass {
     state: State,
-    from: AirFields,
-    holds_theta: bool,
+    references: References,
     to: AirFields,
-    dp: Average,
+    dp: Option<Average>,
 }
 
 impl Kernel for FirstPass {
@@ -181,12 +176,8 @@ impl Kernel for FirstPass {
 
     fn run<B: Backend>(&self, at: B) {
         let (k, metric) = (at.level(), self.state.geometry.load(at));
-        let mut air = self.from.load_assembled(at, k);
-        if !self.holds_theta {
-            air.theta_dp = air.theta_dp / air.dp;
-        }
-        self.state.air.store(at, k, air);
-        self.dp.add(at, 0, k, air.dp);
+        let air = self.references.departure(at, k, load_with_theta(at, &self.state));
+        self.dp.inspect(|dp| dp.add(at, 0, k, air.dp));
         self.to.store(at, k, air.laplacian(&metric) * metric.share);
     }
 }
@@ -207,21 +198,19 @@ impl Kernel for SecondPass {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let Viscosity { nu, scaling, basis, .. } = self.viscosity;
+        let Viscosity { nu, scaling, .. } = self.viscosity;
         let (k, metric, tensor) =
             (at.level(), self.state.geometry.load(at), self.viscosity.tensor(at));
-        let (first, air) = (self.from.load_assembled(at, k), self.state.air.load(at, k));
+        let (first, air) = (self.from.load_assembled(at, k), load_with_theta(at, &self.state));
         let diffuse = |scalar| metric.weak_divergence(tensor.gradient(&metric, scalar));
         let wind = if scaling == 0.0 {
             metric.vector_laplacian(first.wind)
         } else {
             // V acts on scalars, so the wind is diffused as three Cartesian components.
-            (0..3_usize).fold(first.wind * metric.rigid_rotation, |sum, n| {
-                let axis = Vector { east: at.load(basis, 2 * n), north: at.load(basis, 2 * n + 1) };
-                sum + axis * diffuse(axis.dot(first.wind))
-            })
+            let add = |sum, axis: Vector<B>| sum + axis * diffuse(axis.dot(first.wind));
+            self.state.geometry.axes(at).into_iter().fold(first.wind * metric.rigid_rotation, add)
         };
-        let second = Air { wind, theta_dp: diffuse(first.theta_dp), dp: diffuse(first.dp) };
+        let second = first.map(wind, diffuse);
         self.to.store(at, k, (air + second * (-nu * self.seconds)) * metric.share);
     }
 }
@@ -232,7 +221,7 @@ struct Sponge {
     viscosity: Viscosity,
     to: AirFields,
     seconds: f64,
-    dp: Average,
+    dp: Option<Average>,
 }
 
 impl Kernel for Sponge {
@@ -245,7 +234,7 @@ impl Kernel for Sponge {
     fn run<B: Backend>(&self, at: B) {
         let (k, metric) = (at.level(), self.state.geometry.load(at));
         let (air, nu) = (self.state.air.load(at, k), at.load_scalar(self.viscosity.sponge, k));
-        self.dp.add(at, 0, k, air.dp);
+        self.dp.inspect(|dp| dp.add(at, 0, k, air.dp));
         self.to.store(at, k, (air + air.laplacian(&metric) * (nu * self.seconds)) * metric.share);
     }
 }
@@ -253,7 +242,7 @@ impl Kernel for Sponge {
 /// Assembles the top `levels` of the air into the state.
 struct Assemble {
     state: State,
-    from: AirFields,
+    shares: AirFields,
     levels: usize,
     holds_theta: bool,
 }
@@ -266,7 +255,7 @@ impl Kernel for Assemble {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let mut air = self.from.load_assembled(at, at.level());
+        let mut air = self.shares.load_assembled(at, at.level());
         if self.holds_theta {
             air.theta_dp = air.theta_dp * air.dp;
         }

@@ -15,7 +15,7 @@ fn cross(a: Vector, b: Vector) -> Vector {
     from_fn(|n| a[(n + 1) % 3] * b[(n + 2) % 3] - a[(n + 2) % 3] * b[(n + 1) % 3])
 }
 
-fn unit(a: Vector) -> Vector {
+pub fn unit(a: Vector) -> Vector {
     a.map(|component| component / dot(a, a).sqrt())
 }
 
@@ -86,8 +86,32 @@ impl Element {
         triangle(a, b, d) + triangle(a, d, c)
     }
 
+    /// For alpha and for beta, three vectors `n`. Where that coordinate is a fraction `s` of the way
+    /// across, a point `x` has `((1 - s)^2 n_0 + s (1 - s) n_1 + s^2 n_2) . x = 0`. Within the
+    /// element, `n_0 . x` is positive and `n_2 . x` negative. By equal angles, this is exact at the
+    /// GLL points and smooth between them.
+    pub fn walls(self, projection: Projection) -> [[Vector; 3]; 2] {
+        let [a, b, c, d] = self.corners();
+        let sum = |first: Vector, second: Vector| from_fn(|n| first[n] + second[n]);
+        // Each direction's two sides run from `a` to `b` and from `c` to `d`.
+        [[c, d, a, b], [a, c, b, d]].map(|[a, b, c, d]| match projection {
+            Projection::Bilinear => [cross(a, c), sum(cross(a, d), cross(b, c)), cross(b, d)],
+            Projection::Equiangular => {
+                let (first, last) = (unit(cross(a, c)), unit(cross(b, d)));
+                let (angle, s) = (2.0 * FRAC_PI_4 / self.ne as f64, (1.0 + GLL_POINTS[1]) / 2.0);
+                let ratio = libm::sin(s * angle) / libm::sin((1.0 - s) * angle);
+                let blend = (ratio * (1.0 - s) / s - s / (1.0 - s)) / (1.0 - ratio);
+                [first, sum(first, last).map(|it| it * blend), last]
+            }
+        })
+    }
+
     pub fn point(self, projection: Projection, lane: usize) -> Tangents {
-        let (a, b) = (GLL_POINTS[lane % 4], GLL_POINTS[lane / 4]);
+        self.point_at(projection, [GLL_POINTS[lane % 4], GLL_POINTS[lane / 4]])
+    }
+
+    /// The point at the element's coordinates, each from -1 to 1.
+    pub fn point_at(self, projection: Projection, [a, b]: [f64; 2]) -> Tangents {
         let (point, along) = match projection {
             Projection::Equiangular => {
                 let (x, y) = (self.tangent(0, a), self.tangent(1, b));

@@ -1,6 +1,6 @@
 //! The grid as a device holds it: tiles of elements, tiles of columns, and the maps between them.
 
-use super::Patch;
+use super::{CELLS, Patch, PhysicsGrid};
 use crate::Result;
 use crate::compute::{Device, Field, LANES, Map, NO_NODE, Plan, Share, Tiling};
 use rayon::prelude::*;
@@ -21,7 +21,10 @@ pub struct Layout {
     pub levels: usize,
     /// For each physics column, one of its nodes.
     pub node_of_column: Map,
+    /// On `pg2`, lane `n` has its element's cell `n % 4`.
     pub column_of_node: Map,
+    /// On `pg2`, for each of an element's cells, that cell in every lane.
+    pub cells: Option<[Map; CELLS]>,
     /// For each element, a node of itself and of each element that touches it.
     pub neighbours: Map,
 }
@@ -37,8 +40,24 @@ impl Layout {
             levels,
             node_of_column: plan.map(columns, elements),
             column_of_node: plan.map(elements, columns),
-            neighbours: plan.map_with_halo(elements, &share.rings),
+            cells: None,
+            neighbours: plan.map_with_halo(elements, 1, &share.rings),
         }
+    }
+
+    /// Like [`Layout::new`] on `gll`, where `points` counts the columns.
+    pub fn with_physics(
+        plan: &mut Plan,
+        share: &Share,
+        (grid, points): (PhysicsGrid, usize),
+        levels: usize,
+    ) -> Self {
+        if grid == PhysicsGrid::Gll {
+            return Self::new(plan, share, points, levels);
+        }
+        let layout = Self::new(plan, share, CELLS * share.tiles, levels);
+        let cells = [(); CELLS].map(|()| plan.map(layout.elements, layout.columns));
+        Self { cells: Some(cells), ..layout }
     }
 
     pub fn tiling(&self, space: Space) -> Tiling {
@@ -50,10 +69,10 @@ impl Layout {
 
     /// The patch's column whose values each lane holds. Padding lanes copy the last one.
     fn lane_columns(&self, patch: &Patch, space: Space) -> Vec<u32> {
-        let lanes = 0..self.tiling(space).tiles * LANES;
+        let (lanes, count) = (0..self.tiling(space).tiles * LANES, patch.columns_in(space).len());
         match space {
             Space::Elements => lanes.map(|node| patch.nodes[node].column).collect(),
-            Space::Columns => lanes.map(|lane| lane.min(patch.columns.len() - 1) as u32).collect(),
+            Space::Columns => lanes.map(|lane| lane.min(count - 1) as u32).collect(),
         }
     }
 
@@ -62,9 +81,11 @@ impl Layout {
         let column = |&place: &u32| &patch.columns[place as usize];
         let of_nodes = self.lane_columns(patch, Space::Elements);
         let of_lanes = self.lane_columns(patch, Space::Columns);
-        let own_nodes = of_lanes.iter().flat_map(|place| patch.own_nodes(column(place)).next());
-        let counted = (0..of_lanes.len())
-            .map(|lane| patch.columns.get(lane).filter(|column| patch.owns(column)));
+        let physics = patch.columns_in(Space::Columns);
+        let own_nodes =
+            of_lanes.iter().flat_map(|&place| patch.own_nodes(&physics[place as usize]).next());
+        let counted =
+            (0..of_lanes.len()).map(|lane| physics.get(lane).filter(|column| patch.owns(column)));
         // Each element that touches another shares one of its four corners.
         let neighbours = of_nodes.chunks(LANES).flat_map(|places| {
             let around = [0, 3, 12, 15].into_iter().map(|corner| column(&places[corner]).copies);
@@ -84,7 +105,19 @@ impl Layout {
         ];
         let copies = of_nodes.iter().flat_map(|place| column(place).copies);
         maps.extend(self.elements.copies.map(|map| (map, copies.collect())));
-        maps.push((self.column_of_node, of_nodes));
+        let Some(cells) = self.cells else {
+            maps.push((self.column_of_node, of_nodes));
+            return maps;
+        };
+        let mut firsts = vec![0; self.elements.tiles];
+        for (cell, place) in physics.iter().zip(0..).step_by(CELLS) {
+            firsts[cell.copies[0] as usize / LANES] = place;
+        }
+        let entries = |cell_of: &dyn Fn(usize) -> usize| {
+            (0..of_nodes.len()).map(|node| firsts[node / LANES] + cell_of(node) as u32).collect()
+        };
+        maps.push((self.column_of_node, entries(&|node| node % CELLS)));
+        maps.extend((0..CELLS).map(|cell| (cells[cell], entries(&|_| cell))));
         maps
     }
 
@@ -101,7 +134,8 @@ impl Layout {
         device.write(field, &values.collect::<Vec<_>>())
     }
 
-    /// Sets a field of one member from a function of the patch's column and the level.
+    /// Sets a field of one member from a function of the place in [`Patch::columns_in`] and the
+    /// level.
     pub fn write(
         &self,
         device: &mut Device,
@@ -123,7 +157,7 @@ impl Layout {
     ) -> Result<Vec<f64>> {
         let (stored, tiles) = (device.read(field)?, self.tiling(space).tiles);
         let (levels, members) = (field.levels(), field.members());
-        let owned = patch.columns.iter().enumerate().filter(|(_, column)| patch.owns(column));
+        let owned = patch.columns_in(space).iter().enumerate().filter(|(_, it)| patch.owns(it));
         let lanes = owned
             .map(|(place, it)| if space == Space::Columns { place } else { it.copies[0] as usize });
         let lanes: Vec<_> = lanes.collect();

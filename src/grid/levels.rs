@@ -97,6 +97,17 @@ impl Levels {
         Self { hyam: means(&hyai), hybm: means(&hybi), hyai, hybi }
     }
 
+    /// Evenly spaced in ln p over the sea, up to `top` in Pa.
+    pub fn evenly_spaced(count: usize, top: f64) -> Self {
+        let top = top / P0;
+        let coefficients = (0..=count).map(|k| {
+            let b = (libm::pow(top, 1.0 - k as f64 / count as f64) - top) / (1.0 - top);
+            (top * (1.0 - b), b)
+        });
+        let (hyai, hybi): (Vec<_>, Vec<_>) = coefficients.unzip();
+        Self { hyam: means(&hyai), hybm: means(&hybi), hyai, hybi }
+    }
+
     /// Checks a file's A and B, which are for the file's own reference pressure, if it has one.
     pub fn from_coefficients(
         [mut hyai, mut hybi]: [Vec<f64>; 2],

@@ -1,5 +1,6 @@
 //! The cubed sphere and its levels, and each rank's part of them.
 
+mod cells;
 mod cube;
 mod layout;
 mod levels;
@@ -9,7 +10,8 @@ mod patch;
 mod tests;
 mod topology;
 
-pub use cube::{Projection, linear_weights};
+pub use cells::{CELLS, PhysicsGrid, cell_weights, reconstruction_weights};
+pub use cube::{Element, Projection, linear_weights};
 pub use layout::{Layout, Space};
 pub use levels::Levels;
 pub use patch::{Column, Node, Patch};

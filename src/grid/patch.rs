@@ -1,8 +1,9 @@
 //! One rank's part of the grid, on the host: its elements, their halo, and their columns.
 
-use super::Cube;
+use super::cells::element_cells;
 use super::cube::{Element, Projection, Vector, dot, quadrature_weight};
 use super::partition::Partition;
+use super::{CELLS, Cube, PhysicsGrid, Space};
 use crate::compute::{LANES, NO_NODE, Peer, Ranks, Share};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -18,7 +19,8 @@ pub struct Column {
     pub longitude: f64,
     /// Steradians.
     pub area: f64,
-    /// Its nodes in the patch, in order of global element, padded by `NO_NODE`.
+    /// Its nodes in the patch, in order of global element, padded by `NO_NODE`. Cell `n` of an
+    /// element on `pg2` has one: that element's lane `n`.
     pub copies: [u32; 4],
 }
 
@@ -83,17 +85,14 @@ pub struct Patch {
     /// Every column of the rank's own elements, in global order. Ranks that share a column each
     /// run its physics, to the same bits, so physics needs no halo.
     pub columns: Vec<Column>,
-}
-
-/// The elements at most `rings` away from this one.
-fn around(cube: Cube, element: usize, rings: usize) -> BTreeSet<usize> {
-    let widen =
-        |inner: BTreeSet<usize>, _| inner.into_iter().flat_map(|it| cube.neighbours(it)).collect();
-    (0..rings).fold(BTreeSet::from([element]), widen)
+    /// On `pg2`, the cells of the rank's own elements in global order; none on `gll`.
+    cells: Vec<Column>,
+    /// For each own tile on `pg2`, the [`Node::stretch`] at the middle of each cell.
+    pub cell_stretches: Vec<[[[f64; 2]; 2]; CELLS]>,
 }
 
 impl Patch {
-    /// The halo is `rings` elements deep: one for assembly, two for departure points.
+    /// The halo is `rings` elements deep: one for assembly, more for departure points.
     pub fn new(cube: Cube, projection: Projection, ranks: &Ranks, rings: usize) -> Self {
         let partition = Partition::new(cube, ranks.count);
         // For each other rank, the elements that it needs and those that it gives.
@@ -101,7 +100,8 @@ impl Patch {
         let (mut elements, mut border) = (Vec::new(), Vec::new());
         for element in partition.elements(ranks.rank) {
             let mut list = &mut elements;
-            for other in around(cube, element, rings)
+            for other in cube
+                .around(element, rings)
                 .into_iter()
                 .filter(|&it| partition.owner(it) != ranks.rank)
             {
@@ -160,7 +160,27 @@ impl Patch {
         for (column, place) in columns.iter().zip(0..) {
             column.nodes().for_each(|node| nodes[node].column = place);
         }
-        Self { cube, share, elements, nodes, columns }
+        Self { cube, share, elements, nodes, columns, cells: vec![], cell_stretches: vec![] }
+    }
+
+    /// Puts the physics on this grid; a new patch has it on `gll`.
+    pub fn with_physics(mut self, grid: PhysicsGrid, projection: Projection) -> Self {
+        let tiles = if grid == PhysicsGrid::Pg2 { self.share.tiles } else { 0 };
+        let of_tile = |tile| element_cells(&self, projection, tile);
+        let (cells, stretches): (Vec<_>, _) = (0..tiles).into_par_iter().map(of_tile).unzip();
+        (self.cells, self.cell_stretches) = (cells.into_flattened(), stretches);
+        self.cells.sort_unstable_by_key(|cell| cell.number);
+        self
+    }
+
+    /// The distinct columns that a space's fields have here, in global order.
+    pub fn columns_in(&self, space: Space) -> &[Column] {
+        if space == Space::Columns && !self.cells.is_empty() { &self.cells } else { &self.columns }
+    }
+
+    /// Those that this rank counts and writes.
+    pub fn owned_in(&self, space: Space) -> impl Iterator<Item = &Column> + Clone {
+        self.columns_in(space).iter().filter(|column| self.owns(column))
     }
 
     pub fn column_of(&self, node: usize) -> &Column {
@@ -178,12 +198,12 @@ impl Patch {
     }
 
     /// The place of a global column among the patch's, if it holds that column.
-    pub fn find(&self, number: usize) -> Option<usize> {
-        self.columns.binary_search_by_key(&number, |column| column.number).ok()
+    pub fn find(&self, space: Space, number: usize) -> Option<usize> {
+        self.columns_in(space).binary_search_by_key(&number, |column| column.number).ok()
     }
 
-    pub fn column_numbers(&self) -> Vec<u32> {
-        self.columns.iter().map(|column| column.number as u32).collect()
+    pub fn column_numbers(&self, space: Space) -> Vec<u32> {
+        self.columns_in(space).iter().map(|column| column.number as u32).collect()
     }
 }
 

@@ -21,7 +21,10 @@ impl TestBed {
 
     pub fn on(ranks: &Ranks, patch: Patch, levels: usize) -> Self {
         let mut plan = Plan::new(true);
-        let layout = Layout::new(&mut plan, &patch.share, patch.columns.len(), levels);
+        let has_cells = !patch.cell_stretches.is_empty();
+        let grid = if has_cells { PhysicsGrid::Pg2 } else { PhysicsGrid::Gll };
+        let layout =
+            Layout::with_physics(&mut plan, &patch.share, (grid, patch.columns.len()), levels);
         Self { plan, layout, patch, maps: Vec::new(), ranks: ranks.clone() }
     }
 
@@ -106,6 +109,50 @@ fn columns_lie_where_real_files_have_them() {
     }
 }
 
+fn with_cells(ne: usize, projection: Projection) -> Patch {
+    whole(ne, projection).with_physics(PhysicsGrid::Pg2, projection)
+}
+
+#[test]
+fn cells_lie_where_a_real_file_has_them() {
+    let file = "topography/USGS-topo_ne30-np4_smoothedx6t_20260403.nc";
+    let [Some(lat), Some(lon)] = ["lat", "lon"].map(|name| variable(file, name)) else { return };
+    let patch = with_cells(30, Projection::Bilinear);
+    let cells = patch.columns_in(Space::Columns);
+    assert_eq!(lat.len(), cells.len());
+    let errors = cells.iter().zip(lat.iter().zip(&lon)).map(|(cell, (lat, lon))| {
+        (cell.latitude.to_degrees() - lat).abs().max((cell.longitude.to_degrees() - lon).abs())
+    });
+    let worst = errors.fold(0.0, f64::max);
+    println!("largest difference of lat and lon: {worst:e} degrees");
+    assert!(worst < 1e-10);
+}
+
+#[test]
+fn cells_share_out_their_element_and_approach_their_exact_areas() {
+    for projection in [Projection::Equiangular, Projection::Bilinear] {
+        let patch = with_cells(3, projection);
+        let cells = patch.columns_in(Space::Columns);
+        assert!(cells.iter().map(|cell| cell.number).eq(0..PhysicsGrid::Pg2.column_count(3)));
+        for (number, cells) in cells.chunks(CELLS).enumerate() {
+            let area: f64 = cells.iter().map(|cell| cell.area).sum();
+            assert!((area / cube::Element::new(3, number).area() - 1.0).abs() < 2e-15);
+        }
+    }
+    // On the equiangular map, the cells are the elements of a grid that is twice as fine.
+    let error = |ne: usize| {
+        let patch = with_cells(ne, Projection::Equiangular);
+        let errors = patch.columns_in(Space::Columns)[..CELLS * ne * ne].iter().map(|it| {
+            let (element, cell) = (it.number / CELLS, it.number % CELLS);
+            let fine = (2 * (element / ne) + cell / 2) * 2 * ne + 2 * (element % ne) + cell % 2;
+            (it.area / cube::Element::new(2 * ne, fine).area() - 1.0).abs()
+        });
+        errors.fold(0.0, f64::max)
+    };
+    println!("largest relative error of area: ne4 {:e}, ne8 {:e}", error(4), error(8));
+    assert!(error(4) < 1e-4 && error(8) < error(4) / 16.0);
+}
+
 #[test]
 fn the_curve_visits_every_element_without_a_jump_and_is_cut_evenly() {
     for cube in (2..=21).map(Cube) {
@@ -163,7 +210,7 @@ fn a_halo_of_two_rings_brings_whole_elements() {
         let (plan, layout, patch) = (&mut bed.plan, bed.layout, &bed.patch);
         let (tiling, lanes) = (layout.elements, layout.elements.tiles * LANES);
         let [start, fetched] = ["start", "fetched"].map(|name| plan.field(name, tiling, 3, 1));
-        let far = plan.map_with_halo(tiling, &patch.share.rings);
+        let far = plan.map_with_halo(tiling, 1, &patch.share.rings);
         let shared = plan.scratch("shared", tiling, 3, 1).unwrap();
         plan.launch(Fetch { tiling, from: start, map: None, to: shared }).unwrap();
         plan.launch(Fetch { tiling, from: shared, map: Some(far), to: fetched }).unwrap();

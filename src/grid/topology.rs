@@ -51,6 +51,19 @@ impl Cube {
         corners.map(move |node| if node == NO_NODE { element } else { node as usize / LANES })
     }
 
+    /// This element, and then each ring around it in turn.
+    pub fn around(self, element: usize, rings: usize) -> Vec<usize> {
+        let mut found = vec![element];
+        for _ in 0..rings {
+            for other in found.clone().into_iter().flat_map(|inner| self.neighbours(inner)) {
+                if !found.contains(&other) {
+                    found.push(other);
+                }
+            }
+        }
+        found
+    }
+
     /// The global column of a node that is the first of its copies. A point is numbered when it is
     /// first met, going by face, element row, element column, point row and point column.
     pub fn column_number(self, first_copy: usize) -> usize {

@@ -73,6 +73,7 @@ fn field_in(file: &Reader, name: &str) -> Result<Option<Variable>> {
         long_name: text("long_name"),
         layout: layout.unwrap_or(Layout::Surface),
         vector: dimensions.contains(&"dim2"),
+        on_points: false,
     };
     Ok((variable.dimensions() == dimensions).then_some(variable))
 }

@@ -28,12 +28,36 @@ pub enum Averaging {
     Max,
 }
 
+impl Averaging {
+    pub(super) const ALL: [Self; 4] = [Self::Instant, Self::Average, Self::Min, Self::Max];
+
+    /// As in EAMxx's file names and attributes.
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::Instant => "INSTANT",
+            Self::Average => "AVERAGE",
+            Self::Min => "MIN",
+            Self::Max => "MAX",
+        }
+    }
+
+    /// As in CF's `cell_methods`.
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Instant => "point",
+            Self::Average => "mean",
+            Self::Min => "minimum",
+            Self::Max => "maximum",
+        }
+    }
+}
+
 options! {
     /// One entry of `output`.
     pub struct StreamOptions {
         /// The start of each file's name.
         filename_prefix: String = DEFAULT_PREFIX.into();
-        /// What a snapshot holds. This version writes only `instant`.
+        /// What a snapshot holds: `instant`, or the `average`, `min` or `max` since the last one.
         averaging_type: Averaging = Averaging::Instant;
         /// The time between snapshots.
         frequency: Span = Span::days(1);
@@ -53,9 +77,7 @@ impl StreamOptions {
     pub fn validate(&self) -> std::result::Result<(), (&'static str, String)> {
         let prefix = &self.filename_prefix;
         let mut seen = HashSet::new();
-        Err(if self.averaging_type != Averaging::Instant {
-            ("averaging_type", "this version writes only instant history. Use `instant`".into())
-        } else if self.fields.is_empty() {
+        Err(if self.fields.is_empty() {
             ("fields", "names no field. List some, as in [ps, T_mid]".into())
         } else if let Some(field) = self.fields.iter().find(|&field| !seen.insert(field)) {
             ("fields", format!("`{field}` is listed twice. Remove one"))
@@ -102,25 +124,26 @@ impl Stream {
         Ok(())
     }
 
-    /// Adds a snapshot, and returns its file once it is on disk.
+    /// Adds a snapshot, and returns its file once it is on disk. Its `window` is in seconds from the
+    /// run's start, and for an instant has no length.
     pub fn write(
         &mut self,
         description: &Description,
-        elapsed_seconds: u64,
+        window: [u64; 2],
         source: Source,
     ) -> Result<PathBuf> {
-        let days = elapsed_seconds as f64 / SECONDS_PER_DAY as f64;
-        let names = self.variables.iter().map(|variable| &variable.name);
+        let days = window.map(|seconds| seconds as f64 / SECONDS_PER_DAY as f64);
+        let bounds = (self.options.averaging_type != Averaging::Instant).then_some(days);
         let (path, earlier) = match self.current.clone() {
             Some((path, earlier)) => {
-                write_record(&mut Writer::open(&path)?, days, names, source)?;
+                write_record(&mut Writer::open(&path)?, days[1], bounds, &self.variables, source)?;
                 (path, earlier)
             }
             None => {
-                let path = self.new_path(description, elapsed_seconds)?;
+                let path = self.new_path(description, window[0])?;
                 schema(description, &self.options, &self.variables).create(&path, |file| {
-                    write_coordinates(file, source)?;
-                    write_record(file, days, names, source)
+                    write_coordinates(file, false, source)?;
+                    write_record(file, days[1], bounds, &self.variables, source)
                 })?;
                 (path, 0)
             }
@@ -137,7 +160,8 @@ impl Stream {
     /// A file's name up to its date.
     fn series(&self) -> String {
         let (frequency, units) = self.options.frequency.as_frequency();
-        format!("{}.INSTANT.{units}_x{frequency}", self.options.filename_prefix)
+        let kind = self.options.averaging_type.label();
+        format!("{}.{kind}.{units}_x{frequency}", self.options.filename_prefix)
     }
 
     fn new_path(&self, description: &Description, elapsed_seconds: u64) -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Averaging;
 use super::layout::is_own_file;
 use crate::calendar::Date;
 use crate::constants::SECONDS_PER_DAY;
@@ -29,7 +30,8 @@ pub fn dated_files(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathB
 
 fn is_history_series(series: &str) -> bool {
     let parts: Vec<_> = series.rsplitn(3, '.').collect();
-    matches!(parts[..], [frequency, "INSTANT", _] if frequency.contains("_x"))
+    let is_kind = |label| Averaging::ALL.iter().any(|kind| kind.label() == label);
+    matches!(parts[..], [frequency, kind, _] if is_kind(kind) && frequency.contains("_x"))
 }
 
 /// Whether a stream wrote this file, as told by both its name and its contents.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::calendar::{Calendar, Date};
 use crate::files::{Definition, Precision, Schema, text_attribute};
-use crate::grid::{Cube, Levels};
+use crate::grid::{Cube, Levels, PhysicsGrid};
 
 /// The start of the `source` attribute; the version follows.
 const SOURCE_PREFIX: &str = "ferrel ";
@@ -16,9 +16,15 @@ pub const COORDINATES: [(&str, &str, &str); 3] = [
     ("area", "sr", "column area on the unit sphere"),
 ];
 
+/// The dimension of the dynamics' points, where they are not the physics' columns.
+pub const POINTS: &str = "ncol_d";
+
+/// The start and the end of the time that a snapshot covers.
+pub const TIME_BOUNDS: &str = "time_bnds";
+
 const RESERVED_NAMES: [&str; 14] = [
     "time",
-    "time_bnds",
+    TIME_BOUNDS,
     "ncol",
     "dim2",
     "lev",
@@ -73,11 +79,14 @@ pub struct Variable {
     pub layout: Layout,
     /// Whether it has two components, along `dim2`.
     pub vector: bool,
+    /// Whether it lies along [`POINTS`], and not along `ncol`.
+    pub on_points: bool,
 }
 
 impl Variable {
     pub(super) fn dimensions(&self) -> Vec<&'static str> {
-        let dimensions = [Some("ncol"), self.vector.then_some("dim2"), self.layout.dimension()];
+        let columns = if self.on_points { POINTS } else { "ncol" };
+        let dimensions = [Some(columns), self.vector.then_some("dim2"), self.layout.dimension()];
         dimensions.into_iter().flatten().collect()
     }
 
@@ -97,8 +106,10 @@ pub fn is_own_file(path: &Path) -> bool {
 }
 
 /// Whether the file itself uses this name, so that no field can have it.
-pub fn is_reserved_name(name: &str) -> bool {
-    RESERVED_NAMES.contains(&name)
+pub fn is_reserved_name(name: &str, grid: PhysicsGrid) -> bool {
+    let is_of_points =
+        name.strip_suffix("_d").is_some_and(|it| ["ncol", "lat", "lon", "area"].contains(&it));
+    RESERVED_NAMES.contains(&name) || (grid == PhysicsGrid::Pg2 && is_of_points)
 }
 
 /// A file of ours with the dimensions of fields, and no variables yet.
@@ -112,16 +123,35 @@ pub fn columns(columns: usize, levels: usize) -> Schema {
 }
 
 /// A file of time records on the whole grid, with its coordinates and no fields yet.
-pub fn globe(ne: usize, cubed_sphere_map: u32, levels: &Levels, time: Definition) -> Schema {
-    let mut schema = columns(Cube(ne).column_count(), levels.count());
+pub fn globe(
+    (ne, grid): (usize, PhysicsGrid),
+    cubed_sphere_map: u32,
+    levels: &Levels,
+    time: Definition,
+) -> Schema {
+    let mut schema = columns(grid.column_count(ne), levels.count());
     schema.add_attributes([
         ("ne", (ne as i32).into()),
         ("cubed_sphere_map", (cubed_sphere_map as i32).into()),
     ]);
+    // A file without it is on `gll`.
+    schema.add_attributes((grid == PhysicsGrid::Pg2).then(|| ("physics_grid", "pg2".into())));
     schema.dimensions.insert(0, ("time", 0));
     let coordinates = COORDINATES.map(|(name, unit, long)| define(name, &["ncol"], unit, long));
     schema.variables.extend([time].into_iter().chain(coordinates).chain(vertical(levels)));
     schema
+}
+
+/// The name of one of [`COORDINATES`], or of its counterpart along [`POINTS`].
+pub fn coordinate(name: &str, on_points: bool) -> String {
+    if on_points { format!("{name}_d") } else { name.into() }
+}
+
+/// Adds [`POINTS`] and their coordinates to a file of the globe.
+pub fn add_points(schema: &mut Schema, ne: usize) {
+    schema.dimensions.push((POINTS, Cube(ne).column_count()));
+    let define = |(name, unit, long)| define(&coordinate(name, true), &[POINTS], unit, long);
+    schema.variables.extend(COORDINATES.map(define));
 }
 
 fn define(name: &str, dimensions: &[&'static str], unit: &str, long_name: &str) -> Definition {
@@ -144,6 +174,11 @@ pub fn time(start: Date, calendar: Calendar) -> Definition {
     let mut time = define("time", &["time"], &format!("days since {start}"), "time");
     time.attributes.push(("calendar", calendar));
     time
+}
+
+/// It has no attributes, since CF gives it those of `time`.
+pub fn time_bounds() -> Definition {
+    Definition { attributes: Vec::new(), ..define(TIME_BOUNDS, &["time", "dim2"], "", "") }
 }
 
 fn vertical(levels: &Levels) -> [Definition; 7] {

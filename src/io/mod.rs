@@ -15,7 +15,7 @@ mod vertical;
 
 pub use crate::files::is_temporary_file;
 pub use columns::ColumnFile;
-pub use history::{Stream, StreamOptions};
+pub use history::{Averaging, Stream, StreamOptions};
 pub use history_files::{is_history_file, trim_history};
 pub use history_layout::Description;
 pub use initial::{InitialFile, read_topography};

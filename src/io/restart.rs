@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::layout::{self, Variable};
+use super::layout::{self, POINTS, Variable};
 use super::restart_files::{restart_name, write_pointer};
 use super::source::{Sink, Source, write_coordinates, write_record};
 use crate::calendar::{Calendar, Date};
 use crate::files::{Reader, canonical, chunks, gather};
-use crate::grid::Levels;
+use crate::grid::{Levels, PhysicsGrid};
 use crate::{Error, Result};
 
-const FORMAT_VERSION: i32 = 1;
+/// Version 1 is version 2 on `gll`.
+const FORMAT_VERSION: i32 = 2;
 const VERSION_ATTRIBUTE: &str = "restart_format_version";
 const HEADER_HASH: &str = "header_sha256";
 /// Of a variable's values as big-endian doubles, which is how the file holds them.
@@ -25,6 +26,7 @@ pub struct RestartHeader {
     pub case: String,
     pub date: Date,
     pub ne: usize,
+    pub physics_grid: PhysicsGrid,
     pub cubed_sphere_map: u32,
     pub levels: Levels,
     /// All else that the driver needs to go on, as YAML.
@@ -65,10 +67,14 @@ pub fn write_restart(
     variables: &[Variable],
     source: Source,
 ) -> Result<PathBuf> {
-    let RestartHeader { case, date, ne, cubed_sphere_map, levels, record } = header;
+    let RestartHeader { case, date, ne, physics_grid, cubed_sphere_map, levels, record } = header;
     // The time is 0, and this calendar has every date of the other.
     let time = layout::time(*date, Calendar::Gregorian);
-    let mut schema = layout::globe(*ne, *cubed_sphere_map, levels, time);
+    let mut schema = layout::globe((*ne, *physics_grid), *cubed_sphere_map, levels, time);
+    let has_points = *physics_grid == PhysicsGrid::Pg2;
+    if has_points {
+        layout::add_points(&mut schema, *ne);
+    }
     schema.variables.extend(variables.iter().map(|variable| variable.definition(&["time"])));
     let shapes = schema.variables.iter().map(|variable| {
         (variable.name.clone(), variable.dimensions.iter().map(|&it| it.into()).collect())
@@ -102,8 +108,11 @@ pub fn write_restart(
             hashes.push((name.to_string(), hash.text()));
             Ok(())
         };
-        write_coordinates(file, &mut hashing)?;
-        write_record(file, 0.0, variables.iter().map(|it| &it.name), &mut hashing)?;
+        write_coordinates(file, false, &mut hashing)?;
+        if has_points {
+            write_coordinates(file, true, &mut hashing)?;
+        }
+        write_record(file, 0.0, None, variables, &mut hashing)?;
         file.replace_attributes(VALUES_HASH, &hashes)
     })?;
     write_pointer(folder, &name)?;
@@ -150,6 +159,10 @@ impl RestartFile {
         Reader::open(path).is_ok_and(|file| stored_version(&file) > Some(FORMAT_VERSION))
     }
 
+    pub fn format_version(&self) -> i32 {
+        stored_version(&self.file).unwrap_or(FORMAT_VERSION)
+    }
+
     pub fn path(&self) -> &Path {
         self.file.path()
     }
@@ -164,13 +177,18 @@ impl RestartFile {
 
     /// The stored bits of `columns`, which ascend, as `[column][component][level]`.
     pub fn read(&self, name: &str, columns: &[u32]) -> Result<Vec<f64>> {
-        let (count, width) = self.file.columns_of(name, "ncol")?;
+        let dimension = column_dimension(&self.file, name)?;
+        let (count, width) = self.file.columns_of(name, dimension)?;
         let needed = chunks(count, width).filter(|chunk| {
             let next = columns.partition_point(|&column| (column as usize) < chunk.start);
             columns.get(next).is_some_and(|&column| (column as usize) < chunk.end)
         });
-        gather(needed, columns, |chunk| self.file.stored_part(name, "ncol", chunk))
+        gather(needed, columns, |chunk| self.file.stored_part(name, dimension, chunk))
     }
+}
+
+fn column_dimension(file: &Reader, name: &str) -> Result<&'static str> {
+    Ok(if file.shape(name)?.iter().any(|it| it.0 == POINTS) { POINTS } else { "ncol" })
 }
 
 fn stored_version(file: &Reader) -> Option<i32> {
@@ -179,9 +197,9 @@ fn stored_version(file: &Reader) -> Option<i32> {
 
 fn check_version(file: &Reader) -> Result<()> {
     match stored_version(file) {
-        Some(FORMAT_VERSION) => Ok(()),
+        Some(1..=FORMAT_VERSION) => Ok(()),
         Some(version) if version > FORMAT_VERSION => Err(file.error(format!(
-            "has restart format version {version}, but this ferrel reads only {FORMAT_VERSION}. \
+            "has restart format version {version}, but this ferrel reads only up to {FORMAT_VERSION}. \
              Unless the file is damaged, a newer ferrel wrote it: use that"
         ))),
         _ => Err(file.error(format!(
@@ -198,6 +216,7 @@ fn read_header(file: &Reader) -> Option<RestartHeader> {
         case: text("case")?,
         date: text("date")?.parse().ok()?,
         ne: text("ne")?.parse().ok()?,
+        physics_grid: file.dimension(POINTS).map_or(PhysicsGrid::Gll, |_| PhysicsGrid::Pg2),
         cubed_sphere_map: text("cubed_sphere_map")?.parse().ok()?,
         levels: Levels {
             hyai: values("hyai")?,
@@ -210,10 +229,11 @@ fn read_header(file: &Reader) -> Option<RestartHeader> {
 }
 
 fn matches_hash(file: &Reader, name: &str) -> Result<bool> {
-    let (count, width) = file.columns_of(name, "ncol")?;
+    let dimension = column_dimension(file, name)?;
+    let (count, width) = file.columns_of(name, dimension)?;
     let mut hash = ValuesHash::default();
     for chunk in chunks(count, width) {
-        hash.add(file.stored_part(name, "ncol", chunk)?.into_iter());
+        hash.add(file.stored_part(name, dimension, chunk)?.into_iter());
     }
     Ok(Some(hash.text()) == file.attribute(Some(name), VALUES_HASH))
 }

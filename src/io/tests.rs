@@ -6,7 +6,7 @@ use std::path::Path;
 use super::*;
 use crate::calendar::Calendar;
 use crate::files::tests::{assert_refused, sample};
-use crate::grid::Levels;
+use crate::grid::{Levels, PhysicsGrid};
 use crate::reference;
 use crate::settings::Document;
 
@@ -27,6 +27,7 @@ fn description() -> Description {
         start: "2021-12-31 12:00".parse().unwrap(),
         calendar: Calendar::Noleap,
         ne: 1,
+        physics_grid: PhysicsGrid::Gll,
         cubed_sphere_map: 2,
         levels: Levels::from_formula(3),
     }
@@ -38,7 +39,14 @@ fn all(count: usize) -> Vec<u32> {
 
 fn variable(name: &str, layout: Layout) -> Variable {
     let vector = name == "horiz_winds";
-    Variable { name: name.into(), unit: "1".into(), long_name: name.into(), layout, vector }
+    Variable {
+        name: name.into(),
+        unit: "1".into(),
+        long_name: name.into(),
+        layout,
+        vector,
+        on_points: false,
+    }
 }
 
 fn stream(folder: &Path, yaml: &str, fields: &[(&str, Layout)]) -> Stream {
@@ -52,7 +60,8 @@ fn source(
     field: impl Fn(&str) -> Vec<f64>,
 ) -> impl FnMut(&str, Sink) -> crate::Result<()> {
     move |name, sink| {
-        let values = if is_reserved_name(name) { ramp(COLUMNS) } else { field(name) };
+        let values =
+            if is_reserved_name(name, PhysicsGrid::Gll) { ramp(COLUMNS) } else { field(name) };
         let chunks = values.chunks(values.len() / COLUMNS * chunk);
         chunks.enumerate().try_for_each(|(number, values)| sink(number * chunk, values))
     }
@@ -229,7 +238,7 @@ fn a_snapshot_reads_back_as_an_initial_file() {
         ramp(COLUMNS * [3, 6, 1, 4][index])
     };
     let path = stream(folder.path(), "", &fields)
-        .write(&description(), 0, &mut source(5, values))
+        .write(&description(), [0; 2], &mut source(5, values))
         .unwrap();
     let file = InitialFile::open(&path).unwrap();
     assert_eq!(file.levels().unwrap().unwrap().hyai, description().levels.hyai);
@@ -240,7 +249,11 @@ fn a_snapshot_reads_back_as_an_initial_file() {
     assert_eq!(file.read("V", 3, &[0, 1]).unwrap(), [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]);
     for variable in netcdf::open(&path).unwrap().variables() {
         let name = variable.name();
-        assert_ne!(is_reserved_name(&name), fields.iter().any(|field| field.0 == name), "{name}");
+        assert_ne!(
+            is_reserved_name(&name, PhysicsGrid::Gll),
+            fields.iter().any(|field| field.0 == name),
+            "{name}"
+        );
     }
 }
 
@@ -255,7 +268,7 @@ fn files_fill_up_and_are_readable_after_each_snapshot() {
         (2, "2022-01-01-00000", &[0.5]),
     ] {
         let values = &mut source(5, |_| vec![step as f64; COLUMNS]);
-        let path = stream.write(&description(), step * 21_600, values).unwrap();
+        let path = stream.write(&description(), [step * 21_600; 2], values).unwrap();
         assert_eq!(path, folder.path().join(format!("a.h.INSTANT.nhours_x6.{stamp}.nc")));
         assert_eq!(stored(&path, "time"), times);
         assert_eq!(stored(&path, "ps").last(), Some(&(step as f64)));
@@ -271,7 +284,7 @@ fn any_nan_gives_the_same_file() {
             let mut stream = stream(folder.path(), &yaml, &[("ps", Layout::Surface)]);
             let path = stream.write(
                 &description(),
-                0,
+                [0; 2],
                 &mut source(5, |_| vec![f64::from_bits(nan); COLUMNS]),
             );
             std::fs::read(path.unwrap()).unwrap()
@@ -284,7 +297,7 @@ fn any_nan_gives_the_same_file() {
 fn only_our_own_files_count_as_history_or_are_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let write = |folder: &Path| {
-        stream(folder, "", &[]).write(&description(), 0, &mut source(5, |_| Vec::new()))
+        stream(folder, "", &[]).write(&description(), [0; 2], &mut source(5, |_| Vec::new()))
     };
     let path = write(folder.path()).unwrap();
     assert!(is_history_file(&path));
@@ -300,7 +313,6 @@ fn only_our_own_files_count_as_history_or_are_replaced() {
 fn bad_streams_name_their_key() {
     assert_eq!(options("fields: [ps], averaging_type: INSTANT").validate(), Ok(()));
     for (yaml, key) in [
-        ("fields: [ps], averaging_type: max", "averaging_type"),
         ("", "fields"),
         ("fields: [ps, qv, ps]", "fields"),
         ("fields: [ps], frequency: 0 steps", "frequency"),

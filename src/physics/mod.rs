@@ -5,6 +5,7 @@ mod boundary_layer;
 mod held_suarez;
 mod macrophysics;
 mod radiation;
+mod rayleigh_sponge;
 mod surface;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ pub const SCHEMES: &[Registered] = &[
     register::<macrophysics::Macrophysics>("macrophysics"),
     register::<radiation::Radiation>("radiation"),
     register::<held_suarez::HeldSuarez>("held_suarez"),
+    register::<rayleigh_sponge::RayleighSponge>("rayleigh_sponge"),
 ];
 
 trait Scheme: Process + Options + Default + Serialize + DeserializeOwned + 'static {

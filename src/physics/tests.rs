@@ -21,7 +21,9 @@ fn model(processes: &str, changes: &[&str]) -> Model {
     let mut config = Config::load("held-suarez").unwrap();
     let processes = format!("processes=[{processes}]");
     let usual = ["grid.ne=2", "grid.levels=60", "time.ncpl=24", "initial.state=aquaplanet"];
-    for change in usual.iter().chain([&processes.as_str()]).chain(changes) {
+    // On the dynamics' own points, nothing but the scheme changes a column.
+    for change in usual.iter().chain(&["grid.physics_grid=gll", processes.as_str()]).chain(changes)
+    {
         config.set(change).unwrap();
     }
     Model::new(&config, DeviceChoice::Cpu, Some(1)).unwrap()
@@ -164,4 +166,22 @@ fn held_suarez_relaxes_at_the_published_rates() {
         assert_near(24.0 * (east[column][k] - 10.0), -friction * east[column][k], 1e-11);
         assert_near(24.0 * (north[column][k] + 5.0), -friction * north[column][k], 1e-11);
     }
+}
+
+#[test]
+fn the_rayleigh_sponge_damps_at_the_published_rate() {
+    let changes = ["initial.constants={U: 5, V: 3}", "rayleigh_sponge={time_scale: 7200}"];
+    let mut model = model("rayleigh_sponge", &changes);
+    model.step().unwrap();
+    let [east, north, middles, tops, sines] =
+        fields(&mut model, ["U", "V", "p_mid", "p_int", "sin_latitude"]);
+    for (column, k) in (0..COLUMNS).flat_map(|column| (0..LEVELS).map(move |k| (column, k))) {
+        let height = (10_250.0 / middles[column][k]).ln() / (10_250.0 / tops[column][0]).ln();
+        let pull =
+            (std::f64::consts::FRAC_PI_2 * height.max(0.0)).sin().powi(2) * STEP_SECONDS / 7200.0;
+        let target = 20.0 * sines[column][0].asin().cos();
+        assert_near(east[column][k], (5.0 + pull * target) / (1.0 + pull), 1e-12);
+        assert_near(north[column][k], 3.0 / (1.0 + pull), 1e-12);
+    }
+    assert!(north[0][0] < 2.1);
 }

@@ -119,7 +119,7 @@ impl Checked {
         breaches: Breaches,
         weights: Weights,
     ) {
-        let Entry { spec, shown, stored, .. } = &self.entry;
+        let Entry { spec, shown, stored, power, .. } = &self.entry;
         at.add_to(breaches.count, weights.share.map_or(1.0.into(), |share| at.load(share, 0)));
         at.include_in(breaches.values, value);
         if spec.bounds.action != Action::Repair {
@@ -128,11 +128,9 @@ impl Checked {
         let clipped = value.clamp(spec.bounds.min, spec.bounds.max);
         at.store(shown.member(member), k, clipped);
         if stored != shown {
-            at.store(
-                stored.member(member),
-                k,
-                at.load(stored.member(member), k) * (clipped / value),
-            );
+            let factor =
+                if *power == 1.0 { clipped / value } else { (clipped / value).pow(*power) };
+            at.store(stored.member(member), k, at.load(stored.member(member), k) * factor);
         }
         if spec.is_tracer() {
             let air = at.load(weights.thickness, k) * at.load(weights.area, 0);

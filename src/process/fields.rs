@@ -114,9 +114,16 @@ pub struct Entry {
     /// The values that the name stands for, and that are checked. They differ from the stored
     /// ones where the dynamics diagnoses them: `T_mid` from `theta dp`, and `ps` from `dp`.
     pub shown: Field,
+    /// The stored value is in proportion to this power of the shown one.
+    pub power: f64,
 }
 
 impl Entry {
+    /// A field that is stored as it is shown.
+    pub fn new(spec: FieldSpec, space: Space, field: Field) -> Self {
+        Self { spec, space, stored: field, shown: field, power: 1.0 }
+    }
+
     /// What the stored memory holds, as restarts name it.
     pub fn stored_spec(&self) -> FieldSpec {
         match (self.stored == self.shown, self.spec.shape) {

@@ -21,6 +21,21 @@ pub const VTHETA_DP: FieldSpec = FieldSpec::new(
     "K Pa",
     "virtual potential temperature times layer thickness",
 );
+pub const W_INT: FieldSpec = FieldSpec::new("w_int", Interfaces, "m/s", "upward wind");
+pub const PHI_INT: FieldSpec = FieldSpec::new("phi_int", Interfaces, "m2/s2", "geopotential");
+/// These three are the dynamics' own. No field that a user names has a dot.
+pub const PENDING_T_MID: FieldSpec =
+    FieldSpec::new("pending.T_mid", Midpoints, "K", "warming that the dynamics has yet to take");
+pub const PENDING_WINDS: FieldSpec = FieldSpec::new(
+    "pending.horiz_winds",
+    Midpoints,
+    "m/s",
+    "wind that the dynamics has yet to take",
+)
+.vector();
+pub const FLOW_PHASE: FieldSpec =
+    FieldSpec::new("flow.phase", Surface, "1", "clock of the prescribed wind").vector();
+
 pub const PSEUDO_DENSITY: FieldSpec =
     FieldSpec::new("pseudo_density", Midpoints, "Pa", "layer thickness").role(Role::Derived);
 pub const P_MID: FieldSpec =

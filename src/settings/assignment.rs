@@ -81,11 +81,16 @@ fn groups(parent: &Node, path: &str) -> Vec<(String, String)> {
 }
 
 /// The keys beside `key` that say the same thing in another way.
-fn displaced(parent: &str, key: &str) -> &'static [&'static str] {
+fn displaced(parent: &str, key: &str, entries: &[(String, Node)]) -> &'static [&'static str] {
     match (parent, key) {
         (_, "substep") => &["number_of_subcycles"],
         (_, "number_of_subcycles") => &["substep"],
-        ("initial", "state") => &["filename", "topography_filename"],
+        // An initial file takes its topography with it. Topography alone goes with any state.
+        ("initial", "state")
+            if entries.iter().any(|(key, value)| key == "filename" && !value.is_null()) =>
+        {
+            &["filename", "topography_filename"]
+        }
         _ => &[],
     }
 }
@@ -95,7 +100,8 @@ fn merge(target: &mut Node, name: &str, change: Node, steps: usize) -> Result<()
     match (&mut target.content, change.content) {
         (Content::Mapping(entries), Content::Mapping(changes)) => {
             for (key, _) in changes.iter().filter(|(_, value)| !value.is_null()) {
-                entries.retain(|(other, _)| !displaced(name, key).contains(&other.as_str()));
+                let displaced = displaced(name, key, entries);
+                entries.retain(|(other, _)| !displaced.contains(&other.as_str()));
             }
             for (key, value) in changes {
                 match entries.iter().position(|(other, _)| *other == key) {

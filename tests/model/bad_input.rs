@@ -83,7 +83,7 @@ fn bad_configuration_files_are_refused() {
 fn bad_initial_files_are_refused() {
     let snapshot = |fields: &str| {
         let fields = format!("output.state.fields=[{fields}]");
-        let run = Run::small(&[&fields, "output.state.max_snapshots_per_file=1"]);
+        let run = Run::on_gll(&[&fields, "output.state.max_snapshots_per_file=1"]);
         std::fs::read(&run.sandbox.history_files("run")[0]).unwrap()
     };
     let (sandbox, sound) = (Sandbox::new(), snapshot("ps, T_mid, qv, horiz_winds"));

@@ -17,8 +17,7 @@ fn inject(process: &str, field: &str, value: &str) -> String {
 
 #[test]
 fn a_bad_value_fails_with_its_time_process_field_and_place() {
-    let clean = Run::small(&[]);
-    let [lat, lon] = ["lat", "lon"].map(|name| clean.values(name)[COLUMN - 1]);
+    let (cells, points) = (Run::small(&[]), Run::on_gll(&[]));
     for (process, field, value, bound) in [
         ("dynamics", "T_mid", "NaN", ""),
         ("dynamics", "T_mid", "99", "[100, 500]"),
@@ -43,6 +42,9 @@ fn a_bad_value_fails_with_its_time_process_field_and_place() {
         let spoil = inject(process, field, &value.replace("NaN", ".nan").replace("inf", ".inf"));
         let run = Run::attempt("idealized", &small(&["tracers=[{name: dye}]", &spoil]));
         let name = if matches!(field, "U" | "V") { "horiz_winds" } else { field };
+        let grid =
+            if ["dynamics", "transport", "remap"].contains(&process) { &points } else { &cells };
+        let [lat, lon] = ["lat", "lon"].map(|name| grid.values(name)[COLUMN - 1]);
         let is_surface = field == "ps" || field.contains("surf");
         let level = if is_surface { "surface".into() } else { LEVEL.to_string() };
         let what = format!("step 2, date 0001-01-01 02:00:00, process {process}, field {name},");
@@ -60,8 +62,20 @@ fn a_bad_value_fails_with_its_time_process_field_and_place() {
 
 #[test]
 fn a_step_far_too_long_fails_inside_a_kernel() {
-    let run = Run::attempt("idealized", &small(&["time.ncpl=1", "dynamics.se_tstep=86400"]));
-    let words = ["check failed: step 1,", "process dynamics", "must be above 0", "se_tstep"];
+    let run = Run::attempt(
+        "idealized",
+        &on_gll(&[
+            "time.ncpl=1",
+            "dynamics={se_tstep: 86400, nu: 0, nu_top: 0, transport_alg: 12}",
+        ]),
+    );
+    let words = [
+        "check failed: step 1,",
+        "process dynamics",
+        "must be above 0",
+        "likely cause",
+        "se_tstep",
+    ];
     run.outcome.ends(1, &words);
     let number = |label| numbers_after(&run.outcome.text, label)[0];
     assert!(number(", value ") <= 0.0);
@@ -104,7 +118,7 @@ fn a_warning_comes_once_and_the_rest_are_counted() {
 #[test]
 fn a_repair_is_logged_once_with_the_mass_that_it_added() {
     let output = every_step("qv, pseudo_density");
-    let run = Run::small(&["processes=[dynamics]", &output, &inject("remap", "qv", "-1e-9")]);
+    let run = Run::on_gll(&["processes=[dynamics]", &output, &inject("remap", "qv", "-1e-9")]);
     assert_eq!(run.snapshots("qv")[2][PLACE], 0.0);
     let air = run.snapshots("pseudo_density")[2][PLACE] * run.values("area")[COLUMN - 1];
     let log = run.atm_log();
@@ -116,7 +130,7 @@ fn a_repair_is_logged_once_with_the_mass_that_it_added() {
 
 #[test]
 fn too_much_vapour_after_physics_is_clipped() {
-    let run = Run::small(&[
+    let run = Run::on_gll(&[
         "processes=[macrophysics]",
         "time.duration=2 steps",
         &every_step("qv, pseudo_density"),
@@ -140,7 +154,8 @@ fn a_leak_warns_once_and_names_its_process_or_fails() {
         let water = run.integrals(&["qv", "pseudo_density"]);
         let [evaporated, fallen] =
             ["surf_evap_mass", "precip_liq_surf_mass"].map(|name| run.integrals(&[name])[2]);
-        let expected = (water[2] - water[1] - GRAVITY * (evaporated - fallen)) / water[1];
+        let expected =
+            (water[2] - water[1] - GRAVITY * (evaporated - fallen)) / water[1].max(water[2]);
         let residuals = numbers_after(&run.qv_log(), "water residual =");
         assert!((residuals[2] / expected - 1.0).abs() < 0.01, "{residuals:?}, not {expected}");
         assert!(largest([residuals[1], residuals[3]]) < 1e-10);

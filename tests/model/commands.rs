@@ -6,7 +6,8 @@ use std::path::Path;
 #[test]
 fn check_describes_a_case_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    let words = ["866 columns", "72 levels", "6 steps of 600 s", "mac_mic", "memory:", "disk:"];
+    let words =
+        ["384 columns (pg2)", "72 levels", "6 steps of 600 s", "mac_mic", "memory:", "disk:"];
     sandbox.ferrel("check ne4", &[]).ends(0, &words);
     sandbox.ferrel("check ne4", &["initial.constants.ps=1000"]).ends(2, &["hPa"]);
     assert_eq!(std::fs::read_dir(sandbox.path(".")).unwrap().count(), 0);
@@ -24,13 +25,14 @@ fn every_file_of_config_is_a_built_in_case_that_runs() {
 }
 
 #[test]
-fn check_foretells_the_size_of_the_history() {
+fn check_foretells_the_size_of_the_output() {
     let changes = ["time.duration=1 day", "processes=[]", &every_step("T_mid, horiz_winds, ps")];
     let run = Run::small(&changes);
     let outcome = run.sandbox.ferrel("check idealized", &small(&changes));
-    let bytes = run.sandbox.history_files("run")[0].metadata().unwrap().len();
-    let ratio = 1e6 * numbers_after(&outcome.text, "disk:")[0] / bytes as f64;
-    assert!((0.95..1.5).contains(&ratio), "{bytes} bytes, but\n{}", outcome.text);
+    let files = run.sandbox.path("run").read_dir().unwrap();
+    let bytes: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    let ratio = 1e3 * numbers_after(&outcome.text, "disk:")[0] / bytes as f64;
+    assert!((0.95..1.05).contains(&ratio), "{bytes} bytes, but\n{}", outcome.text);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 pub const GRAVITY: f64 = 9.80616;
 
-/// Of [`small`].
-pub const COLUMNS: usize = 218;
+/// Of [`small`], on `pg2`.
+pub const COLUMNS: usize = 96;
 pub const LEVELS: usize = 12;
 
 /// A working folder, which goes when it is dropped.
@@ -143,6 +143,11 @@ pub fn small<'a>(changes: &[&'a str]) -> Vec<&'a str> {
     [&["grid.ne=2", "grid.levels=12", "time.duration=3 steps"], changes].concat()
 }
 
+/// Likewise with the physics and the output on the dynamics' own points, and Eulerian transport.
+pub fn on_gll<'a>(changes: &[&'a str]) -> Vec<&'a str> {
+    small(&[&["grid.physics_grid=gll"], changes].concat())
+}
+
 /// The change that writes these fields after every step, in double precision.
 pub fn every_step(fields: &str) -> String {
     format!(
@@ -174,6 +179,11 @@ impl Run {
     #[track_caller]
     pub fn small(changes: &[&str]) -> Self {
         Self::of("idealized", &small(changes))
+    }
+
+    #[track_caller]
+    pub fn on_gll(changes: &[&str]) -> Self {
+        Self::of("idealized", &on_gll(changes))
     }
 
     pub fn qv_log(&self) -> String {

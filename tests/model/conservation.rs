@@ -51,7 +51,7 @@ fn tracers_keep_their_mass_and_bounds_and_a_constant_stays_constant() {
         "time.duration=12 hours",
         &every_step("board"),
     ];
-    for variant in [
+    let shared = [
         "dynamics.nu_top=250000",
         "dynamics.dt_tracer_factor=2",
         "dynamics.hypervis_subcycle=2",
@@ -59,10 +59,18 @@ fn tracers_keep_their_mass_and_bounds_and_a_constant_stays_constant() {
         "dynamics={dt_tracer_factor: 2, hypervis_subcycle: 2, hypervis_subcycle_tom: 3}",
         "dynamics.hypervis_scaling=0",
         "dynamics.vert_remap_q_alg=1",
+        "dynamics.theta_hydrostatic_mode=true",
         "grid.ne=3",
         "grid.cubed_sphere_map=0",
-    ] {
-        let run = Run::small(&[&tracers[..], &[variant]].concat());
+        "initial={state: jablonowski-williamson, constants: {qv: 0.001}}",
+    ];
+    let own =
+        ["dynamics.dt_remap_factor=6", "dynamics.semi_lagrange_hv_q=4", "remap.enabled=false"];
+    let eulerian = shared.map(|variant| ("dynamics.transport_alg=0", variant));
+    let semi_lagrangian = shared.into_iter().chain(own).map(|it| ("dynamics.transport_alg=12", it));
+    for (scheme, variant) in semi_lagrangian.chain(eulerian) {
+        let run = Run::small(&[&tracers[..], &[scheme, variant]].concat());
+        let variant = format!("{scheme}, {variant}");
         let flat = largest(run.tracer(2).iter().flat_map(|it| [it[0], it[1]]).map(|x| x - 0.25));
         assert!(flat < 1e-13, "{variant}: a constant moves by {flat}");
         let mut drifts = Vec::new();
@@ -88,6 +96,21 @@ fn tracers_keep_their_mass_and_bounds_and_a_constant_stays_constant() {
 fn physics_keeps_the_mass_of_a_passive_tracer() {
     let run = Run::small(&["tracers=[{name: hill, pattern: hill}]", "time.duration=1 day"]);
     assert!(drift(&run.tracer(2).iter().map(|report| report[2]).collect::<Vec<_>>()) < 1e-12);
+}
+
+#[test]
+fn the_fixer_gives_back_the_energy_that_the_dynamics_loses_and_logs_it() {
+    let run = |fixer: &str| {
+        let changes = ["processes=[dynamics]", "time.duration=1 day", fixer];
+        Run::small(&changes).atm_log()
+    };
+    let (fixed, free) =
+        (run("dynamics.enable_energy_fixer=true"), run("dynamics.enable_energy_fixer=false"));
+    let lost = -numbers_after(&free, "changing by")[1];
+    assert!(lost.abs() > 0.01 && !free.contains("fixer added"), "{free}");
+    assert_eq!(numbers_after(&fixed, "changing by")[1], 0.0);
+    let added = numbers_after(&fixed, "fixer added")[0];
+    assert!((added / lost - 1.0).abs() < 0.02, "{added} for {lost}");
 }
 
 /// `silent` is a field that only this process would make other than zero.

@@ -2,8 +2,16 @@
 
 use crate::common::*;
 
-const PROCESSES: [&str; 7] =
-    ["dynamics", "transport", "remap", "surface", "boundary_layer", "macrophysics", "radiation"];
+const PROCESSES: [&str; 8] = [
+    "dynamics",
+    "transport",
+    "remap",
+    "energy_fixer",
+    "surface",
+    "boundary_layer",
+    "macrophysics",
+    "radiation",
+];
 
 fn inject(process: &str, field: &str, change: &str) -> String {
     format!(
@@ -25,9 +33,10 @@ fn a_failed_run_leaves_the_steps_start_to_resume_from() {
 
 #[test]
 fn replay_repeats_a_column_process_to_the_bits_of_a_clean_run() {
-    let clean = Run::small(&["processes=[surface, boundary_layer]", &every_step("qv")]);
+    let clean = Run::on_gll(&["processes=[surface, boundary_layer]", &every_step("qv")]);
     let spoiled = inject("boundary_layer", "T_mid", "value: .nan");
-    let run = Run::attempt("idealized", &small(&["processes=[surface, boundary_layer]", &spoiled]));
+    let run =
+        Run::attempt("idealized", &on_gll(&["processes=[surface, boundary_layer]", &spoiled]));
     let replay = run.sandbox.ferrel("replay run/failure.nc --out replayed.nc --device cpu", &[]);
     replay.ends(0, &[">    10", "1 of T_mid", "`inject`"]);
     let column = |step: usize| clean.snapshots("qv")[step][16 * LEVELS..17 * LEVELS].to_vec();
@@ -82,9 +91,16 @@ fn a_fault_that_does_not_come_again_is_blamed_on_the_hardware() {
 #[test]
 fn one_ulp_after_any_process_is_traced_to_it() {
     let clean = Run::small(&["log.hashes=field"]);
-    for (process, field) in
-        PROCESSES.into_iter().zip(["T_mid", "qv", "ps", "surf_evap", "U", "qv", "LW_flux_up"])
-    {
+    for (process, field) in PROCESSES.into_iter().zip([
+        "T_mid",
+        "qv",
+        "ps",
+        "T_mid",
+        "surf_evap",
+        "U",
+        "qv",
+        "LW_flux_up",
+    ]) {
         let changes = ["log.hashes=field", &inject(process, field, "ulps: 1")];
         clean
             .sandbox

@@ -3,6 +3,7 @@
 use crate::common::*;
 use netcdf::AttributeValue;
 use std::f64::consts::PI;
+use std::path::PathBuf;
 
 #[test]
 fn files_are_named_and_split_by_their_times() {
@@ -58,7 +59,7 @@ fn variables_have_the_layout_and_units_of_eamxx() {
 
 #[test]
 fn values_agree_with_the_log_and_with_each_other() {
-    let run = Run::small(&[&every_step("qv, pseudo_density, ps, p_int, horiz_winds, U, V")]);
+    let run = Run::on_gll(&[&every_step("qv, pseudo_density, ps, p_int, horiz_winds, U, V")]);
     assert!((run.values("area").iter().sum::<f64>() - 4.0 * PI).abs() < 1e-12);
     let (masses, vapour) = (run.integrals(&["qv", "pseudo_density"]), run.snapshots("qv"));
     for (step, report) in run.tracer(1).into_iter().enumerate() {
@@ -113,4 +114,164 @@ fn memory_and_open_files_do_not_grow() {
     println!("peak kB and open files: {early:?} at step 50, {late:?} at step 500");
     // The snapshots in between hold 38 MB, in 90 files.
     assert!(late.0 < early.0 + 3000.0 && late.1 <= early.1 + 3);
+}
+
+const GATHERED: &str = "ps, T_mid, horiz_winds, V, p_int, surf_evap";
+
+/// A stream in double precision.
+fn stream(prefix: &str, averaging: &str, frequency: &str, fields: &str) -> String {
+    format!(
+        "{{filename_prefix: {prefix}, averaging_type: {averaging}, frequency: {frequency}, \
+         floating_point_precision: double, fields: [{fields}]}}"
+    )
+}
+
+/// The change that writes these streams, and `state` after every step.
+fn beside_snapshots(streams: &[String]) -> String {
+    format!("output=[{}, {}]", streams.join(", "), stream("state", "instant", "1 step", GATHERED))
+}
+
+fn all_kinds() -> String {
+    let kinds = [("mean", "average"), ("least", "min"), ("most", "max")];
+    beside_snapshots(&kinds.map(|(prefix, kind)| stream(prefix, kind, "3 hours", GATHERED)))
+}
+
+/// The files whose names start so, in order of name.
+fn files(sandbox: &Sandbox, folder: &str, start: &str) -> Vec<PathBuf> {
+    let entries = sandbox.path(folder).read_dir().unwrap().map(Result::unwrap);
+    let named = entries.filter(|it| it.file_name().to_str().unwrap().starts_with(start));
+    let mut files: Vec<_> = named.map(|it| it.path()).collect();
+    files.sort();
+    files
+}
+
+/// Asserts that a stream has these windows, and that each holds just what the snapshots of its
+/// steps give.
+#[track_caller]
+fn assert_windows(run: &Run, start: &str, name: &str, windows: &[[usize; 2]]) {
+    let paths = files(&run.sandbox, "run", start);
+    let all = |name| paths.iter().flat_map(|path| variable(path, name)).collect::<Vec<_>>();
+    let steps =
+        |name| all(name).iter().map(|days| (24.0 * days).round() as usize).collect::<Vec<_>>();
+    assert_eq!(steps("time_bnds"), windows.concat());
+    assert!(steps("time").into_iter().eq(windows.iter().map(|window| window[1])));
+    let snapshots = run.snapshots(name);
+    let expected = windows.iter().flat_map(|&[first, last]| {
+        let samples = &snapshots[first + 1..=last];
+        (0..samples[0].len()).map(move |place| {
+            let values = samples.iter().map(|sample| sample[place]);
+            match start.split('.').nth(1).unwrap() {
+                "MIN" => values.fold(f64::INFINITY, f64::min),
+                "MAX" => values.fold(f64::NEG_INFINITY, f64::max),
+                _ => values.sum::<f64>() / samples.len() as f64,
+            }
+        })
+    });
+    assert!(expected.eq(all(name)), "{start} {name}");
+}
+
+#[test]
+fn a_window_holds_the_mean_least_or_greatest_of_its_steps_and_changes_no_state() {
+    let case = ["time.duration=7 steps", "log.hashes=field", "time.start=0001-01-31-72000"];
+    let run =
+        Run::small(&[&case[..], &[&all_kinds(), "output.most.max_snapshots_per_file=1"]].concat());
+    for start in ["mean.AVERAGE", "least.MIN", "most.MAX"] {
+        GATHERED.split(", ").for_each(|name| assert_windows(&run, start, name, &[[0, 3], [3, 6]]));
+    }
+    assert_eq!(run.qv_log(), Run::small(&case).qv_log());
+    assert_holds(
+        &run.atm_log(),
+        &["output mean: the mean since 0001-02-01 02:00:00 is unfinished"],
+    );
+
+    for (name, kind, method) in [
+        ("mean.AVERAGE.nhours_x3.0001-01-31-72000.nc", "AVERAGE", "time: mean"),
+        ("least.MIN.nhours_x3.0001-01-31-72000.nc", "MIN", "time: minimum"),
+        ("most.MAX.nhours_x3.0001-01-31-82800.nc", "MAX", "time: maximum"),
+    ] {
+        let file = netcdf::open(run.sandbox.path("run").join(name)).unwrap();
+        let of = |name, key| file.variable(name).unwrap().attribute_value(key).unwrap().unwrap();
+        assert_eq!(of("ps", "cell_methods"), method.into());
+        assert_eq!(of("time", "bounds"), "time_bnds".into());
+        assert_eq!(file.attribute("averaging_type").unwrap().value().unwrap(), kind.into());
+    }
+}
+
+#[test]
+fn windows_resumed_anywhere_have_the_bytes_of_unbroken_ones() {
+    let (sandbox, output) = (Sandbox::new(), all_kinds());
+    let run = |words: &str, steps: usize| {
+        let duration = format!("time.duration={steps} steps");
+        let outcome = sandbox.ferrel(words, &small(&[&output, &duration, "restart.keep=all"]));
+        outcome.ends(0, &[]);
+        assert!(!outcome.text.contains("warning: output"), "{}", outcome.text);
+    };
+    let assert_same = || {
+        for start in ["mean", "least", "most"] {
+            let [ours, theirs] = ["run", "unbroken"].map(|folder| {
+                let paths = files(&sandbox, folder, start);
+                paths.iter().map(|path| std::fs::read(path).unwrap()).collect::<Vec<_>>()
+            });
+            assert!(ours.len() == 1 && ours == theirs, "{start}");
+        }
+    };
+    run("run idealized --out unbroken", 9);
+    for steps in [1, 2, 3, 5, 9] {
+        let launcher = if steps == 2 && cfg!(feature = "mpi") { "mpirun -n 3 " } else { "" };
+        run(&format!("{launcher}run idealized --out run --resume"), steps);
+    }
+    assert_same();
+    // As after a kill, the history is ahead of the restart.
+    for restart in ["18000", "07200"] {
+        sandbox.write("run/rpointer.atm", format!("idealized.r.0001-01-01-{restart}.nc"));
+        let changes = small(&[&output, "time.duration=9 steps", "restart.keep=all"]);
+        sandbox.ferrel("run idealized --out run --resume", &changes).ends(0, &["resumed from"]);
+        assert_same();
+    }
+    let [mean, least] =
+        ["mean.AVERAGE", "least.MIN"].map(|it| format!("{it}.nhours_x3.0001-01-01-00000.nc"));
+    sandbox.ferrel(&format!("diff run/{mean} unbroken/{mean}"), &[]).ends(0, &["in 3 records"]);
+    sandbox.ferrel(&format!("diff run/{mean} run/{least}"), &[]).ends(1, &["T_mid"]);
+    let changes = small(&[&output, "time.duration=7 steps"]);
+    sandbox
+        .ferrel("verify idealized --device cpu --threads 1 --tests ers", &changes)
+        .ends(0, &["ers  pass"]);
+    run("run idealized --out run --overwrite", 1);
+    assert!(files(&sandbox, "run", "mean").is_empty());
+}
+
+#[test]
+fn a_changed_stream_covers_just_what_its_bounds_say_and_a_branch_starts_afresh() {
+    let mean =
+        |prefix, steps: usize, fields| stream(prefix, "average", &format!("{steps} steps"), fields);
+    let before =
+        ["gone", "fewer", "more", "longer", "shorter", "kind"].map(|it| mean(it, 4, "ps, V"));
+    let run = Run::small(&[&beside_snapshots(&before)]);
+    let after = beside_snapshots(&[
+        mean("fewer", 4, "V"),
+        mean("more", 4, "ps, V, T_mid"),
+        mean("longer", 8, "ps, V"),
+        mean("shorter", 2, "ps, V"),
+        stream("kind", "max", "4 steps", "ps, V"),
+        mean("new", 4, "V"),
+    ]);
+    let output = beside_snapshots(&before);
+    let branch = small(&[&output, "initial.restart=run", "time.duration=4 steps"]);
+    run.sandbox.ferrel("run idealized --out branch", &branch).ends(0, &[]);
+
+    let changes = small(&[&after, "time.duration=8 steps"]);
+    let resumed = run.sandbox.ferrel("run idealized --out run --resume", &changes);
+    resumed.ends(0, &["output gone was changed or removed", "output new has no samples before"]);
+    assert!(!resumed.text.contains("output fewer") && !resumed.text.contains("output longer"));
+    assert_windows(&run, "fewer.AVERAGE", "V", &[[0, 4], [4, 8]]);
+    assert_windows(&run, "longer.AVERAGE", "V", &[[0, 8]]);
+    assert_windows(&run, "shorter.AVERAGE", "V", &[[3, 4], [4, 6], [6, 8]]);
+    for start in ["more.AVERAGE", "kind.MAX", "new.AVERAGE"] {
+        assert_windows(&run, start, "V", &[[3, 4], [4, 8]]);
+    }
+
+    let branched = run.sandbox.path("branch/gone.AVERAGE.nsteps_x4.0001-01-01-10800.nc");
+    let ps = run.snapshots("ps");
+    let expected = (0..COLUMNS).map(|n| ps[4..8].iter().map(|it| it[n]).sum::<f64>() / 4.0);
+    assert!(expected.eq(variable(&branched, "ps")));
 }

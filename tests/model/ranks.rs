@@ -47,6 +47,25 @@ fn any_count_of_ranks_gives_the_same_bits_also_across_a_restart() {
 }
 
 #[test]
+fn ranks_change_no_bit_of_eulerian_transport_or_of_departure_points_out_of_reach() {
+    let far = [
+        "grid.ne=5",
+        "grid.levels=2",
+        "time.ncpl=1",
+        "dynamics={semi_lagrange_halo: 2, flow_period: 8 days}",
+        "output.state.frequency=1 step",
+    ];
+    for (name, changes) in
+        [("idealized", case(&["grid.physics_grid=gll"])), ("deformational-flow", small(&far))]
+    {
+        let run = Run::of(name, &changes);
+        assert_eq!(run.atm_log().contains("beyond semi_lagrange_halo"), name != "idealized");
+        run.sandbox.ferrel(&format!("mpirun -n 7 run {name} --out 7"), &changes).ends(0, &[]);
+        run.sandbox.assert_same_results("run", "7");
+    }
+}
+
+#[test]
 fn each_rank_may_have_one_element_but_not_none() {
     let sandbox = Sandbox::new();
     let brief = small(&["time.duration=1 step", "output.state.frequency=1 step"]);
@@ -73,10 +92,10 @@ fn ranks_read_their_own_columns_of_a_real_file() {
 
 #[test]
 fn a_failure_on_one_rank_ends_all_with_the_message_of_a_single_rank() {
-    // Column 218 lies inside the last element, which the last rank holds.
+    // Cell 96 and point 218 lie inside the last element, which the last rank holds.
     for (change, status, opening) in [
         (
-            "inject={step: 2, process: macrophysics, field: T_mid, column: 218, level: 4, value: .nan}",
+            "inject={step: 2, process: macrophysics, field: T_mid, column: 96, level: 4, value: .nan}",
             1,
             "check failed",
         ),

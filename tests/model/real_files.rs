@@ -19,9 +19,10 @@ fn a_scream_file_starts_with_its_vapour_and_runs_five_days() {
     assert!((reports[0][2] / 3077.31 - 1.0).abs() < 1e-5);
     assert_eq!(reports.len(), 121);
     assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
+    let start = Run::on_gll(&[&naming("initial.filename", &path), "time.duration=0 steps"]);
     for name in ["T_mid", "horiz_winds", "qv", "ps"] {
         let given = variable(&path, name);
-        assert_eq!(largest_difference(&run.snapshots(name)[0], &given), 0.0, "{name}");
+        assert_eq!(largest_difference(&start.values(name), &given), 0.0, "{name}");
     }
 }
 
@@ -32,7 +33,10 @@ fn a_file_in_eam_order_starts_once_its_levels_are_named() {
     let (initial, levels) = (naming("initial.filename", &path), naming("grid.levels", &levels));
     Run::attempt("ne4", &[&initial]).outcome.ends(2, &["grid.levels", "hyai", "128"]);
 
-    let run = Run::of("ne4", &[&initial, &levels, "time.duration=1 step", &every_step("T_mid")]);
+    let run = Run::of(
+        "ne4",
+        &[&initial, &levels, "grid.physics_grid=gll", "time.duration=1 step", &every_step("T_mid")],
+    );
     let given = variable(&path, "T");
     let transposed: Vec<_> = (0..866 * 128).map(|n| given[n % 128 * 866 + n / 128]).collect();
     assert!(largest_difference(&run.snapshots("T_mid")[0], &transposed) < 1e-11);
@@ -51,13 +55,51 @@ fn topography_of_another_grid_is_refused() {
 }
 
 #[test]
+fn a_built_in_state_is_adjusted_to_real_topography_on_the_files_own_cells() {
+    let name = "topography/USGS-topo_ne30-np4_smoothedx6t_20260403.nc";
+    let Some(path) = reference::file(name) else { return };
+    let changes = [
+        &naming("initial.topography_filename", &path),
+        "grid.ne=30",
+        "grid.levels=4",
+        "time.duration=0 steps",
+        "initial.state=isothermal",
+        "processes=[]",
+        &every_step("phis, ps"),
+    ];
+    let run = Run::small(&changes);
+    for name in ["lat", "lon"] {
+        let gap = largest_difference(&run.values(name), &variable(&path, name));
+        println!("largest difference of the cells' {name}: {gap:.1e} degrees");
+        assert!(gap < 1e-10);
+    }
+    let exact =
+        variable(&path, "PHIS_d").into_iter().map(|phis| 1e5 * (-phis / (287.04 * 300.0)).exp());
+    let points = Run::on_gll(&changes);
+    assert!(largest_difference(&points.values("ps"), &exact.collect::<Vec<_>>()) < 1e-7);
+    assert!(drift(&[&points, &run].map(|it| it.integrals(&["phis"])[0])) < 1e-12);
+}
+
+#[test]
 fn the_baroclinic_wave_follows_homme() {
-    let Some(homme) = reference::file("dycore/baroclinic_wave_ne8_hydrostatic.nc") else { return };
+    follows_homme("nonhydrostatic", "false");
+}
+
+#[test]
+fn the_hydrostatic_baroclinic_wave_follows_homme() {
+    follows_homme("hydrostatic", "true");
+}
+
+fn follows_homme(equations: &str, is_hydrostatic: &str) {
+    let Some(homme) = reference::file(&format!("dycore/baroclinic_wave_ne8_{equations}.nc")) else {
+        return;
+    };
+    let mode = format!("dynamics.theta_hydrostatic_mode={is_hydrostatic}");
     let output = "output=[{filename_prefix: state, floating_point_precision: double, \
                   fields: [ps, T_mid, U, ramp, hill]}]";
     let run = Run::of(
         "baroclinic-wave",
-        &[&naming("grid.levels", &homme), "time.duration=2 days", output],
+        &[&naming("grid.levels", &homme), "time.duration=2 days", output, &mode],
     );
     let area = variable(&homme, "area");
 
@@ -70,6 +112,9 @@ fn the_baroclinic_wave_follows_homme() {
         ("ramp", "ramp_eulerian", 23),
         ("hill", "hill_eulerian", 23),
     ] {
+        if stored != name && equations != "hydrostatic" {
+            continue;
+        }
         let ours: Vec<_> = run.snapshots(name)[0].iter().copied().skip(level).step_by(30).collect();
         let theirs = variable(&homme, &format!("{stored}_at_lev_{level}"));
         let gap = largest_difference(&ours, &theirs[..area.len()]) / largest(ours);

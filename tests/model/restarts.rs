@@ -116,7 +116,7 @@ fn resume_refuses_other_physics_by_its_key_and_allows_the_rest() {
 
 #[test]
 fn resume_warns_of_a_changed_input_file() {
-    let run = Run::small(&["time.duration=0 steps"]);
+    let run = Run::on_gll(&["time.duration=0 steps"]);
     let (sandbox, from_file) =
         (&run.sandbox, ["initial.filename=start.nc", "time.duration=1 step"]);
     fs::copy(&sandbox.history_files("run")[0], sandbox.path("start.nc")).unwrap();
@@ -258,19 +258,64 @@ fn a_write_that_fails_names_its_file_and_spares_the_last_restart() {
 }
 
 #[test]
-fn a_restart_of_format_1_still_resumes_and_branches() {
+fn a_restart_of_each_format_still_resumes_and_branches() {
+    let data = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"));
+    for case in ["format-1", "format-2"] {
+        let (sandbox, restart) = (Sandbox::new(), format!("{case}.r.0001-01-01-03600.nc"));
+        sandbox.write(&format!("run/{restart}"), fs::read(data.join(&restart)).unwrap());
+        sandbox.write("case.yaml", fs::read(data.join(format!("{case}.yaml"))).unwrap());
+        sandbox
+            .ferrel("run case.yaml --out branch", &["initial.restart=run"])
+            .ends(0, &["02:00:00"]);
+        let resumed =
+            sandbox.ferrel("run case.yaml --out run --resume", &["time.duration=2 steps"]);
+        resumed.ends(0, &["at step 1"]);
+        assert!(!resumed.text.contains("warning: output"), "{}", resumed.text);
+        let last = |folder| {
+            sandbox.read(&format!("{folder}/qv.log")).split_once("\nstep 2 ").unwrap().1.to_owned()
+        };
+        assert_eq!(last("run"), last("branch"));
+    }
+}
+
+/// Its file names none of the keys whose defaults have changed since.
+#[test]
+fn a_restart_of_format_1_keeps_its_equations_unless_a_branch_is_given_others() {
     let sandbox = Sandbox::new();
+    let restart = include_bytes!("../data/format-1.r.0001-01-01-03600.nc");
+    sandbox.write("run/format-1.r.0001-01-01-03600.nc", restart);
     sandbox.write(
-        "run/format-1.r.0001-01-01-03600.nc",
-        include_bytes!("../data/format-1.r.0001-01-01-03600.nc"),
+        "case.yaml",
+        "{initial: {restart: run}, processes: [dynamics], time: {duration: 1 step}}",
     );
-    sandbox.write("case.yaml", include_str!("../data/format-1.yaml"));
-    sandbox.ferrel("run case.yaml --out branch", &["initial.restart=run"]).ends(0, &["02:00:00"]);
+    let output = every_step("T_mid");
+    sandbox.ferrel("run case.yaml --out kept", &[&output]).ends(0, &[]);
+    let kept = [
+        "physics_grid: gll",
+        "theta_hydrostatic_mode: true",
+        "transport_alg: 0",
+        "pgrad_correction: 0",
+    ];
+    assert_holds(&sandbox.read("kept/config.yaml"), &kept);
+
     sandbox
-        .ferrel("run case.yaml --out run --resume", &["time.duration=2 steps"])
-        .ends(0, &["at step 1"]);
-    let last = |folder| {
-        sandbox.read(&format!("{folder}/qv.log")).split_once("\nstep 2 ").unwrap().1.to_owned()
-    };
-    assert_eq!(last("run"), last("branch"));
+        .ferrel("run case.yaml --out new", &[&output, "dynamics.theta_hydrostatic_mode=false"])
+        .ends(0, &[]);
+    let [kept, new] = ["kept", "new"].map(|it| variable(&sandbox.history_files(it)[0], "T_mid"));
+    assert!((1e-9..0.01).contains(&largest_difference(&kept, &new)));
+    sandbox.ferrel("check case.yaml", &["grid.physics_grid=pg2"]).ends(2, &["physics on gll"]);
+}
+
+#[test]
+fn a_branch_without_physics_still_takes_what_its_parents_physics_left() {
+    let output = every_step("T_mid, U");
+    let parent = Run::small(&[&output]);
+    for (number, change) in
+        ["processes=[dynamics]", "dynamics.se_ftype=0", "processes=[]"].into_iter().enumerate()
+    {
+        let changes = small(&[&output, "initial.restart=run", change]);
+        parent.sandbox.ferrel(&format!("run idealized --out {number}"), &changes).ends(0, &[]);
+        let start = variable(&parent.sandbox.history_files(&number.to_string())[0], "U");
+        assert_eq!(parent.snapshots("U")[3], start[..COLUMNS * LEVELS], "{change}");
+    }
 }

@@ -41,7 +41,7 @@ fn a_grid_off_the_table_gets_steps_that_fit() {
 fn nested_groups_multiply_their_subcycles() {
     let groups = "processes=[{group: outer, number_of_subcycles: 2, processes: [surface, \
                   {group: inner, substep: 700 seconds, processes: [held_suarez]}]}]";
-    let run = Run::small(&[
+    let run = Run::on_gll(&[
         groups,
         "time.duration=1 step",
         "log.hashes=process",
@@ -63,7 +63,7 @@ fn radiation_holds_its_fluxes_and_heating_between_calls() {
     let output = every_step("T_mid, pseudo_density, LW_flux_up, rad_heating_pdel");
     for frequency in ["radiation.rad_frequency=3", "radiation.rad_frequency=200 minutes"] {
         let processes = "processes=[surface, radiation]";
-        let run = Run::small(&[processes, frequency, "time.duration=7 steps", &output]);
+        let run = Run::on_gll(&[processes, frequency, "time.duration=7 steps", &output]);
         let [temperature, dp, fluxes, heating] =
             ["T_mid", "pseudo_density", "LW_flux_up", "rad_heating_pdel"]
                 .map(|it| run.snapshots(it));
@@ -74,7 +74,7 @@ fn radiation_holds_its_fluxes_and_heating_between_calls() {
             assert!(fluxes[step].iter().all(|flux| (50.0..600.0).contains(flux)));
             let heated =
                 |n: usize| temperature[step - 1][n] + 3600.0 * heating[step][n] / dp[step][n];
-            let expected: Vec<_> = (0..COLUMNS * LEVELS).map(heated).collect();
+            let expected: Vec<_> = (0..temperature[step].len()).map(heated).collect();
             assert!(largest_difference(&temperature[step], &expected) < 1e-11, "step {step}");
         }
     }

@@ -192,6 +192,17 @@ impl Item<'_> {
     }
 }
 
+/// Each lane as a whole number below `count`; NaN gives 0.
+#[inline(always)]
+fn clamped(number: Real<Item>, count: usize) -> [usize; LANES] {
+    let number = number.above(0.0).select(number, 0.0).clamp(0.0, (count - 1) as f64);
+    let numbers = cast::<_, [f64; LANES]>(number.0);
+    // SAFETY: each is a number, and in range.
+    cast::<[[usize; 4]; 4], _>(four!(|j| four!(|i| unsafe {
+        numbers[4 * j + i].to_int_unchecked::<i32>() as usize
+    })))
+}
+
 impl Backend for Item<'_> {
     #[inline(always)]
     fn level(self) -> Index<Self> {
@@ -255,15 +266,31 @@ impl Backend for Item<'_> {
     }
 
     #[inline(always)]
+    fn load_chosen(
+        self,
+        place: impl Into<Place<Self>>,
+        (map, choice): (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> [Real<Self>; LANES] {
+        let (place, nodes) = (place.into(), self.tile.entries(map));
+        let (level, stride) = (self.origin(place, level.0), place.field.tile_stride());
+        let tiles = clamped(choice, nodes.len()).map(|n| nodes[n] as usize / LANES * stride);
+        let mut values = [Real(Pack::default()); LANES];
+        for (lane, value) in values.iter_mut().enumerate() {
+            // SAFETY: see the module's comment.
+            let read = |tile: usize| unsafe { *level.add(tile + lane) };
+            value.0 = four!(|j| f64x4::from_array(four!(|i| read(tiles[4 * j + i]))));
+        }
+        values
+    }
+
+    #[inline(always)]
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
         let place = place.into();
-        let column = self.address(place, 0);
-        let clamped =
-            level.above(0.0).select(level, 0.0).clamp(0.0, (place.field.levels - 1) as f64);
-        let levels = cast::<_, [f64; LANES]>(clamped.0);
-        // SAFETY: each level is a number within the column; see also the module's comment.
+        let (column, levels) = (self.address(place, 0), clamped(level, place.field.levels));
+        // SAFETY: each level is within the column; see also the module's comment.
         Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
-            *column.add(levels[4 * j + i].to_int_unchecked::<i32>() as usize * LANES + 4 * j + i)
+            *column.add(levels[4 * j + i] * LANES + 4 * j + i)
         }))))
     }
 

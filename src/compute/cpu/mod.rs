@@ -11,6 +11,7 @@ use crate::{Error, Result};
 use item::{Findings, Tile};
 use rayon::prelude::*;
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 use vectors::Pack;
@@ -147,6 +148,14 @@ impl Runtime for Cpu {
     fn mark(&mut self) -> Result<()> {
         self.marks.push(Instant::now());
         Ok(())
+    }
+
+    fn take_words(&mut self, words: Range<usize>) -> Result<Vec<Vec<u64>>> {
+        let take = |worker: &mut Mutex<Worker>| {
+            let worker = worker.get_mut().unwrap_or_else(PoisonError::into_inner);
+            worker.findings.get_mut().words[words.clone()].iter_mut().map(std::mem::take).collect()
+        };
+        Ok(self.workers.iter_mut().map(take).collect())
     }
 
     fn wait(&mut self) -> Result<Outcome> {

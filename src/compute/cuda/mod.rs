@@ -198,6 +198,14 @@ impl Runtime for Cuda {
         self.events[self.marks - 1].record(&self.stream).map_err(failed)
     }
 
+    fn take_words(&mut self, words: std::ops::Range<usize>) -> Result<Vec<Vec<u64>>> {
+        let failed = |cause| self.gpu.failed(cause);
+        let taken = self.stream.clone_dtoh(&self.words.slice(words.clone())).map_err(failed)?;
+        self.stream.synchronize().map_err(failed)?;
+        self.stream.memset_zeros(&mut self.words.slice_mut(words)).map_err(failed)?;
+        Ok(vec![taken])
+    }
+
     fn wait(&mut self) -> Result<Outcome> {
         let failed = |cause| self.gpu.failed(cause);
         let words = self.stream.clone_dtoh(&self.words).map_err(failed)?;

@@ -286,6 +286,27 @@ impl Backend for Tracer {
         })))
     }
 
+    fn load_chosen(
+        self,
+        place: impl Into<Place<Self>>,
+        (map, choice): (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> [Real<Self>; LANES] {
+        let (place, level, choices) = (place.into(), level.0, LANES * map.per_lane);
+        let start = with_trace(|trace| {
+            let how = Use::Remote((map.tiles == trace.extent.tiling.tiles).then_some(map));
+            let base = trace.access(place, level, how, &[Storage::Lanes]);
+            let (map, levels) = (trace.parameter(Parameter::Map(map)), place.field.levels);
+            let node = format!("{map}[tile * {choices} + clamped({}, {choices} - 1)]", choice.0);
+            format!("(const double2*)({base} + u64({node} / 16) * {levels} * 16 + {level} * 16)")
+        });
+        let start = define("const double2* const", start);
+        let pairs: Vec<_> = (0..LANES / 2)
+            .map(|pair| define("const double2", format_args!("{start}[{pair}]")))
+            .collect();
+        std::array::from_fn(|n| Real(real(format_args!("{}.{}", pairs[n / 2], ["x", "y"][n % 2]))))
+    }
+
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
         let place = place.into();
         let levels = place.field.levels;

@@ -1,1 +1,117 @@
-//! Semi-Lagrangian transport.
+//! Semi-Lagrangian tracer transport, as HOMME's `transport_alg` 12 (Bradley et al. 2019, 2022).
+//!
+//! Each point takes the mixing ratios of the place that its air came from. Finding that place is
+//! most of the work, and all tracers share it.
+
+mod departure;
+mod interpolation;
+mod mass;
+mod neighbourhood;
+
+pub use neighbourhood::Neighbourhood;
+
+use super::safeguards::Counter;
+use super::state::State;
+use super::{Dycore, DynamicsOptions};
+use crate::Result;
+use crate::compute::{CopyField, Field, Fill, Plan, Share};
+use crate::grid::Layout;
+use interpolation::{Diffusion, Interpolate};
+use mass::MassFixer;
+
+#[derive(Clone, Copy)]
+pub struct SemiLagrangian {
+    pub neighbourhood: Neighbourhood,
+    start_winds: Field,
+    /// If the air is remapped within a tracer step.
+    pub floating: Option<Floating>,
+    diffusion: Diffusion,
+    mass: MassFixer,
+    beyond_reach: Counter,
+    crossed: Counter,
+}
+
+/// The layers that the tracers ride on while the air's are remapped under them.
+#[derive(Clone, Copy)]
+pub struct Floating {
+    /// The sum of what the remaps took back at each interface, Pa.
+    pub drift: Field,
+    pub dp: Field,
+}
+
+/// The tracers where they arrive. The bounds are those of the element that they came from.
+#[derive(Clone, Copy)]
+struct Arrivals {
+    /// Waiting to be assembled.
+    shares: Field,
+    low: Field,
+    high: Field,
+}
+
+impl SemiLagrangian {
+    pub fn new(
+        plan: &mut Plan,
+        (state, share): (&State, &Share),
+        options: &DynamicsOptions,
+        floats: bool,
+    ) -> Self {
+        let Layout { elements, levels, .. } = state.layout;
+        let mut field = |name, levels, members| plan.field(name, elements, levels, members);
+        let start_winds = field("start winds", levels, 2);
+        let floating = floats.then(|| Floating {
+            drift: field("drift", levels + 1, 1),
+            dp: field("tracer dp", levels, 1),
+        });
+        let mut counter = |what| Counter::new(plan, state, "transport", what);
+        Self {
+            beyond_reach: counter("departure points beyond semi_lagrange_halo"),
+            crossed: counter("tracer layers that would have collapsed"),
+            neighbourhood: Neighbourhood::new(
+                plan,
+                &state.layout,
+                share,
+                options.semi_lagrange_halo,
+            ),
+            start_winds,
+            floating,
+            diffusion: Diffusion {
+                tracers: options.semi_lagrange_hv_q.min(state.tracers.members()),
+                subcycles: options.hypervis_subcycle_q.unwrap_or(1),
+            },
+            mass: MassFixer::new(plan, state.tracers.members()),
+        }
+    }
+
+    pub fn counters(&self) -> [Counter; 2] {
+        [self.beyond_reach, self.crossed]
+    }
+
+    /// Notes the start of a tracer step.
+    pub fn plan_opening(&self, plan: &mut Plan, state: &State) -> Result<()> {
+        let tiling = state.layout.elements;
+        plan.launch(CopyField { tiling, from: state.air.winds, to: self.start_winds })?;
+        self.floating.map_or(Ok(()), |it| plan.launch(Fill { tiling, field: it.drift, value: 0.0 }))
+    }
+
+    /// Without `moves_tracers`, this only finds their layers.
+    pub fn plan(&self, plan: &mut Plan, dycore: &Dycore, moves_tracers: bool) -> Result<()> {
+        let (state @ State { layout, tracers, .. }, scheme) = (dycore.state, *self);
+        let mean_winds = departure::plan(plan, dycore, self)?;
+        if !moves_tracers {
+            return Ok(());
+        }
+        let mut lend = |name| plan.scratch(name, layout.elements, layout.levels, tracers.members());
+        let sources = lend("departing tracers")?;
+        let arrivals =
+            Arrivals { shares: lend("arrivals")?, low: lend("least")?, high: lend("greatest")? };
+
+        self.mass.plan_record(plan, &state, dycore.start_dp)?;
+        // Only scratch has a halo.
+        plan.launch(CopyField { tiling: layout.elements, from: tracers, to: sources })?;
+        let seconds = dycore.steps.tracer_seconds();
+        plan.launch(Interpolate { state, scheme, seconds, mean_winds, sources, arrivals })?;
+        self.diffusion.plan(plan, dycore, arrivals.shares, sources)?;
+        let dp = self.floating.map_or(state.air.dp, |it| it.dp);
+        self.mass.plan_restore(plan, state, dp, arrivals)
+    }
+}

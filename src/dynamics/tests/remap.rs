@@ -1,6 +1,6 @@
 //! The vertical remap: its conservation, its bounds and its order.
 
-use super::super::Remap;
+use super::super::remap::{Cargo, Remap};
 use super::{Harness, SMALLEST_GRID, dot, noise};
 use crate::grid::Levels;
 use proptest::prelude::*;
@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 
 fn harness(levels: &Levels, extrapolates: bool) -> Harness {
     Harness::new(SMALLEST_GRID, levels, |plan, state| {
-        Remap::new(plan, state, levels, extrapolates).launch(plan).unwrap();
+        Remap { state, cargo: Cargo::All, extrapolates }.launch(plan).unwrap();
     })
     .0
 }

@@ -13,6 +13,7 @@ fn header(date: &str) -> RestartHeader {
         case: "a.b c".into(),
         date: date.parse().unwrap(),
         ne: 1,
+        physics_grid: PhysicsGrid::Gll,
         cubed_sphere_map: 2,
         levels: Levels::from_formula(2),
         record: "step: 3\nname: Ångström \n\n".into(),
@@ -80,8 +81,8 @@ fn a_flipped_bit_or_a_cut_is_refused_unless_it_changes_nothing() {
 fn a_newer_format_or_another_kind_of_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = write(folder.path(), "0001-01-01", 9);
-    netcdf::append(&path).unwrap().add_attribute("restart_format_version", 2).unwrap();
-    assert_refused(RestartFile::open(&path), "format version 2");
+    netcdf::append(&path).unwrap().add_attribute("restart_format_version", 3).unwrap();
+    assert_refused(RestartFile::open(&path), "format version 3");
     assert_refused(RestartFile::open(sample(&[], &[]).path()), "not a ferrel restart");
 }
 

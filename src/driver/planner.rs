@@ -1,0 +1,294 @@
+//! Turns the schedule into programs: each process with its checks, and the maps between them.
+
+use super::Settings;
+use super::inject::Injection;
+use super::monitor::Monitor;
+use super::options::HashDetail;
+use super::schedule::{ENERGY_FIXER, Kind, Slot};
+use crate::Result;
+use crate::compute::{CopyField, Field, Fill, Plan, Program};
+use crate::dynamics::{
+    Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, Stepper, Transport, plan_slope,
+};
+use crate::grid::Space;
+use crate::process::standard::{FLOW_PHASE, PHI_INT, PHIS};
+use crate::process::{Bounds, Call, Entry, Process, Registry, Role, Weights, plan_checks};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Whose work the maps between the dynamics and the physics are.
+pub const COUPLING: &str = "coupling";
+
+/// The parts of a model that hold memory of their own.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    pub coupling: Coupling,
+    pub dycore: Option<Dycore>,
+    pub fixer: Option<EnergyFixer>,
+}
+
+/// One item of a coupling step.
+#[derive(Clone)]
+pub enum Action {
+    /// Starts a call of this process.
+    Begin(&'static str),
+    Run(Program),
+    /// Runs in the first of every this many steps.
+    Occasional(u64, Program),
+    Inject,
+}
+
+/// What a model runs.
+pub struct Programs {
+    /// Derives what the initial state or the restart leaves out.
+    pub prepare: Program,
+    /// Opens the water ledger.
+    pub start: Program,
+    /// Keeps a copy of the state at a step's start, and puts it back.
+    pub save: Program,
+    pub rewind: Program,
+    pub step: Arc<[Action]>,
+    /// Takes the tallies of a report.
+    pub report: Program,
+    /// Brings the physics' fields up to date, for output.
+    pub refresh: Program,
+}
+
+/// One process's share of a coupling step.
+struct Planned {
+    space: Space,
+    work: Vec<Action>,
+    checks: Program,
+    written: Vec<Entry>,
+}
+
+struct Planner<'a> {
+    plan: &'a mut Plan,
+    monitor: &'a mut Monitor,
+    settings: &'a Settings,
+    registry: &'a Registry,
+    coupling: Coupling,
+    dycore: Option<Dycore>,
+    fixer: Option<EnergyFixer>,
+    injection: Option<&'a Injection>,
+    /// For each field of the state, its copy.
+    backups: Vec<Field>,
+}
+
+pub fn plan_programs(
+    plan: &mut Plan,
+    monitor: &mut Monitor,
+    settings: &Settings,
+    (registry, Parts { coupling, dycore, fixer }): (&Registry, Parts),
+    injection: Option<&Injection>,
+) -> Result<Programs> {
+    let backup = |it: &Entry| {
+        let tiling = coupling.state.layout.tiling(it.space);
+        plan.field("backup", tiling, it.stored.levels(), it.stored.members())
+    };
+    let backups = registry.state().map(backup).collect();
+    let mut planner =
+        Planner { plan, monitor, settings, registry, coupling, dycore, fixer, injection, backups };
+    let mut planned = Vec::new();
+    for (number, slot) in settings.schedule.slots.iter().enumerate() {
+        let mut plan = |process: &dyn Process| planner.process(number, slot, process);
+        let process = match &slot.kind {
+            _ if !settings.schedule.calls.contains(&number) => None,
+            Kind::Physics(process) => Some(plan(&**process)),
+            Kind::Dynamics => dycore.map(|dycore| plan(&Stepper(dycore))),
+            Kind::Transport => {
+                dycore.map(|dycore| plan(&Transport { dycore, enabled: slot.enabled }))
+            }
+            Kind::Remap => dycore.map(|dycore| plan(&dycore.remap())),
+            Kind::TracerRemap => dycore.and_then(|it| it.tracer_remap()).map(|remap| plan(&remap)),
+            Kind::EnergyFixer => fixer.map(|fixer| plan(&fixer)),
+        };
+        planned.push(process.transpose()?);
+    }
+    planner.programs(&planned)
+}
+
+impl Planner<'_> {
+    fn process(&mut self, number: usize, slot: &Slot, process: &dyn Process) -> Result<Planned> {
+        let (declaration, registry, layout) =
+            (process.declare(), self.registry, self.coupling.state.layout);
+        let (space, seconds) = (declaration.space, slot.seconds);
+        let call = Call {
+            seconds,
+            tiling: layout.tiling(space),
+            levels: layout.levels,
+            declaration: &declaration,
+            registry,
+        };
+        process.plan_occasional(self.plan, &call)?;
+        let steps = process.occasional_steps(self.settings.step_seconds);
+        let occasional = Action::Occasional(steps, self.plan.finish_program(slot.name));
+        process.plan(self.plan, &call)?;
+        let work = vec![occasional, Action::Run(self.plan.finish_program(slot.name))];
+
+        // An injection counts as the process's own work, so that it is found at once.
+        let injected = self.injection.filter(|it| it.slot == number).map(|it| &it.entry.spec.name);
+        let is_written =
+            |entry: &&Entry| declaration.writes(&entry.spec) || Some(&entry.spec.name) == injected;
+        let written: Vec<_> = registry.in_space(space).filter(is_written).cloned().collect();
+        let weights = registry.weights(space);
+        let weights = Weights {
+            thickness: process.tracer_thickness().unwrap_or(weights.thickness),
+            ..weights
+        };
+        self.checks(slot.name, &written, space, weights)?;
+        if written.iter().any(|entry| entry.spec.role == Role::Water || entry.spec.is_exchange()) {
+            self.monitor.plan_ledger(self.plan, registry, (space, weights), Some(slot.name))?;
+        }
+        Ok(Planned { space, work, checks: self.plan.finish_program(slot.name), written })
+    }
+
+    fn checks(
+        &mut self,
+        owner: &'static str,
+        entries: &[Entry],
+        space: Space,
+        weights: Weights,
+    ) -> Result<()> {
+        let state = self.coupling.state;
+        let diagnosed = entries.iter().any(|entry| entry.shown != entry.stored);
+        if diagnosed {
+            self.plan.launch(Diagnose(state))?;
+        }
+        let fields =
+            entries.iter().map(|entry| self.monitor.watch(self.plan, owner, entry)).collect();
+        plan_checks(self.plan, state.layout.tiling(space), fields, weights)
+    }
+
+    /// Moves the state into `space`, and opens the water ledger there.
+    fn transfer(&mut self, space: Space) -> Result<Program> {
+        let (registry, weights) = (self.registry, self.registry.weights(space));
+        match space {
+            Space::Elements => self.coupling.plan_to_dynamics(self.plan)?,
+            Space::Columns => {
+                self.coupling.plan_to_physics(self.plan)?;
+                let bounded = registry
+                    .in_space(space)
+                    .filter(|it| it.spec.is_given() && it.spec.bounds != Bounds::NONE);
+                self.checks(COUPLING, &bounded.cloned().collect::<Vec<_>>(), space, weights)?;
+            }
+        }
+        self.monitor.plan_ledger(self.plan, registry, (space, weights), None)?;
+        Ok(self.plan.finish_program(COUPLING))
+    }
+
+    /// What goes before each burst of steps in one call of the dynamics.
+    fn preludes(&mut self) -> Result<Vec<Vec<Action>>> {
+        let Some(dycore @ Dycore { steps, .. }) = self.dycore else { return Ok(Vec::new()) };
+        let Coupling { state, pending, .. } = self.coupling;
+        let is_spread = self.settings.dynamics().is_some_and(|it| it.se_ftype == Some(2));
+        let parts = if is_spread { steps.per_call / steps.per_remap } else { 1 };
+        let mut program = |owner, work: &dyn Fn(&mut Plan) -> Option<Result<()>>| {
+            work(self.plan).transpose().map(|_| self.plan.finish_program(owner))
+        };
+        let record = program(ENERGY_FIXER, &|plan| self.fixer.map(|it| it.plan_record(plan)))?;
+        let [part, last_part] = [false, true].map(|is_last| {
+            program(COUPLING, &|plan| pending.map(|it| it.plan_part(plan, state, parts, is_last)))
+        });
+        let (part, last_part) = (part?, last_part?);
+        let opening = program("transport", &|plan| Some(dycore.plan_opening(plan)))?;
+        let prelude = |step: usize| {
+            let interval =
+                step.is_multiple_of(steps.per_remap).then_some(step / steps.per_remap + 1);
+            let due = [
+                (step == 0, &record),
+                (interval.is_some_and(|it| it < parts), &part),
+                (interval == Some(parts), &last_part),
+                (step.is_multiple_of(steps.per_transport), &opening),
+            ];
+            due.into_iter().filter(|it| it.0).map(|it| Action::Run(it.1.clone())).collect()
+        };
+        Ok((0..steps.per_call).step_by(steps.per_burst()).map(prelude).collect())
+    }
+
+    fn prepare(&mut self) -> Result<Program> {
+        let (settings, state) = (self.settings, self.coupling.state);
+        plan_slope(self.plan, state)?;
+        if let Some(phis) = self.registry.find(Space::Columns, &PHIS.name) {
+            self.coupling.plan_field_to_physics(self.plan, state.phis, phis.stored)?;
+        }
+        if let Some(dycore) = self.dycore {
+            dycore.plan_start(self.plan, settings.restarts_with(&FLOW_PHASE.name))?;
+        }
+        if settings.origin.is_none() {
+            self.plan.launch(SetTheta(state))?;
+        } else if state.air.interfaces.is_some() && !settings.restarts_with(&PHI_INT.name) {
+            // A branch from a hydrostatic run starts in balance.
+            self.plan.launch(Diagnose(state.hydrostatic()))?;
+            self.plan.launch(SetTheta(state))?;
+        }
+        Ok(self.plan.finish_program("start-up"))
+    }
+
+    fn programs(&mut self, planned: &[Option<Planned>]) -> Result<Programs> {
+        let (settings, registry, state) = (self.settings, self.registry, self.coupling.state);
+        let sums = registry.entries.iter().filter(|it| it.spec.is_exchange());
+        for field in sums.map(|entry| entry.stored) {
+            self.plan.launch(Fill { tiling: state.layout.columns, field, value: 0.0 })?;
+        }
+        let mut step = vec![Action::Run(self.plan.finish_program(COUPLING))];
+
+        // Between steps the dynamics holds the state.
+        let transfers = [self.transfer(Space::Elements)?, self.transfer(Space::Columns)?];
+        let mut holder = Space::Elements;
+        let mut enter = |step: &mut Vec<Action>, space: Space| {
+            if std::mem::replace(&mut holder, space) != space {
+                step.extend([
+                    Action::Begin(COUPLING),
+                    Action::Run(transfers[space as usize].clone()),
+                ]);
+            }
+        };
+        let calls = &settings.schedule.calls;
+        let spoiled = self.injection.and_then(|it| calls.iter().rposition(|&slot| slot == it.slot));
+        let mut preludes = self.preludes()?.into_iter().cycle();
+        let mut counts = HashMap::new();
+        for (position, &slot) in calls.iter().enumerate() {
+            let Some(process) = &planned[slot] else { continue };
+            let Slot { name, kind, .. } = &settings.schedule.slots[slot];
+            enter(&mut step, process.space);
+            step.push(Action::Begin(name));
+            if matches!(kind, Kind::Dynamics) {
+                step.extend(preludes.next().into_iter().flatten());
+            }
+            step.extend(process.work.iter().cloned());
+            step.extend((spoiled == Some(position)).then_some(Action::Inject));
+            step.push(Action::Run(process.checks.clone()));
+            let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
+            if settings.log.hashes >= HashDetail::Process {
+                let label = format!("process {name} call {count}");
+                self.monitor.plan_hashes(self.plan, Some(label), &process.written)?;
+                step.push(Action::Run(self.plan.finish_program("reports")));
+            }
+        }
+        enter(&mut step, Space::Elements);
+
+        self.monitor.plan_report(self.plan, registry, &self.coupling)?;
+        let report = self.plan.finish_program("reports");
+        let prepare = self.prepare()?;
+        self.monitor.plan_ledger(self.plan, registry, (Space::Elements, state.weights()), None)?;
+        let start = self.plan.finish_program("start-up");
+        let (save, rewind) = (self.copy_state(false)?, self.copy_state(true)?);
+        self.coupling.plan_to_physics(self.plan)?;
+        let refresh = self.plan.finish_program("output");
+        Ok(Programs { prepare, start, save, rewind, step: step.into(), report, refresh })
+    }
+
+    /// Copies the state to its backup, or `back` from there.
+    fn copy_state(&mut self, back: bool) -> Result<Program> {
+        for (entry, &backup) in self.registry.state().zip(&self.backups) {
+            let (from, to) = if back { (backup, entry.stored) } else { (entry.stored, backup) };
+            self.plan.launch(CopyField {
+                tiling: self.coupling.state.layout.tiling(entry.space),
+                from,
+                to,
+            })?;
+        }
+        Ok(self.plan.finish_program("backup"))
+    }
+}

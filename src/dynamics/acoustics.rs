@@ -1,0 +1,251 @@
+//! Sound that travels up and down a column: its pressure, and a backward Euler step of it.
+//!
+//! From `w*` and `phi*`, a step of length `dt` solves, at each interface above the ground,
+//!
+//! ```text
+//! w   = w*   + dt g (mu(phi) - 1)
+//! phi = phi* + dt (g w - climb)
+//! ```
+//!
+//! The second gives `phi`, and Newton's method finds `w` from the first, written as a force:
+//! `G = m (w - w* + g dt) - (p_below - p_above)`, where `m` is the air around the interface over
+//! `g dt`. A layer's pressure falls by `s = gamma g dt p / depth` for each m/s by which its top
+//! outruns its bottom. So the Jacobian is symmetric and tridiagonal, with rows
+//! `(-s_above, m + s_above + s_below, -s_below)`, and needs no pivoting.
+
+use super::air::{AirFields, InterfaceFields};
+use super::gas::{self, GAMMA};
+use super::operators::Vector;
+use super::safeguards::{Counter, require_positive};
+use super::state::State;
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, carry};
+use crate::constants::GRAVITY;
+use crate::grid::Layout;
+
+const MOST_ITERATIONS: usize = 20;
+/// Of `w`, m/s.
+const TOLERANCE: f64 = 1e-11;
+/// The part of a pressure that is round-off, and that no iteration can remove.
+const NOISE: f64 = 32.0 * f64::EPSILON;
+
+/// `g w` at interface `k` for a wind that only follows the level over the ground.
+#[inline(always)]
+pub fn climb<B: Backend>(at: B, state: &State, k: Index<B>, wind: Vector<B>) -> Real<B> {
+    state.hybrid.following(at, k) * wind.dot(Vector::load(at, state.slope, 0.into()))
+}
+
+/// What a stage needs of the pressure.
+#[derive(Clone, Copy)]
+pub struct Pressures {
+    pub exner: Field,
+    /// At interfaces.
+    pub mu: Field,
+}
+
+impl Pressures {
+    pub fn scratch(plan: &mut Plan, layout: &Layout) -> Result<Self> {
+        Ok(Self {
+            exner: plan.scratch("exner", layout.elements, layout.levels, 1)?,
+            mu: plan.scratch("mu", layout.elements, layout.levels + 1, 1)?,
+        })
+    }
+
+    /// `pressure` is an array of the top's pressure, and then each layer's.
+    #[inline(always)]
+    fn store<B: Backend>(
+        &self,
+        at: B,
+        air: &AirFields,
+        pressure: Field,
+        depth: impl Fn(Index<B>) -> Real<B>,
+    ) {
+        let levels = air.dp.levels();
+        at.each_level(0..levels, |k| {
+            let (above, own) = (at.load(pressure, k), at.load(pressure, k + 1));
+            at.store(self.exner, k, gas::exner_of_layer(at.load(air.theta_dp, k), depth(k), own));
+            at.store(self.mu, k, (own - above) / air_around(at, air.dp, k));
+        });
+        at.store(self.mu, levels, 1.0.into());
+    }
+}
+
+/// From the middle of the layer above interface `k`, or the top, to that of the layer below, Pa.
+#[inline(always)]
+fn air_around<B: Backend>(at: B, dp: Field, k: Index<B>) -> Real<B> {
+    let above = at.load(dp, (k - 1).clamp(0, dp.levels() - 1));
+    0.5 * (k.equals(0).select(0.0, above) + at.load(dp, k))
+}
+
+/// Finds the pressures of air as it stands.
+pub struct FindPressures {
+    pub state: State,
+    pub air: AirFields,
+    pub pressures: Pressures,
+}
+
+impl Kernel for FindPressures {
+    const NAME: &'static str = "find_pressures";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Some(interfaces), levels) = (self.air.interfaces, self.state.layout.levels) else {
+            return;
+        };
+        let pressure = at.array("pressure", levels + 1);
+        at.store(pressure, 0, self.state.top_pressure.into());
+        at.each_level(0..levels, |k| {
+            let (theta_dp, depth) = (at.load(self.air.theta_dp, k), interfaces.depth(at, k));
+            require_positive(at, "pseudo_density", k, at.load(self.air.dp, k));
+            require_positive(at, "vtheta_dp", k, theta_dp);
+            require_positive(at, "layer depth", k, depth);
+            at.store(pressure, k + 1, gas::pressure(theta_dp, depth));
+        });
+        self.pressures.store(at, &self.air, pressure, |k| interfaces.depth(at, k));
+    }
+}
+
+/// One column's implicit step, in its kernel's arrays.
+pub struct Acoustics<'a> {
+    state: &'a State,
+    air: AirFields,
+    interfaces: InterfaceFields,
+    /// `g dt`, m/s.
+    fall: f64,
+    /// `m`
+    pub inertia: Field,
+    /// `s`, and then the multipliers of the elimination.
+    pub stiffness: Field,
+    /// `G`, and then the Newton step, which is 0 at the ground.
+    pub step: Field,
+    /// `w - w*`
+    change: Field,
+    /// These move with `w`, since differences of `phi` would lose digits.
+    depth: Field,
+    /// The top's, and then each layer's.
+    pressure: Field,
+}
+
+impl<'a> Acoustics<'a> {
+    /// Starts from hydrostatic balance. `spare` is an array with a value for each layer.
+    #[inline(always)]
+    pub fn new<B: Backend>(
+        at: B,
+        state: &'a State,
+        (air, interfaces): (AirFields, InterfaceFields),
+        seconds: f64,
+        spare: Field,
+    ) -> Self {
+        let (levels, fall, inertia) = (state.layout.levels, GRAVITY * seconds, spare);
+        let [stiffness, change, depth] =
+            ["stiffness", "change", "depth"].map(|name| at.array(name, levels));
+        let [step, pressure] = ["step", "pressure"].map(|name| at.array(name, levels + 1));
+        at.each_level(0..levels, |k| {
+            let around = air_around(at, air.dp, k);
+            at.store(inertia, k, around / fall);
+            at.store(pressure, k + 1, around);
+        });
+        at.store(step, levels, 0.0.into());
+        at.store(pressure, 0, state.top_pressure.into());
+        at.downward(1..levels + 1, Real::from(state.top_pressure), |k, above| {
+            let own = above + at.load(pressure, k);
+            at.store(pressure, k, own);
+            own
+        });
+        at.each_level(0..levels, |k| {
+            let own = at.load(pressure, k + 1);
+            at.store(depth, k, gas::depth(at.load(air.theta_dp, k), gas::exner(own), own));
+        });
+        state.stack(at, depth, change);
+        at.each_level(0..levels, |k| {
+            let (given, phi) = (interfaces.load(at, k), at.load(change, k));
+            let climb = climb(at, state, k, air.interface_wind(at, k));
+            at.store(change, k, (phi - given.phi) / fall + climb / GRAVITY - given.w);
+        });
+        Self { state, air, interfaces, fall, inertia, stiffness, step, change, depth, pressure }
+    }
+
+    /// Each column stops by its own residual, so its neighbours change none of its bits.
+    #[inline(always)]
+    pub fn solve<B: Backend>(&self, at: B, shortened: &Counter) {
+        let iterate = |_| {
+            let fraction = self.find_step(at);
+            shortened.count(at, fraction.below(1.0));
+            self.take_step(at, fraction);
+            self.linearise(at)
+        };
+        let search = ("w_int", 0.into(), MOST_ITERATIONS);
+        at.repeat_while(search, self.linearise(at), |misfit| misfit.above(0.0), iterate);
+    }
+
+    /// Sets the residual and the stiffness. Returns how far the worst residual is beyond its bound.
+    #[inline(always)]
+    pub fn linearise<B: Backend>(&self, at: B) -> Real<B> {
+        let levels = self.depth.levels();
+        at.each_level(0..levels, |k| {
+            let (above, below) = (at.load(self.pressure, k), at.load(self.pressure, k + 1));
+            let weight = at.load(self.inertia, k) * (at.load(self.change, k) + self.fall);
+            at.store(self.step, k, weight - (below - above));
+            at.store(self.stiffness, k, GAMMA * self.fall * below / at.load(self.depth, k));
+        });
+        at.downward(0..levels, Real::from(0.0), |k, worst| {
+            let noise = NOISE * at.load(self.pressure, k + 1);
+            let bound = at.load(self.inertia, k).mul_add(TOLERANCE, noise);
+            worst.max(at.load(self.step, k).abs() - bound)
+        })
+    }
+
+    /// Solves for the Newton step. Returns 1, or if that would invert a layer the fraction of it
+    /// that goes half the way there.
+    #[inline(always)]
+    pub fn find_step<B: Backend>(&self, at: B) -> Real<B> {
+        carry!(struct Above { stiffness, multiplier, step });
+        carry!(struct Below { step, fraction });
+        let (levels, zero) = (self.depth.levels(), Real::from(0.0));
+        let start = Above { stiffness: zero, multiplier: zero, step: zero };
+        at.downward(0..levels, start, |k, above| {
+            let stiffness = at.load(self.stiffness, k);
+            let diagonal = at.load(self.inertia, k) + above.stiffness + stiffness;
+            let per_pivot = 1.0 / (-above.stiffness).mul_add(above.multiplier, diagonal);
+            let step = above.stiffness.mul_add(above.step, -at.load(self.step, k)) * per_pivot;
+            let multiplier = stiffness * per_pivot;
+            at.store(self.stiffness, k, multiplier);
+            at.store(self.step, k, step);
+            Above { stiffness, multiplier, step }
+        });
+        let top = at.upward(0..levels, Below { step: zero, fraction: 1.0.into() }, |k, below| {
+            let step = at.load(self.stiffness, k).mul_add(below.step, at.load(self.step, k));
+            at.store(self.step, k, step);
+            let (depth, squeeze) = (at.load(self.depth, k), self.fall * (below.step - step));
+            let shorten = |fraction: Real<B>| fraction.min(0.5 * depth / squeeze);
+            Below { step, fraction: at.when(squeeze.at_least(depth), below.fraction, shorten) }
+        });
+        top.fraction
+    }
+
+    #[inline(always)]
+    pub fn take_step<B: Backend>(&self, at: B, fraction: Real<B>) {
+        at.each_level(0..self.depth.levels(), |k| {
+            let (top, bottom) = (at.load(self.step, k), at.load(self.step, k + 1));
+            let depth = (top - bottom).mul_add(fraction * self.fall, at.load(self.depth, k));
+            at.store(self.change, k, top.mul_add(fraction, at.load(self.change, k)));
+            at.store(self.depth, k, depth);
+            at.store(self.pressure, k + 1, gas::pressure(at.load(self.air.theta_dp, k), depth));
+        });
+    }
+
+    #[inline(always)]
+    pub fn store<B: Backend>(&self, at: B, pressures: Option<Pressures>) {
+        let InterfaceFields { w, phi } = self.interfaces;
+        self.state.stack(at, self.depth, phi);
+        at.each_level(0..self.depth.levels(), |k| {
+            at.store(w, k, at.load(w, k) + at.load(self.change, k));
+        });
+        if let Some(pressures) = pressures {
+            pressures.store(at, &self.air, self.pressure, |k| at.load(self.depth, k));
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! From the elements to `pg2`: each cell takes the mean of the element's polynomial over it.
+
+use super::super::gas::exner;
+use super::super::limiter::{Limiter, Range};
+use super::cells::{Cells, Term, contravariant, from_contravariant, plan_pressure};
+use super::{Changing, Coupling, Pending};
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Kernel, Place, Plan, Real};
+use crate::grid::{CELLS, Layout};
+
+/// Returns scratch with the cells' state and `dp`, in the first four lanes of each element.
+pub fn plan_state(plan: &mut Plan, coupling: &Coupling, cells: Cells) -> Result<(Changing, Field)> {
+    let state = coupling.state;
+    let pressure = plan_pressure(plan, state)?;
+    let means = Changing::scratch(plan, "cell means", cells.own_elements, &state)?;
+    let dp = plan.scratch("cell dp", cells.own_elements, state.layout.levels, 1)?;
+    plan.launch(AverageState { coupling: *coupling, cells, pressure, means, dp })?;
+    Ok((means, dp))
+}
+
+/// Likewise for one scalar.
+pub fn plan_field(plan: &mut Plan, layout: &Layout, cells: Cells, from: Field) -> Result<Field> {
+    let means = plan.scratch("cell means", cells.own_elements, from.levels(), 1)?;
+    let extent = layout.elements.levels(from.levels());
+    plan.launch(AverageField { extent, cells, from, means })?;
+    Ok(means)
+}
+
+/// Takes means over the cells with a weight, such as the air's mass.
+struct Averager<B: Backend> {
+    weights: [Real<B>; CELLS],
+    cell: Real<B>,
+    /// The weight's integral, by cell.
+    total: Real<B>,
+}
+
+impl<B: Backend> Averager<B> {
+    /// In the element's own coordinates, where each cell is a unit square.
+    #[inline(always)]
+    fn unweighted(at: B, cells: &Cells) -> Self {
+        let (weights, cell) = (cells.four(at, Term::Integral), cells.term(at, Term::Cell));
+        Self { weights, cell, total: 1.0.into() }
+    }
+
+    /// `density` is the weight for each unit of those coordinates.
+    #[inline(always)]
+    fn new(at: B, cells: &Cells, density: Real<B>) -> Self {
+        let plain = Self::unweighted(at, cells);
+        let [a, b, c, d] = plain.weights;
+        let weights = [a * density, b * density, c * density, d * density];
+        Self { weights, total: plain.integral(density), ..plain }
+    }
+
+    #[inline]
+    fn integral(&self, value: Real<B>) -> Real<B> {
+        let over = |cell: usize| (self.weights[cell] * value).element_sum();
+        let row = |first| self.cell.equals(first as f64).select(over(first), over(first + 1));
+        self.cell.below(2.0).select(row(0), row(2))
+    }
+
+    #[inline(always)]
+    fn mean(&self, value: Real<B>) -> Real<B> {
+        self.integral(value) / self.total
+    }
+}
+
+#[inline(always)]
+fn store_cells<B: Backend>(at: B, cells: &Cells, place: impl Into<Place<B>>, value: Real<B>) {
+    // The other lanes are never read, so they need not travel to memory.
+    let (place, is_read) = (place.into(), cells.term(at, Term::Lane).below(CELLS as f64));
+    at.when(is_read, (), |()| at.store(place, at.level(), value));
+}
+
+struct AverageState {
+    coupling: Coupling,
+    cells: Cells,
+    pressure: Field,
+    means: Changing,
+    dp: Field,
+}
+
+impl Kernel for AverageState {
+    const NAME: &'static str = "average_state";
+
+    fn extent(&self) -> Extent {
+        self.coupling.state.layout.elements.levels(self.coupling.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Self { cells, means, .. }, k) = (self, at.level());
+        let Coupling { state, pending, .. } = &self.coupling;
+        let (temperature, wind) = Pending::added(*pending, at, state, k);
+
+        let (jacobian, area) = (cells.term(at, Term::Jacobian), cells.term(at, Term::CellArea));
+        let by_mass = Averager::new(at, cells, jacobian * at.load(state.air.dp, k));
+        store_cells(at, cells, self.dp, by_mass.total / area);
+
+        let (plain, pressure) = (Averager::unweighted(at, cells), at.load(self.pressure, k));
+        let theta = by_mass.mean(temperature / exner(pressure));
+        let cell_pressure = plain.integral(jacobian * pressure) / area;
+        store_cells(at, cells, means.temperature, theta * exner(cell_pressure));
+
+        let [alpha, beta] = contravariant(cells.four(at, Term::Stretch), wind);
+        let components = [plain.integral(alpha), plain.integral(beta)];
+        let wind = from_contravariant(cells.four(at, Term::CellStretch), components);
+        store_cells(at, cells, means.winds.member(0), wind.east);
+        store_cells(at, cells, means.winds.member(1), wind.north);
+
+        let limiter = Limiter::new(by_mass.total);
+        at.each_member(state.tracers.members(), |tracer| {
+            let ratio = at.load(state.tracers.of(tracer), k);
+            let mean = limiter.clip_and_sum(by_mass.mean(ratio), Range::spanning(ratio, ratio));
+            store_cells(at, cells, means.tracers.of(tracer), mean);
+        });
+    }
+}
+
+struct AverageField {
+    extent: Extent,
+    cells: Cells,
+    from: Field,
+    means: Field,
+}
+
+impl Kernel for AverageField {
+    const NAME: &'static str = "average_field";
+
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (cells, value) = (&self.cells, at.load(self.from, at.level()));
+        let by_area = Averager::new(at, cells, cells.term(at, Term::Jacobian));
+        let (limiter, range) = (Limiter::new(by_area.total), Range::spanning(value, value));
+        store_cells(at, cells, self.means, limiter.clip_and_sum(by_area.mean(value), range));
+    }
+}

@@ -1,0 +1,142 @@
+//! The air's total energy, and the `energy_fixer` process.
+
+use super::coupling::Pending;
+use super::state::{Diagnose, SetTheta, State};
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Reduction, Sum};
+use crate::constants::dynamics::HEAT_CAPACITY;
+use crate::constants::physics::LATENT_HEAT;
+use crate::grid::Space;
+use crate::process::standard::T_MID;
+use crate::process::{Call, Declaration, Process, total};
+
+/// Of a diagnosed state, with what is pending, in J/kg Pa. In dry air this is the energy that the
+/// equations keep (Taylor et al. 2020).
+#[inline(always)]
+fn column_energy<B: Backend>(at: B, state: &State, pending: Option<Pending>) -> Real<B> {
+    let layers = at.array("energy", state.layout.levels);
+    at.each_level(0..state.layout.levels, |k| {
+        let (temperature, wind) = Pending::added(pending, at, state, k);
+        let (dp, vapour) = (at.load(state.air.dp, k), at.load(state.tracers.member(0), k));
+        let mut energy =
+            dp * (HEAT_CAPACITY * temperature + 0.5 * wind.dot(wind) + LATENT_HEAT * vapour);
+        if let Some((interfaces, excess)) = state.air.interfaces.zip(state.excess) {
+            let rising =
+                at.load(interfaces.w, k).squared() + at.load(interfaces.w, k + 1).squared();
+            energy = energy + 0.25 * dp * rising - at.load(excess, k) * interfaces.depth(at, k);
+        }
+        at.store(layers, k, energy);
+    });
+    let surface = at.load(state.phis, 0) * at.load(state.ps, 0);
+    at.downward(0..state.layout.levels, surface, |k, sum| sum + at.load(layers, k))
+}
+
+/// Sums dry air (Pa sr) and total energy (J/kg Pa sr), from a diagnosed state.
+pub struct Budgets {
+    pub state: State,
+    pub pending: Option<Pending>,
+    pub dry_air: Sum,
+    pub energy: Sum,
+}
+
+impl Kernel for Budgets {
+    const NAME: &'static str = "budgets";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let state = &self.state;
+        let dry_air = at.downward(0..state.layout.levels, Real::from(0.0), |k, sum| {
+            sum + at.load(state.air.dp, k) * (1.0 - at.load(state.tracers.member(0), k))
+        });
+        total(at, self.dry_air, state.weights(), dry_air);
+        total(at, self.energy, state.weights(), column_energy(at, state, self.pending));
+    }
+}
+
+/// Gives back what one call of the dynamics lost, as the same warming everywhere.
+#[derive(Clone, Copy)]
+pub struct EnergyFixer {
+    state: State,
+    pending: Option<Pending>,
+    /// Each column's energy before the call.
+    before: Field,
+    /// The energy lost, and the air's mass.
+    totals: Reduction,
+    /// The energy given back, for the log.
+    pub added: Sum,
+}
+
+impl EnergyFixer {
+    pub fn new(plan: &mut Plan, state: State, pending: Option<Pending>) -> Self {
+        let before = plan.field("energy before the dynamics", state.layout.elements, 1, 1);
+        Self { state, pending, before, totals: plan.reduction(2, 0), added: plan.sum() }
+    }
+
+    /// Goes before the dynamics.
+    pub fn plan_record(&self, plan: &mut Plan) -> Result<()> {
+        plan.launch(Diagnose(self.state))?;
+        plan.launch(Measure { fixer: *self, is_after: false })
+    }
+}
+
+impl Process for EnergyFixer {
+    fn declare(&self) -> Declaration {
+        Declaration { space: Space::Elements, updates: vec![T_MID], ..Declaration::PHYSICS }
+    }
+
+    fn plan(&self, plan: &mut Plan, _: &Call) -> Result<()> {
+        plan.launch(Diagnose(self.state))?;
+        plan.launch(Measure { fixer: *self, is_after: true })?;
+        plan.settle(self.totals);
+        plan.launch(Warm(*self))?;
+        plan.launch(SetTheta(self.state))
+    }
+}
+
+struct Measure {
+    fixer: EnergyFixer,
+    is_after: bool,
+}
+
+impl Kernel for Measure {
+    const NAME: &'static str = "measure_energy";
+
+    fn extent(&self) -> Extent {
+        self.fixer.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let EnergyFixer { state, pending, before, totals, added } = &self.fixer;
+        let energy = column_energy(at, state, *pending);
+        if !self.is_after {
+            return at.store(*before, 0, energy);
+        }
+        let lost = at.load(*before, 0) - energy;
+        total(at, *added, state.weights(), lost);
+        total(at, totals.sum(0), state.weights(), lost);
+        total(at, totals.sum(1), state.weights(), at.load(state.ps, 0) - state.top_pressure);
+    }
+}
+
+struct Warm(EnergyFixer);
+
+impl Kernel for Warm {
+    const NAME: &'static str = "fix_energy";
+
+    fn extent(&self) -> Extent {
+        self.0.state.layout.elements.levels(self.0.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (EnergyFixer { state, totals, .. }, k) = (&self.0, at.level());
+        let (lost, air) = (totals.load_sum(at, 0.into()), totals.load_sum(at, 1.into()));
+        at.store(
+            state.temperature,
+            k,
+            at.load(state.temperature, k) + lost / (HEAT_CAPACITY * air),
+        );
+    }
+}

@@ -1,0 +1,135 @@
+//! Reads the tracers at the departure points, and diffuses some of them.
+
+use super::super::Dycore;
+use super::super::operators::Vector;
+use super::super::state::State;
+use super::departure::departure_point;
+use super::{Arrivals, SemiLagrangian};
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, GLL_POINTS, Kernel, Plan, Real};
+
+/// The weights of the four GLL points at `x`.
+///
+/// Interpolating again and again with their cubic is unstable. So in the two outer intervals it is
+/// blended with the parabola through the nearest three, as in HOMME (Bradley et al. 2022).
+#[inline(always)]
+fn weights<B: Backend>(x: Real<B>) -> [Real<B>; 4] {
+    const INNER: f64 = GLL_POINTS[2];
+    const OUTER: f64 = 1.0 - INNER;
+    // The parabola's part is quadratic in the distance from the edge, through these two points.
+    const BLENDS: [(f64, f64); 2] = [(INNER, OUTER), (OUTER, 0.427 * (1.0 + OUTER))];
+    const SLOPES: [f64; 2] = [BLENDS[0].1 / BLENDS[0].0, BLENDS[1].1 / BLENDS[1].0];
+    const BEND: f64 = (SLOPES[1] - SLOPES[0]) / (OUTER - INNER);
+    let from_edge = 1.0 - x.abs();
+    let blend = from_edge * (from_edge - INNER).mul_add(BEND, SLOPES[0]);
+
+    // In barycentric form, the parabola lacks a multiple of the nearest three factors.
+    let [a, b, c, d] = GLL_POINTS.map(|point| x - point);
+    let nearest = b * c * x.above(0.0).select(d, a);
+    let dropped = from_edge.below(OUTER).select(blend * nearest, 0.0);
+    let (at_edge, within) = (5.0 / 8.0, 5.0 / (8.0 * INNER));
+    [
+        -at_edge * (b * c * d - dropped),
+        within * (a * c * d - dropped),
+        -within * (a * b * d - dropped),
+        at_edge * (a * b * c - dropped),
+    ]
+}
+
+pub struct Interpolate {
+    pub state: State,
+    pub scheme: SemiLagrangian,
+    pub seconds: f64,
+    pub mean_winds: Field,
+    pub sources: Field,
+    pub(super) arrivals: Arrivals,
+}
+
+impl Kernel for Interpolate {
+    const NAME: &'static str = "interpolate_tracers";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Self { state, scheme, arrivals, .. }, k) = (self, at.level());
+        let wind = Vector::load_assembled(at, self.mean_winds, k);
+        let found = scheme.neighbourhood.find(at, departure_point(at, state, wind, self.seconds));
+        scheme.beyond_reach.count(at, found.is_beyond);
+        let [across, along] = found.coordinates.map(weights);
+        let (source, share) =
+            ((scheme.neighbourhood.elements, found.element), at.load(state.geometry.share, 0));
+        let blend = |weights: &[Real<B>; 4], values: &[Real<B>]| {
+            (1..4).fold(weights[0] * values[0], |sum, n| weights[n].mul_add(values[n], sum))
+        };
+        at.each_member(self.sources.members(), |tracer| {
+            let values = at.load_chosen(self.sources.of(tracer), source, k);
+            let rows = [0, 4, 8, 12].map(|first| blend(&across, &values[first..]));
+            at.store(arrivals.shares.of(tracer), k, blend(&along, &rows) * share);
+            let others = values[1..].iter();
+            at.store(arrivals.low.of(tracer), k, others.clone().fold(values[0], |a, &b| a.min(b)));
+            at.store(arrivals.high.of(tracer), k, others.fold(values[0], |a, &b| a.max(b)));
+        });
+    }
+}
+
+/// Hyperviscosity on the first few tracers, so that vapour is as smooth as the temperature.
+#[derive(Clone, Copy)]
+pub struct Diffusion {
+    pub tracers: usize,
+    pub subcycles: usize,
+}
+
+impl Diffusion {
+    /// Changes `shares`, and spoils `spare` and the state's tracers.
+    pub fn plan(
+        &self,
+        plan: &mut Plan,
+        dycore: &Dycore,
+        shares: Field,
+        spare: Field,
+    ) -> Result<()> {
+        let [ratios, shares, laplacians] =
+            [dycore.state.tracers, shares, spare].map(|it| it.first_members(self.tracers));
+        let seconds = dycore.steps.tracer_seconds() / self.subcycles as f64;
+        let passes = if dycore.viscosity.nu > 0.0 && self.tracers > 0 { self.subcycles } else { 0 };
+        [false, true].repeat(passes).into_iter().try_for_each(|is_second| {
+            plan.launch(Diffuse { dycore: *dycore, seconds, ratios, shares, laplacians, is_second })
+        })
+    }
+}
+
+struct Diffuse {
+    dycore: Dycore,
+    seconds: f64,
+    ratios: Field,
+    shares: Field,
+    laplacians: Field,
+    is_second: bool,
+}
+
+impl Kernel for Diffuse {
+    const NAME: &'static str = "diffuse_tracers";
+
+    fn extent(&self) -> Extent {
+        let layout = &self.dycore.state.layout;
+        layout.elements.levels(layout.levels).batch(self.ratios.members())
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Dycore { state, viscosity, .. }, k) = (&self.dycore, at.level());
+        let [ratios, shares, laplacians] =
+            [self.ratios, self.shares, self.laplacians].map(|it| it.of(at.member()));
+        let metric = state.geometry.load(at);
+        if self.is_second {
+            let flux = viscosity.tensor(at).gradient(&metric, at.load_assembled(laplacians, k));
+            let change = metric.weak_divergence(flux) * (-viscosity.nu * self.seconds);
+            at.store(shares, k, (at.load(ratios, k) + change) * metric.share);
+        } else {
+            let ratio = at.load_assembled(shares, k);
+            at.store(ratios, k, ratio);
+            at.store(laplacians, k, metric.laplacian(ratio) * metric.share);
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The implicit step against its equations, and the safeguards around it.
+
+use super::super::State;
+use super::super::acoustics::Acoustics;
+use super::super::air::AirFields;
+use super::super::safeguards::{FinishStage, Safeguards};
+use super::{Harness, SMALLEST_GRID, noise};
+use crate::compute::{Backend, Extent, Field, Kernel, Plan};
+use crate::constants::GRAVITY;
+use crate::constants::dynamics::{DRY_GAS_CONSTANT, KAPPA};
+use crate::grid::Levels;
+
+const LEVELS: usize = 12;
+const TOP: f64 = 1000.0;
+
+fn harness<T>(launch: impl FnOnce(&mut Plan, State) -> T) -> (Harness, T) {
+    let levels = Levels::evenly_spaced(LEVELS, TOP);
+    let (mut harness, (state, planned)) = Harness::new(SMALLEST_GRID, &levels, |plan, state| {
+        let state = state.non_hydrostatic(plan);
+        (state, launch(plan, state))
+    });
+    harness.state = state;
+    (harness, planned)
+}
+
+/// Uneven layers, out of balance, with `w` up to half of `speed` either way.
+fn stir(harness: &mut Harness, speed: f64) {
+    let air = harness.state.air;
+    let interfaces = air.interfaces.unwrap();
+    let dp = |column, k: usize| 800.0 * (1 + k) as f64 * (1.0 + noise(1, column, k));
+    harness.write(air.dp, dp);
+    harness.write(air.theta_dp, |column, k| dp(column, k) * (600.0 - 25.0 * k as f64));
+    harness.write(interfaces.w, |column, k| speed * (noise(2, column, k) - 0.5));
+    harness.write(interfaces.phi, |column, k| {
+        (LEVELS - k) as f64 * (2e4 + 500.0 * noise(3, column, k))
+    });
+}
+
+/// Takes the residual and the Jacobian after a step of one's own, and then Newton's step.
+struct Probe {
+    state: State,
+    offset: Field,
+    /// The residual, the inertia, the stiffness and the step.
+    found: Field,
+}
+
+impl Kernel for Probe {
+    const NAME: &'static str = "probe";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let air = (self.state.air, self.state.air.interfaces.unwrap());
+        let column = Acoustics::new(at, &self.state, air, 20.0, at.array("spare", LEVELS));
+        let copy = |from, to| at.each_level(0..LEVELS, |k| at.store(to, k, at.load(from, k)));
+        copy(self.offset, column.step);
+        column.take_step(at, 1.0.into());
+        column.linearise(at);
+        for (member, array) in
+            [column.step, column.inertia, column.stiffness].into_iter().enumerate()
+        {
+            copy(array, self.found.member(member));
+        }
+        column.find_step(at);
+        copy(column.step, self.found.member(3));
+    }
+}
+
+#[test]
+fn the_jacobian_agrees_with_finite_differences_and_the_step_solves_it() {
+    let (mut harness, (offset, found)) = harness(|plan, state| {
+        let mut field = |members| plan.field("probe", state.layout.elements, LEVELS, members);
+        let (offset, found) = (field(1), field(4));
+        plan.launch(Probe { state, offset, found }).unwrap();
+        (offset, found)
+    });
+    stir(&mut harness, 4.0);
+    let mut probe = |moved: usize, by: f64| {
+        harness.write(offset, |column, k| {
+            5.0 * noise(4, column, k) + if k == moved { by } else { 0.0 }
+        });
+        harness.run();
+        harness.read(found)
+    };
+    let centre = probe(0, 0.0);
+    let (mut worst, mut changes) = (0_f64, vec![[0.0; LEVELS]; centre.len()]);
+    for moved in 0..LEVELS {
+        let [before, after] = [-1e-3, 1e-3].map(|by| probe(moved, by));
+        for (column, values) in centre.iter().enumerate() {
+            let [inertia, stiffness, step] = [1, 2, 3].map(|n| &values[n * LEVELS..][..LEVELS]);
+            let diagonal =
+                inertia[moved] + stiffness[moved.saturating_sub(1)..=moved].iter().sum::<f64>();
+            for k in 0..LEVELS {
+                let measured = (after[column][k] - before[column][k]) / 2e-3;
+                let analytic = [diagonal, -stiffness[k.min(moved)], 0.0][k.abs_diff(moved).min(2)];
+                worst = worst.max((measured - analytic).abs() / diagonal);
+                changes[column][k] += measured * step[moved];
+            }
+        }
+    }
+    println!("the Jacobian differs from finite differences by {worst:.1e} of its diagonal");
+    assert!(worst < 1e-8, "{worst}");
+    for (values, changes) in centre.iter().zip(changes) {
+        let largest = values[..LEVELS].iter().fold(0_f64, |most, it| most.max(it.abs()));
+        assert!(
+            changes.iter().zip(values).all(|(change, it)| (change + it).abs() < 1e-7 * largest)
+        );
+    }
+}
+
+struct Share(State, AirFields);
+
+impl Kernel for Share {
+    const NAME: &'static str = "share";
+
+    fn extent(&self) -> Extent {
+        self.0.layout.elements.levels(LEVELS)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let air = self.0.air.load(at, at.level());
+        self.1.store(at, at.level(), air * at.load(self.0.geometry.share, 0));
+    }
+}
+
+fn finishing(seconds: Option<f64>) -> (Harness, Safeguards) {
+    harness(|plan, state| {
+        let safeguards = Safeguards::new(plan, &state, 0.125, 100.0);
+        let shares = state.air.scratch(plan, &state.layout).unwrap();
+        let (tiling, field) = (state.layout.elements, shares.interfaces.unwrap().w);
+        plan.launch(crate::compute::Fill { tiling, field, value: 0.0 }).unwrap();
+        plan.launch(Share(state, shares)).unwrap();
+        let implicit = seconds.map(|seconds| (seconds, None));
+        plan.launch(FinishStage { state, safeguards, shares, to: state.air, implicit }).unwrap();
+        safeguards
+    })
+}
+
+fn counts(harness: &mut Harness, safeguards: &Safeguards) -> [f64; 3] {
+    harness.device.run(&harness.program).unwrap();
+    let (tallies, failure) = harness.device.wait().unwrap();
+    assert!(failure.is_none(), "{failure:?}");
+    safeguards.counters().map(|counter| tallies.sum(counter.sum).round())
+}
+
+/// The stronger wind would invert layers, if Newton's steps were taken whole.
+#[test]
+fn the_implicit_step_satisfies_backward_euler() {
+    for (speed, seconds, is_shortened) in
+        [(4.0, 200.0, false), (4.0, 0.5, false), (6000.0, 20.0, true)]
+    {
+        let (mut harness, safeguards) = finishing(Some(seconds));
+        stir(&mut harness, speed);
+        let (air, interfaces) = (harness.state.air, harness.state.air.interfaces.unwrap());
+        let [old_w, old_phi] = [interfaces.w, interfaces.phi].map(|it| harness.read(it));
+        assert_eq!(counts(&mut harness, &safeguards)[2] > 0.0, is_shortened);
+        let [w, phi, dp, theta_dp] =
+            [interfaces.w, interfaces.phi, air.dp, air.theta_dp].map(|it| harness.read(it));
+        for n in 0..w.len() {
+            let (mut above, mut dp_above) = (TOP, 0.0);
+            for k in 0..LEVELS {
+                let density =
+                    DRY_GAS_CONSTANT * theta_dp[n][k] / (1e5 * (phi[n][k] - phi[n][k + 1]));
+                let pressure = 1e5 * density.powf(1.0 / (1.0 - KAPPA));
+                let mu = 2.0 * (pressure - above) / (dp[n][k] + dp_above);
+                assert!((w[n][k] - old_w[n][k] - seconds * GRAVITY * (mu - 1.0)).abs() < 1e-8);
+                assert!((phi[n][k] - old_phi[n][k] - seconds * GRAVITY * w[n][k]).abs() < 1e-8);
+                (above, dp_above) = (pressure, dp[n][k]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_column_that_does_not_converge_fails_a_check() {
+    let (mut harness, _) = finishing(Some(20.0));
+    stir(&mut harness, 4.0);
+    let w = harness.state.air.interfaces.unwrap().w;
+    harness.write(w, |column, k| if (column, k) == (7, 5) { -1e15 } else { 0.0 });
+    harness.device.run(&harness.program).unwrap();
+    let failure = harness.device.wait().unwrap().1.unwrap();
+    assert_eq!((&*failure.field, failure.column, failure.value), ("w_int", 7, 20.0));
+}
+
+#[test]
+fn thin_and_cold_layers_are_mended_and_counted_and_no_other_column_changes() {
+    let (mut harness, safeguards) = finishing(None);
+    let air = harness.state.air;
+    let dp = |column, k| if (column, k) == (3, 11) { 10.0 } else { 8000.0 };
+    let theta = |column, k| if (column, k) == (40, 2) { 60.0 } else { 300.0 };
+    harness.write(air.dp, dp);
+    harness.write(air.theta_dp, |column, k| dp(column, k) * theta(column, k));
+    assert_eq!(counts(&mut harness, &safeguards), [1.0, 1.0, 0.0]);
+    let [new_dp, theta_dp] = [air.dp, air.theta_dp].map(|it| harness.read(it));
+    let lowest = 1e5 * (1.0 - (TOP / 1e5).powf(1.0 / LEVELS as f64));
+    assert!((new_dp[3][11] - 0.125 * lowest).abs() < 1e-9);
+    assert!((new_dp[3].iter().sum::<f64>() - 88_010.0).abs() < 1e-9);
+    for (column, k) in (0..new_dp.len()).flat_map(|column| (0..LEVELS).map(move |k| (column, k))) {
+        assert!(column == 3 || (new_dp[column][k] - 8000.0).abs() < 1e-10);
+        let expected = f64::max(theta(column, k), 100.0);
+        assert!((theta_dp[column][k] / new_dp[column][k] - expected).abs() < 1e-10);
+    }
+}

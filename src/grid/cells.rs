@@ -1,0 +1,85 @@
+//! The `pg2` physics grid: two by two cells in each element (Hannah et al. 2021).
+
+use super::cube::{Element, Projection, dot, quadrature_weight, unit};
+use super::{Column, Cube, Patch};
+use crate::compute::{GLL_POINTS, GLL_WEIGHTS, LANES, NO_NODE};
+use serde::{Deserialize, Serialize};
+use std::array::from_fn;
+
+/// The cells of an element. Cell `2 j + i` is half `i` along alpha of half `j` along beta.
+pub const CELLS: usize = 4;
+
+/// Where the physics' columns lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PhysicsGrid {
+    /// On the dynamics' own points.
+    Gll,
+    Pg2,
+}
+
+impl PhysicsGrid {
+    pub fn column_count(self, ne: usize) -> usize {
+        match self {
+            Self::Gll => Cube(ne).column_count(),
+            Self::Pg2 => CELLS * Cube(ne).element_count(),
+        }
+    }
+}
+
+impl std::fmt::Display for PhysicsGrid {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(if *self == Self::Gll { "gll" } else { "pg2" })
+    }
+}
+
+/// For each cell, a product over both directions of `factor(point, side)`; a side is -1 or 1.
+fn by_cell(lane: usize, factor: impl Fn(usize, f64) -> f64) -> [f64; CELLS] {
+    let side = |half: usize| 2.0 * half as f64 - 1.0;
+    from_fn(|cell| factor(lane % 4, side(cell % 2)) * factor(lane / 4, side(cell / 2)))
+}
+
+/// The integral of a lane's basis function over each cell of the square [-1, 1]^2.
+pub fn cell_weights(lane: usize) -> [f64; CELLS] {
+    by_cell(lane, |point, side| {
+        // The basis function's odd part is t (t^2 - y^2) / (2 x (x^2 - y^2)).
+        let (x, y) = (GLL_POINTS[point], GLL_POINTS[point ^ 1]);
+        GLL_WEIGHTS[point] / 2.0 + side * (0.25 - y * y / 2.0) / (2.0 * x * (x * x - y * y))
+    })
+}
+
+/// At a lane, each cell's weight in the bilinear function that has the cells' means.
+pub fn reconstruction_weights(lane: usize) -> [f64; CELLS] {
+    by_cell(lane, |point, side| 0.5 + side * GLL_POINTS[point])
+}
+
+/// The cells of a tile, and the stretch at the middle of each.
+pub(super) fn element_cells(
+    patch: &Patch,
+    projection: Projection,
+    tile: usize,
+) -> ([Column; CELLS], [[[f64; 2]; 2]; CELLS]) {
+    let number = patch.elements[tile];
+    let element = Element::new(patch.cube.0, number);
+    let point = |cell: usize, [a, b]: [f64; 2]| {
+        element.point_at(projection, [a - 1.0 + (cell % 2) as f64, b - 1.0 + (cell / 2) as f64])
+    };
+    let cells: [Column; CELLS] = from_fn(|cell| {
+        let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(|it| point(cell, it));
+        let centre = unit(from_fn(|n| corners.iter().map(|corner| corner.position[n]).sum()));
+        // The map's own integral, rather than the exact area, keeps a constant constant.
+        let parts = patch.nodes[tile * LANES..][..LANES].iter().enumerate();
+        let parts =
+            parts.map(|(lane, it)| it.area * cell_weights(lane)[cell] / quadrature_weight(lane));
+        Column {
+            area: parts.sum(),
+            copies: [(tile * LANES + cell) as u32, NO_NODE, NO_NODE, NO_NODE],
+            ..Column::at(CELLS * number + cell, centre)
+        }
+    });
+    let stretch = |cell: usize| {
+        let along = point(cell, [0.5, 0.5]).along;
+        cells[cell].basis().map(|axis| along.map(|along| dot(axis, along)))
+    };
+    (cells, from_fn(stretch))
+}
