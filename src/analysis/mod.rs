@@ -7,6 +7,7 @@ mod fields;
 mod folder;
 mod line;
 mod log;
+mod plot;
 mod replay;
 mod text;
 mod verify;
@@ -14,5 +15,6 @@ mod water;
 
 pub use bench::Benchmark;
 pub use diff::{Comparison, diff};
+pub use plot::{Plot, Times, View};
 pub use replay::replay;
 pub use verify::{Test, Verification};

@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod diff;
+mod plot;
 mod replay;
 mod run;
 mod verify;
@@ -26,6 +27,7 @@ enum Command {
     Replay(replay::Arguments),
     Verify(verify::Arguments),
     Bench(bench::Arguments),
+    Plot(plot::Arguments),
 }
 
 #[derive(Args)]
@@ -73,6 +75,7 @@ pub fn run_command_line() -> Result<ExitCode> {
         Command::Diff(arguments) => arguments.execute(),
         Command::Replay(arguments) => arguments.execute(),
         Command::Verify(arguments) => arguments.execute(),
+        Command::Plot(arguments) => arguments.execute(),
         Command::Bench(arguments) => arguments.execute(),
     }
 }

@@ -56,7 +56,7 @@ impl Reader {
     }
 
     /// A block of values, unpacked by `scale_factor` and `add_offset`.
-    fn checked(&self, name: &str, block: &[Range<usize>]) -> Result<Vec<f64>> {
+    pub fn checked(&self, name: &str, block: &[Range<usize>]) -> Result<Vec<f64>> {
         let variable = self.variable(name)?;
         let mut values = self.stored(name, block)?;
         let fills = fill_values(&variable);

@@ -1,5 +1,6 @@
 //! Finds a folder's history files, and cuts them back to the time of a restart.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,16 @@ fn is_history_series(series: &str) -> bool {
     let parts: Vec<_> = series.rsplitn(3, '.').collect();
     let is_kind = |label| Averaging::ALL.iter().any(|kind| kind.label() == label);
     matches!(parts[..], [frequency, kind, _] if is_kind(kind) && frequency.contains("_x"))
+}
+
+/// Each stream's files, oldest first. The streams are in order of name.
+pub fn history_files(folder: &Path) -> Vec<Vec<PathBuf>> {
+    let mut streams: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for path in dated_files(folder, is_history_series).into_iter().rev() {
+        let series = split_name(&path).map(|(series, _)| series.into());
+        streams.entry(series.unwrap_or_default()).or_default().push(path);
+    }
+    streams.into_values().collect()
 }
 
 /// Whether a stream wrote this file, as told by both its name and its contents.

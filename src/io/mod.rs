@@ -16,7 +16,7 @@ mod vertical;
 pub use crate::files::is_temporary_file;
 pub use columns::ColumnFile;
 pub use history::{Averaging, Stream, StreamOptions};
-pub use history_files::{is_history_file, trim_history};
+pub use history_files::{history_files, is_history_file, trim_history};
 pub use history_layout::Description;
 pub use initial::{InitialFile, read_topography};
 pub use layout::{Layout, Variable, is_own_file, is_reserved_name};

@@ -10,6 +10,7 @@ mod dynamics;
 mod failures;
 mod folders;
 mod history;
+mod plot;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod real_files;
