@@ -1,6 +1,6 @@
 //! The baroclinic wave of DCMIP2016 test 1, in a shallow atmosphere (Ullrich et al. 2014).
 
-use super::{Air, trigger_distance};
+use super::{Air, square, trigger_distance};
 use crate::constants::dynamics::DRY_GAS_CONSTANT;
 use crate::constants::{EARTH_RADIUS, EARTH_ROTATION, GRAVITY};
 use crate::grid::Column;
@@ -23,7 +23,8 @@ const TRIGGER_TOP: f64 = 15_000.0;
 /// The dry temperature becomes the virtual one, so the balance is the same.
 pub fn moist_air(column: &Column, sigma: f64) -> Air {
     let (poleward, upward) = (column.latitude / 40_f64.to_radians(), (1.0 - sigma) / 0.34);
-    let vapour = if sigma > 0.1 { 0.018 * exp(-poleward.powi(4) - upward.powi(2)) } else { 1e-12 };
+    let vapour =
+        if sigma > 0.1 { 0.018 * exp(-square(square(poleward)) - square(upward)) } else { 1e-12 };
     let air = Air { vapour, ..air(column, sigma) };
     Air { temperature: air.temperature / air.lightness(), ..air }
 }

@@ -15,6 +15,11 @@ use crate::constants::dynamics::{DRY_GAS_CONSTANT, VAPOUR_GAS_CONSTANT};
 use crate::grid::Column;
 use serde::{Deserialize, Serialize};
 
+/// `powi` does not promise the same bits everywhere.
+fn square(value: f64) -> f64 {
+    value * value
+}
+
 /// The air at one point. Every built-in state starts with no wind to the north.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Air {

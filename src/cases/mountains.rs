@@ -1,6 +1,6 @@
 //! Tests 2-0 and 2-1 of DCMIP2012 (Ullrich et al. 2012).
 
-use super::Air;
+use super::{Air, square};
 use crate::constants::dynamics::DRY_GAS_CONSTANT;
 use crate::constants::{EARTH_RADIUS, GRAVITY};
 use crate::grid::Column;
@@ -24,7 +24,7 @@ pub fn resting_air(sigma: f64) -> Air {
 pub fn broad_ridges(column: &Column) -> f64 {
     let angle = column.distance(0.0, 1.5 * PI);
     let envelope = (1.0 + cos(PI * (angle / (0.75 * PI)).min(1.0))) / 2.0;
-    GRAVITY * 2000.0 * envelope * cos(16.0 * angle).powi(2)
+    GRAVITY * 2000.0 * envelope * square(cos(16.0 * angle))
 }
 
 /// Isothermal, and turning as a solid body on a planet that does not.
@@ -34,11 +34,11 @@ pub fn flowing_air(latitude: f64) -> Air {
 
 /// The geopotential at 1000 hPa that balances that wind.
 pub fn flowing_base(latitude: f64) -> f64 {
-    -0.5 * (WIND * sin(latitude)).powi(2)
+    -0.5 * square(WIND * sin(latitude))
 }
 
 /// Rings 4 km apart around 45 E on the equator, up to 250 m high; in m2/s2.
 pub fn narrow_ridges(column: &Column) -> f64 {
     let metres = SMALL_RADIUS * column.distance(0.0, PI / 4.0);
-    GRAVITY * 250.0 * exp(-(metres / 5000.0).powi(2)) * cos(PI * metres / 4000.0).powi(2)
+    GRAVITY * 250.0 * exp(-square(metres / 5000.0)) * square(cos(PI * metres / 4000.0))
 }

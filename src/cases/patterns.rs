@@ -1,5 +1,6 @@
 //! Analytic patterns for tracers.
 
+use super::square;
 use crate::grid::Column;
 use serde::{Deserialize, Serialize};
 use std::f64::consts::PI;
@@ -47,7 +48,7 @@ impl Pattern {
                 0.1 + 0.9 * CENTRES.iter().map(|&it| cosine_bell(column, it)).sum::<f64>()
             }
             Self::InvertedBells => 1.1 - Self::CosineBells.value(column),
-            Self::CorrelatedBells => 0.9 - 0.8 * Self::CosineBells.value(column).powi(2),
+            Self::CorrelatedBells => 0.9 - 0.8 * square(Self::CosineBells.value(column)),
             Self::SlottedCylinders => {
                 let is_solid = is_in_cylinder(column, CENTRES[0], 1.0)
                     || is_in_cylinder(column, CENTRES[1], -1.0);
