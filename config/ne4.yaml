@@ -1,4 +1,4 @@
-# A moist aquaplanet with idealized physics, at EAMxx's steps for ne4.
+# A moist aquaplanet with SHOC, P3 and grey radiation, at EAMxx's steps for ne4.
 case: ne4
 grid:
   ne: 4
@@ -12,15 +12,12 @@ processes:
   - dynamics
   - surface
   - group: mac_mic
-    substep: 600 seconds
-    processes: [boundary_layer, macrophysics]
+    substep: 150 seconds
+    processes: [shoc, cld_fraction, spa, p3]
   - radiation
 surface:
   # The start is calm at the surface, and a coarse grid stays so for weeks.
   gustiness: 5
-boundary_layer:
-  # The scheme's own length, 12 m on these levels, mixes too little and lets the planet dry out.
-  mixing_length: 300
 output:
   - filename_prefix: state
     frequency: 6 hours

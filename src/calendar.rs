@@ -67,6 +67,12 @@ impl Date {
         self.year
     }
 
+    /// Its month, with January as 0, and the part of that which has passed.
+    pub fn within_year(self, calendar: Calendar) -> (usize, f64) {
+        let length = DAY * calendar.days_in_month(self.year, self.month);
+        (self.month as usize - 1, (DAY * (self.day - 1) + self.second) as f64 / length as f64)
+    }
+
     pub fn exists_in(self, calendar: Calendar) -> bool {
         (1..=12).contains(&self.month)
             && (1..=calendar.days_in_month(self.year, self.month)).contains(&self.day)

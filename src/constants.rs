@@ -20,6 +20,19 @@ pub mod physics {
     pub const VAPOUR_GAS_CONSTANT: f64 = 461.505;
     /// Of vaporisation, J/kg.
     pub const LATENT_HEAT: f64 = 2.501e6;
+    /// J/kg
+    pub const FUSION_HEAT: f64 = 3.337e5;
+    /// J/kg
+    pub const SUBLIMATION_HEAT: f64 = LATENT_HEAT + FUSION_HEAT;
+    /// Of liquid water, J/kg/K.
+    pub const WATER_HEAT_CAPACITY: f64 = 4188.0;
+    /// kg/m3
+    pub const WATER_DENSITY: f64 = 1000.0;
+    /// g/mol
+    pub const WATER_MOLAR_MASS: f64 = 18.016;
+    /// g/mol
+    pub const AIR_MOLAR_MASS: f64 = 28.966;
+    pub const VON_KARMAN: f64 = 0.4;
     /// W/m2/K4
     pub const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
     /// K

@@ -2,7 +2,7 @@
 
 use super::diff;
 use crate::compute::{Hardware, Ranks};
-use crate::driver::{Blueprint, first_free, say};
+use crate::driver::{Blueprint, Settings, first_free, say};
 use crate::io::is_history_file;
 use crate::{Config, DeviceChoice, Error, Result};
 use sha2::{Digest, Sha256};
@@ -75,7 +75,7 @@ impl Verification {
 
         let (mut failed, mut injected) = (false, false);
         for &test in tests {
-            let (parts, shown) = self.trial(test, settings.steps);
+            let (parts, shown) = self.trial(test, &settings);
             let fault = self.first_fault(&folder, &parts, &expected)?;
             injected |= parts.iter().any(|part| has_injection(&folder.join(part.name)));
             failed |= fault.is_some();
@@ -96,7 +96,8 @@ impl Verification {
         Part { name, ranks: None, device: self.device, threads: self.threads, change: None }
     }
 
-    fn trial(&self, test: Test, steps: u64) -> Trial {
+    fn trial(&self, test: Test, settings: &Settings) -> Trial {
+        let steps = settings.steps;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let several = self.threads.unwrap_or_else(cores).max(2);
         let cpu = |name| Part { device: DeviceChoice::Cpu, ..self.part(name) };
@@ -116,12 +117,12 @@ impl Verification {
                 vec![threads(1, cpu("pet-one")), threads(several, cpu("pet-several"))],
                 Ok(format!("1 and {several} CPU threads")),
             ),
-            Test::Pem => match self.try_launcher() {
+            Test::Pem => match self.try_launcher(settings) {
                 Ok(()) => (vec![ranks(2, "pem-2"), ranks(3, "pem-3")], Ok("2 and 3 ranks".into())),
                 Err(reason) => (Vec::new(), Err(reason)),
             },
             Test::Ers => resumed([self.part("ers"), self.part("ers")], ""),
-            Test::Erp => match self.try_launcher() {
+            Test::Erp => match self.try_launcher(settings) {
                 Ok(()) => resumed(
                     [threads(2, ranks(2, "erp")), threads(1, ranks(3, "erp"))],
                     ", from 2 ranks of 2 threads to 3 ranks of 1",
@@ -184,8 +185,10 @@ impl Verification {
         Ok(command)
     }
 
-    fn try_launcher(&self) -> std::result::Result<(), String> {
-        if !cfg!(feature = "mpi") {
+    fn try_launcher(&self, settings: &Settings) -> std::result::Result<(), String> {
+        if settings.element_count() == 1 {
+            return Err("a single column runs on one rank".into());
+        } else if !cfg!(feature = "mpi") {
             return Err("this binary was built without MPI".into());
         }
         let launcher = &self.launcher;

@@ -5,10 +5,12 @@ mod baroclinic_wave;
 mod jablonowski_williamson;
 mod mountains;
 mod patterns;
+mod sounding;
 #[cfg(test)]
 mod tests;
 
 pub use patterns::Pattern;
+pub use sounding::Sounding;
 
 use crate::compute::Hash;
 use crate::constants::dynamics::{DRY_GAS_CONSTANT, VAPOUR_GAS_CONSTANT};

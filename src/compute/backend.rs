@@ -127,6 +127,14 @@ pub trait Backend: Primitives {
     ) -> [Real<Self>; LANES];
     /// Loads each lane from a level of its own, clamped to the column; NaN reads level 0.
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self>;
+    /// Two adjacent entries of a table at each of these offsets from each lane's own `first`, which
+    /// is clamped so that all lie within it. A pair loads about as fast as one entry.
+    fn look_up<const N: usize>(
+        self,
+        table: Field,
+        first: Real<Self>,
+        offsets: [usize; N],
+    ) -> [[Real<Self>; 2]; N];
     /// A private array of a column kernel. On a GPU it lives in shared memory.
     fn array(self, name: &'static str, levels: usize) -> Field;
 
@@ -213,34 +221,59 @@ pub trait Backend: Primitives {
 
 /// Values that a loop or a `when` can carry. [`carry!`] implements it for a named struct.
 pub trait Carry<B: Backend>: Copy {
+    fn zero() -> Self;
+
     /// Combines each value with its counterpart in `other`, always in the same order.
     fn zip(self, other: Self, combine: &mut impl FnMut(Real<B>, Real<B>) -> Real<B>) -> Self;
 }
 
 impl<B: Backend> Carry<B> for () {
     #[inline(always)]
+    fn zero() -> Self {}
+
+    #[inline(always)]
     fn zip(self, (): Self, _: &mut impl FnMut(Real<B>, Real<B>) -> Real<B>) -> Self {}
 }
 
 impl<B: Backend> Carry<B> for Real<B> {
+    #[inline(always)]
+    fn zero() -> Self {
+        0.0.into()
+    }
+
     #[inline(always)]
     fn zip(self, other: Self, combine: &mut impl FnMut(Self, Self) -> Self) -> Self {
         combine(self, other)
     }
 }
 
-/// Declares a struct of [`Real`]s, generic over the backend, that loops can carry.
+/// Declares a struct, generic over the backend, that loops can carry. Each member is a [`Real`],
+/// unless it names another such struct.
 macro_rules! carry {
+    (@type) => { $crate::compute::Real<B> };
+    (@type $type:ident) => { $type<B> };
     ($(#[$doc:meta])* $visibility:vis struct $name:ident {
-        $($(#[$field_doc:meta])* $field:ident),* $(,)?
+        $($(#[$field_doc:meta])* $field:ident $(: $type:ident)?),* $(,)?
     }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy)]
         $visibility struct $name<B: $crate::compute::Backend> {
-            $($(#[$field_doc])* $visibility $field: $crate::compute::Real<B>),*
+            $($(#[$field_doc])* $visibility $field: $crate::compute::carry!(@type $($type)?)),*
+        }
+
+        impl<B: $crate::compute::Backend> Copy for $name<B> {}
+
+        impl<B: $crate::compute::Backend> Clone for $name<B> {
+            fn clone(&self) -> Self {
+                *self
+            }
         }
 
         impl<B: $crate::compute::Backend> $crate::compute::Carry<B> for $name<B> {
+            #[inline(always)]
+            fn zero() -> Self {
+                Self { $($field: $crate::compute::Carry::<B>::zero()),* }
+            }
+
             #[inline(always)]
             fn zip(
                 self,
@@ -250,7 +283,7 @@ macro_rules! carry {
                     $crate::compute::Real<B>,
                 ) -> $crate::compute::Real<B>,
             ) -> Self {
-                Self { $($field: combine(self.$field, other.$field)),* }
+                Self { $($field: $crate::compute::Carry::zip(self.$field, other.$field, combine)),* }
             }
         }
     };

@@ -1,8 +1,8 @@
-//! `exp`, `ln` and `pow` from IEEE primitives alone, because libm and CUDA round differently.
+//! `exp`, `ln`, `pow` and the like from IEEE primitives alone, because libm and CUDA round differently.
 
 use super::backend::Unary;
 use super::{Backend, Real};
-use std::f64::consts::{LOG2_E, SQRT_2};
+use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
 /// ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
 const LN2_HIGH: f64 = 0.693_147_180_369_123_8;
@@ -22,7 +22,103 @@ const EXP_SERIES: [f64; 12] = {
     series
 };
 
+/// Chebyshev fits, highest power first: `erf(x) / x` in `x^2` up to 1, and `exp(x^2) erfc(x)` in
+/// `(x - 3) / (x + 3)` from 1 to 6.
+const ERF_SERIES: [f64; 12] = [
+    -7.795898827002142e-10,
+    1.3720064546777686e-8,
+    -1.6208483801871705e-7,
+    1.6447424703317362e-6,
+    -1.492473690741966e-5,
+    0.00012055294904839707,
+    -0.0008548325975389692,
+    0.0052239776071164225,
+    -0.02686617064323777,
+    0.11283791670945006,
+    -0.37612638903183543,
+    FRAC_2_SQRT_PI,
+];
+const ERF_TAIL_SERIES: [f64; 16] = [
+    3.381355142042904e-9,
+    1.2755818949624478e-6,
+    2.0135111426447427e-6,
+    -8.00978093907608e-6,
+    -1.2845780030775907e-5,
+    6.406279226046039e-5,
+    4.525434558991009e-5,
+    -0.0005970624964924544,
+    0.0007077464666941425,
+    0.004269136356961225,
+    -0.024392499318915004,
+    0.07166583719747308,
+    -0.15011593650077898,
+    0.24560380171233487,
+    -0.3262335600430372,
+    0.17900115118138996,
+];
+
+/// Likewise `m^(-1/3)` from 1 to 2, to 3e-4.
+const CUBE_ROOT_GUESS: [f64; 4] = [-0.0486331, 0.311847, -0.801275, 1.53776];
+
 impl<B: Backend> Real<B> {
+    /// The coefficients go from the highest power down.
+    #[inline(always)]
+    pub fn polynomial(self, coefficients: &[f64]) -> Self {
+        let mut sum = Self::from(coefficients[0]);
+        for &coefficient in &coefficients[1..] {
+            sum = sum.mul_add(self, coefficient);
+        }
+        sum
+    }
+
+    /// Exact up to 2^51 in size.
+    #[inline(always)]
+    pub fn floor(self) -> Self {
+        let nearest = (self + ROUNDER) - ROUNDER;
+        nearest - nearest.above(self).select(1.0, 0.0)
+    }
+
+    /// `exp(self) - 1`, within 4 ulp however small that is.
+    #[inline(never)]
+    pub fn exp_m1(self) -> Self {
+        let series = self.polynomial(&EXP_SERIES).mul_add(self.squared(), self);
+        self.abs().below(0.35).select(series, self.exp() - 1.0)
+    }
+
+    /// Within 2 ulp.
+    #[inline(never)]
+    pub fn erf(self) -> Self {
+        let x = self.abs().min(6.0);
+        let scaled_tail = ((x - 3.0) / (x + 3.0)).polynomial(&ERF_TAIL_SERIES);
+        let far = (-x.squared()).exp().mul_add(-scaled_tail, 1.0);
+        let near = self * x.squared().polynomial(&ERF_SERIES);
+        x.below(1.0).select(near, self.below(0.0).select(-far, far))
+    }
+
+    /// Within 1 ulp.
+    #[inline(never)]
+    pub fn cbrt(self) -> Self {
+        let denormal = self.abs().below(f64::MIN_POSITIVE);
+        let normal = self.abs() * denormal.select((1_u64 << 54) as f64, 1.0);
+        let (mantissa, exponent) = (normal.unary(Unary::Mantissa), normal.unary(Unary::Exponent));
+        let third = exponent.mul_add(1.0 / 3.0, ROUNDER) - ROUNDER;
+        let rest = third.mul_add(-3.0, exponent);
+        let x = mantissa * rest.unary(Unary::PowerOfTwo);
+
+        // Newton's method for x^(-1/3) needs no division. The quadratic is 2^(-rest/3).
+        let mut inverse =
+            mantissa.polynomial(&CUBE_ROOT_GUESS) * rest.polynomial(&[0.026811, -0.23311, 1.0]);
+        for _ in 0..2 {
+            let error = (x * inverse).mul_add(-inverse.squared(), 1.0);
+            inverse = (inverse * (1.0 / 3.0)).mul_add(error, inverse);
+        }
+        let root = x * inverse.squared();
+        let root = root.squared().mul_add(-root, x).mul_add(inverse.squared() * (1.0 / 3.0), root);
+
+        let root = root * (third - denormal.select(18.0, 0.0)).unary(Unary::PowerOfTwo);
+        (self.finite() & !self.equals(0.0)).select(self.below(0.0).select(-root, root), self)
+    }
+
     /// Within 1 ulp. Underflows through the denormals to 0, and overflows to infinity.
     #[inline(never)]
     pub fn exp(self) -> Self {
@@ -56,10 +152,7 @@ impl<B: Backend> Real<B> {
         let x = self.clamp(-746.0, 710.0);
         let n = x.mul_add(LOG2_E, ROUNDER) - ROUNDER;
         let r = n.mul_add(-LN2_HIGH, x) + n.mul_add(-LN2_LOW, tail);
-        let mut series = Self::from(EXP_SERIES[0]);
-        for &coefficient in &EXP_SERIES[1..] {
-            series = series.mul_add(r, coefficient);
-        }
+        let series = r.polynomial(&EXP_SERIES);
         // 2^n comes as two factors, since it may not fit a normal number.
         let half = n.mul_add(0.5, ROUNDER) - ROUNDER;
         (series.mul_add(r * r, r) + 1.0)

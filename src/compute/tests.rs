@@ -23,6 +23,7 @@ struct Fields {
     output: Field,
     column_sum: Field,
     pair: Field,
+    squares: Field,
     sum: Sum,
     extrema: Extrema,
     hash: Hash,
@@ -50,6 +51,7 @@ fn plan<T: Body>() -> crate::Result<(TestBed, Fields)> {
         output: plan.field("output", layout.elements, LEVELS, 1),
         column_sum: plan.field("column_sum", layout.elements, 1, 1),
         pair: plan.field("pair", layout.elements, LEVELS, 2),
+        squares: plan.table("squares", (0..10).map(|n| f64::from(n * n)).collect()),
         sum: plan.sum(),
         extrema: plan.extrema(),
         hash: plan.hash(),
@@ -142,6 +144,28 @@ fn exp_ln_and_pow_are_within_their_ulps_of_libm() {
 }
 
 #[test]
+fn cbrt_erf_and_exp_m1_are_within_their_ulps_of_libm() {
+    let any: Vec<_> = uniform(-744.0, 709.0).into_iter().map(libm::exp).collect();
+    for input in [any, uniform(-7.0, 7.0), uniform(-1.0, 1.0)] {
+        assert!(largest_ulps(&apply!(|x| x.cbrt(), &input), &input, libm::cbrt) <= 1);
+        assert!(largest_ulps(&apply!(|x| x.erf(), &input), &input, libm::erf) <= 2);
+        assert!(largest_ulps(&apply!(|x| x.exp_m1(), &input), &input, libm::expm1) <= 4);
+    }
+    let input = [uniform(-1e9, 1e9)[..99].to_vec(), vec![0.0, 0.5, 1.0, 2.5, -3.0, -0.1]].concat();
+    assert_eq!(largest_ulps(&apply!(|x| x.floor(), &input), &input, f64::floor), 0);
+}
+
+#[test]
+fn a_look_up_stays_within_its_table() {
+    kernel!(LookUp, => |at, fields| {
+        let [[near, _], [_, far]] = at.look_up(fields.squares, at.load(fields.input, at.level()), [0, 2]);
+        at.store(fields.output, at.level(), 1000.0 * near + far)
+    });
+    let found = run::<LookUp>(&[2.0, 5.9, -4.0, 7.0, f64::INFINITY, f64::NAN]).output;
+    assert_eq!(found[..6], [4025.0, 25064.0, 9.0, 36081.0, 36081.0, 9.0]);
+}
+
+#[test]
 fn every_primitive_is_total() {
     const INFINITY: f64 = f64::INFINITY;
     let special = [
@@ -168,6 +192,9 @@ fn every_primitive_is_total() {
     same(apply!(|x| x.ln(), &special), libm::log);
     same(apply!(|x| x.pow(1.5), &special), |x| if x < 0.0 { f64::NAN } else { libm::pow(x, 1.5) });
     same(apply!(|x| x.pow(0.0), &special), |x| if x.is_nan() { x } else { 1.0 });
+    same(apply!(|x| x.cbrt(), &special), libm::cbrt);
+    same(apply!(|x| x.erf(), &special), libm::erf);
+    same(apply!(|x| (x * 64.0).exp_m1() + 0.0, &special), |x| libm::expm1(x * 64.0) + 0.0);
     same(apply!(|x| x.sqrt(), &special), f64::sqrt);
     same(apply!(|x| -x.abs(), &special), |x| -x.abs());
     same(apply!(|x| 1.0 / x - x * 0.75, &special), |x| 1.0 / x - x * 0.75);

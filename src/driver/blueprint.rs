@@ -5,13 +5,14 @@ use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Parts, Programs, plan_programs};
 use super::schedule::{ENERGY_FIXER, Kind};
+use super::seasons::Seasons;
 use super::{Config, Settings, fields, initial, output};
 use crate::Result;
 use crate::compute::{LANES, Plan, Ranks, Share};
 use crate::dynamics::{Coupling, Dycore, EnergyFixer, Pending, Planet, State};
-use crate::grid::{Cube, Layout, Patch};
-use crate::process::Registry;
-use crate::process::standard::PENDING_T_MID;
+use crate::grid::{Cube, Layout, Patch, Space};
+use crate::process::standard::{OMEGA, P_DRY_MID, PENDING_T_MID, PSEUDO_DENSITY_DRY};
+use crate::process::{FieldSpec, Registry};
 use indicatif::DecimalBytes;
 
 pub struct Blueprint {
@@ -22,6 +23,7 @@ pub struct Blueprint {
     pub(super) programs: Programs,
     pub(super) monitor: Monitor,
     pub(super) averages: Averages,
+    pub(super) seasons: Seasons,
     pub(super) injection: Option<Injection>,
 }
 
@@ -40,8 +42,14 @@ fn plan_parts(settings: &Settings, plan: &mut Plan, share: &Share, points: usize
     // A branch must not lose what its parent's physics left.
     let pending = ((defers && has_physics) || settings.restarts_with(&PENDING_T_MID.name))
         .then(|| Pending::new(plan, &layout));
+    let mut coupling = Coupling::new(plan, state, pending);
+    let mut field = |spec: FieldSpec| plan.field(spec.label(), layout.columns, layout.levels, 1);
+    coupling.dry = fields::is_wanted(schedule, &PSEUDO_DENSITY_DRY)
+        .then(|| [PSEUDO_DENSITY_DRY, P_DRY_MID].map(&mut field));
+    coupling.omega =
+        (options.is_some() && fields::is_wanted(schedule, &OMEGA)).then(|| field(OMEGA));
     Parts {
-        coupling: Coupling::new(plan, state, pending),
+        coupling,
         dycore: schedule.dynamics.as_ref().map(|(options, steps)| {
             Dycore::new(plan, (state, share), levels, options, (*steps, schedule.runs("remap")))
         }),
@@ -56,12 +64,8 @@ impl Blueprint {
 
     /// For one rank.
     pub(super) fn whole(settings: Settings) -> Result<Self> {
-        let (cube, tiles) = (Cube(settings.ne), Cube(settings.ne).element_count());
-        Self::plan(
-            settings,
-            &Share { tiles, interior: tiles, ..Share::default() },
-            cube.column_count(),
-        )
+        let (tiles, points) = (settings.element_count(), settings.column_count(Space::Elements));
+        Self::plan(settings, &Share { tiles, interior: tiles, ..Share::default() }, points)
     }
 
     /// `points` counts the distinct points of the share's elements.
@@ -69,7 +73,8 @@ impl Blueprint {
         let mut plan = Plan::new(settings.compute.poison);
         let parts = plan_parts(&settings, &mut plan, share, points);
         let state = parts.coupling.state;
-        let registry = fields::register(&settings, &mut plan, &parts)?;
+        let mut registry = fields::register(&settings, &mut plan, &parts)?;
+        let seasons = Seasons::new(&mut plan, &settings, &mut registry, &state.layout)?;
         let mut monitor = Monitor::new(&mut plan, &settings, &parts);
         initial::check_constants(&settings, &registry)?;
         let averages = Averages::new(&mut plan, &settings, &registry, &state.layout)?;
@@ -81,12 +86,25 @@ impl Blueprint {
             (&registry, parts),
             injection.as_ref(),
         )?;
-        Ok(Self { settings, plan, parts, registry, programs, monitor, averages, injection })
+        Ok(Self {
+            settings,
+            plan,
+            parts,
+            registry,
+            programs,
+            monitor,
+            averages,
+            seasons,
+            injection,
+        })
     }
 
     /// This rank's part of the grid.
     pub(super) fn patch(&self, ranks: &Ranks) -> Patch {
         let Settings { ne, projection, .. } = self.settings;
+        if let Some(latitude) = self.settings.latitude() {
+            return Patch::single_column(Cube(ne), latitude);
+        }
         let semi_lagrangian = self.settings.dynamics().filter(|it| it.is_semi_lagrangian());
         Patch::new(
             Cube(ne),
@@ -112,13 +130,14 @@ impl Blueprint {
 
     /// The most that the host holds beside the device: the grid, and a few fields in transit.
     pub fn host_bytes(&self) -> u64 {
-        let nodes = Cube(self.settings.ne).element_count() * LANES;
+        let nodes = self.settings.element_count() * LANES;
         (nodes * (150 + 8 * 4 * self.settings.levels.count())) as u64
     }
 
     /// Reads and checks the initial state, as a run would.
     pub fn check_initial_state(&self) -> Result<Vec<String>> {
         let patch = self.patch(&Ranks::ALONE);
+        self.seasons.check(&patch)?;
         initial::each_field(&self.settings, &self.registry, (&patch, &Ranks::ALONE), |_, _, _| {
             Ok(())
         })
@@ -129,16 +148,24 @@ impl Blueprint {
         let settings = &self.settings;
         let (ne, levels) = (settings.ne, &settings.levels);
         let tracers: Vec<_> = settings.tracers.iter().map(|tracer| tracer.name.as_str()).collect();
+        let columns = match settings.latitude() {
+            Some(latitude) => {
+                format!("one column of ne{ne}, at latitude {:.2}", latitude.to_degrees())
+            }
+            None => format!(
+                "ne{ne}, {} elements, {} columns ({}), cubed_sphere_map {}",
+                settings.element_count(),
+                settings.column_count(Space::Columns),
+                settings.physics_grid(),
+                settings.projection as u32,
+            ),
+        };
         let mut lines = vec![
             format!("case: {}", settings.case),
             format!(
-                "grid: ne{ne}, {} elements, {} columns ({}), cubed_sphere_map {}, {} levels up to {:.1} Pa",
-                Cube(ne).element_count(),
-                settings.physics_grid().column_count(ne),
-                settings.physics_grid(),
-                settings.projection as u32,
+                "grid: {columns}, {} levels up to {:.1} Pa",
                 levels.count(),
-                levels.top_pressure(),
+                levels.top_pressure()
             ),
             format!("tracers: {}", tracers.join(", ")),
             format!(

@@ -2,6 +2,7 @@
 
 use crate::settings::{Document, suggestion};
 use crate::{Error, Result};
+use serde_yaml::{Mapping, Value};
 use std::path::Path;
 
 macro_rules! built_in {
@@ -18,6 +19,8 @@ pub const CASES: &[(&str, &str)] = &built_in!(
     "mountain-wave",
     "resting-mountain",
     "deformational-flow",
+    "bomex",
+    "dycoms",
     "bench-dycore"
 );
 
@@ -28,6 +31,8 @@ pub struct Config {
     /// The case's name, unless the key `case` gives another.
     pub(super) name: String,
     pub(super) is_built_in: bool,
+    /// Every change so far.
+    assignments: Vec<String>,
 }
 
 impl Config {
@@ -37,7 +42,12 @@ impl Config {
         let case = CASES.iter().find(|(name, _)| path == Path::new(name) && !path.is_file());
         if let Some(&(name, text)) = case {
             let document = Document::parse(&format!("the built-in case {name}"), text)?;
-            return Ok(Self { document, name: name.into(), is_built_in: true });
+            return Ok(Self {
+                document,
+                name: name.into(),
+                is_built_in: true,
+                assignments: Vec::new(),
+            });
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if !path.exists() {
@@ -47,7 +57,12 @@ impl Config {
                 suggestion(&name, CASES.iter().map(|case| case.0))
             )));
         }
-        Ok(Self { document: Document::read(path)?, name, is_built_in: false })
+        Ok(Self {
+            document: Document::read(path)?,
+            name,
+            is_built_in: false,
+            assignments: Vec::new(),
+        })
     }
 
     /// Changes one key, as `--set` does: `time.ncpl=48`. The value is YAML.
@@ -59,7 +74,29 @@ impl Config {
                 self.document.set(&format!("{}{rest}", self.dynamics_section()))
             }
             _ => self.document.set(assignment),
-        }
+        }?;
+        self.assignments.push(assignment.into());
+        Ok(())
+    }
+
+    /// The cases `ne4` and `ne30` as restarts of format 1 knew them. Any other stays as it is.
+    pub(super) fn with_idealized_physics(&self) -> Result<Self> {
+        let is_changed =
+            |name: &str| self.is_built_in && name == self.name && ["ne4", "ne30"].contains(&name);
+        let Some((name, text)) = CASES.iter().find(|case| is_changed(case.0)) else {
+            return Ok(self.clone());
+        };
+        let mapping = |text| serde_yaml::from_str::<Mapping>(text).unwrap_or_default();
+        let (mut case, idealized) =
+            (mapping(text), mapping(include_str!("../../config/idealized.yaml")));
+        let is_physics =
+            |key: &Value| ["processes", "surface", "boundary_layer"].iter().any(|it| key == it);
+        case.extend(idealized.into_iter().filter(|(key, _)| is_physics(key)));
+        let text = serde_yaml::to_string(&case).unwrap_or_default();
+        let document = Document::parse(&format!("the built-in case {name}"), &text)?;
+        let mut former = Self { document, assignments: Vec::new(), ..self.clone() };
+        self.assignments.iter().try_for_each(|assignment| former.set(assignment))?;
+        Ok(former)
     }
 
     /// Sets a key, unless the user has. What a built-in case says is not the user's.

@@ -2,7 +2,7 @@
 
 use super::options::{GridOptions, InitialOptions, LevelChoice};
 use super::restart::Restart;
-use crate::grid::{Cube, Levels, Projection};
+use crate::grid::{Cube, Levels, PhysicsGrid, Projection};
 use crate::io::{InitialFile, read_levels};
 use crate::settings::Document;
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ impl Domain {
         if let LevelChoice::File(path) = &mut options.levels {
             *path = document.resolve("grid.levels", path);
         }
+        check_single_column(document, &options, initial)?;
         let (ne, levels, projection) = match (origin, &initial.filename) {
             // A resumed run needs its initial file no more.
             (Some(origin), file) if file.is_some() || initial.restart.is_some() => {
@@ -68,6 +69,27 @@ impl Domain {
         };
         (options.ne, options.cubed_sphere_map) = (Some(ne), projection as u32);
         Ok(Self { options, ne, levels, projection })
+    }
+}
+
+/// Refuses what only a single column can have, or only the sphere.
+fn check_single_column(
+    document: &Document,
+    options: &GridOptions,
+    initial: &InitialOptions,
+) -> Result<()> {
+    let of_sphere =
+        "holds a whole sphere. Start a single column from `initial.sounding` or `initial.state`";
+    match options.physics_grid == PhysicsGrid::Column {
+        false if options.latitude.is_some() => Err(document.error(
+            "grid.latitude",
+            "places a single column. Set `grid.physics_grid: column`, or remove it",
+        )),
+        true if initial.filename.is_some() => Err(document.error("initial.filename", of_sphere)),
+        true if initial.topography_filename.is_some() => {
+            Err(document.error("initial.topography_filename", of_sphere))
+        }
+        _ => Ok(()),
     }
 }
 

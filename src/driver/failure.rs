@@ -30,7 +30,7 @@ impl Model {
 
     /// The physics' column that holds the failed point.
     pub(super) fn physics_column(&self, failure: &Failure) -> Result<usize> {
-        if !failure.is_in_elements || self.settings.physics_grid() == PhysicsGrid::Gll {
+        if !failure.is_in_elements || self.settings.physics_grid() != PhysicsGrid::Pg2 {
             return Ok(failure.column);
         }
         self.about_column((Space::Elements, failure.column), |column| {

@@ -1,14 +1,16 @@
 //! Allocates the fields that the processes declare, and sees that each input has a source.
 
-use super::Settings;
 use super::planner::Parts;
-use super::schedule::Kind;
+use super::schedule::Schedule;
+use super::{Settings, tendencies};
 use crate::Result;
 use crate::compute::Plan;
 use crate::constants::dynamics::KAPPA;
 use crate::grid::Space;
 use crate::io::is_reserved_name;
-use crate::physics::SCHEMES;
+use crate::physics::conservation::COLUMN_ERRORS;
+use crate::physics::fields::TRACERS;
+use crate::physics::{SCHEMES, TOPOGRAPHY_FIELDS};
 use crate::process::standard::*;
 use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Role, Weights};
 use crate::settings::{Document, suggestion};
@@ -21,10 +23,15 @@ pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<R
     let (state, layout) = (&coupling.state, &coupling.state.layout);
     // A layer with a depth of its own is warmed at constant volume.
     let power = if state.air.interfaces.is_some() { 1.0 - KAPPA } else { 1.0 };
-    let mut entries = Vec::new();
+    let (mut entries, active) = (Vec::new(), settings.schedule.tracers());
     // Tracers and pressure come first, because a fault in them also spoils the temperature.
     for (number, tracer) in settings.tracers.iter().enumerate() {
-        let spec = if number == 0 { QV } else { passive_tracer(&tracer.name) };
+        let of_schemes = active.iter().find(|spec| spec.name == tracer.name).cloned();
+        let spec = if number == 0 {
+            QV
+        } else {
+            of_schemes.unwrap_or_else(|| passive_tracer(&tracer.name))
+        };
         // After the dynamics, EAMxx asks of every tracer only that it is not negative.
         let moved = spec.clone().bounds(passive_tracer("").bounds);
         entries.push(entry(moved, Space::Elements, state.tracers.member(number)));
@@ -57,49 +64,70 @@ pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<R
     let present = |(spec, field): (_, Option<_>)| Some(entry(spec, Space::Elements, field?));
     entries.extend(of_dynamics.into_iter().filter_map(present));
     entries.extend(coupling.w.map(|w| entry(W_INT.role(Role::Derived), Space::Columns, w)));
-    for spec in [PHIS, SIN_LATITUDE].into_iter().chain(physics_fields(settings, &entries)?) {
-        let field = plan.field(
-            spec.label(),
-            layout.columns,
-            spec.shape.levels(layout.levels),
-            spec.components,
-        );
-        entries.push(entry(spec, Space::Columns, field));
-    }
+    entries.extend(coupling.omega.map(|omega| entry(OMEGA, Space::Columns, omega)));
+    let dry = [PSEUDO_DENSITY_DRY, P_DRY_MID].into_iter().zip(coupling.dry.into_iter().flatten());
+    entries.extend(dry.map(|(spec, field)| entry(spec, Space::Columns, field)));
+
     let area = plan.field("area", layout.columns, 1, 1);
+    let mut add = |entries: &mut Vec<Entry>, spec: FieldSpec| {
+        let levels = spec.shape.levels(layout.levels);
+        let field = plan.field(spec.label(), layout.columns, levels, spec.components);
+        entries.push(entry(spec, Space::Columns, field));
+    };
+    [PHIS, SIN_LATITUDE].into_iter().for_each(|spec| add(&mut entries, spec));
+    physics_fields(settings, &entries)?.into_iter().for_each(|spec| add(&mut entries, spec));
+    if settings.schedule.slots.iter().any(|slot| slot.checks_columns) {
+        COLUMN_ERRORS.into_iter().for_each(|spec| add(&mut entries, spec));
+    }
     let mut registry = Registry {
         entries,
         all_tracers: [state.tracers, coupling.tracers],
         all_weights: [state.weights(), Weights { area, share: None, thickness: coupling.dp }],
+        data: Vec::new(),
     };
+    for spec in tendencies::specs(settings, &registry)? {
+        add(&mut registry.entries, spec);
+    }
     refuse_taken_names(settings, &registry)?;
     apply_checks(settings, &mut registry)?;
     Ok(registry)
 }
 
+/// Whether a scheme reads a field that none computes.
+pub fn is_wanted(schedule: &Schedule, spec: &FieldSpec) -> bool {
+    let declarations: Vec<_> = schedule.schemes().map(|scheme| scheme.1.declare()).collect();
+    let has = |specs: &[FieldSpec]| specs.iter().any(|it| it.name == spec.name);
+    declarations.iter().any(|it| has(&it.reads)) && !declarations.iter().any(|it| has(&it.computes))
+}
+
 /// The fields that the physics adds to those `present`.
 fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpec>> {
     let mut added: Vec<FieldSpec> = Vec::new();
-    for slot in &settings.schedule.slots {
-        let Kind::Physics(process) = &slot.kind else { continue };
+    for (slot, process) in settings.schedule.schemes() {
         let Declaration { reads, updates, computes, .. } = process.declare();
-        for spec in reads.iter().chain(&updates).filter(|_| slot.enabled) {
+        for spec in reads.iter().chain(&updates) {
             let mut supplied = present.iter().map(|entry| &entry.spec).chain(&added);
-            if spec.is_given() || supplied.any(|known| known.name == spec.name) {
-                continue;
-            } else if settings.initial.constants.contains_key(&*spec.name) {
-                added.push(spec.clone());
+            if supplied.any(|known| known.name == spec.name) {
                 continue;
             }
-            let source =
-                source_of(&spec.name).map(|name| format!("List `{name}` earlier, or give"));
-            let message = format!(
-                "`{}` needs the field `{}`, which nothing supplies before it. {} it a value in `initial.constants`",
-                slot.name,
-                spec.name,
-                source.as_deref().unwrap_or("Give"),
-            );
-            return Err(settings.document.error(&slot.path, message));
+            let is_of_ground = TOPOGRAPHY_FIELDS.iter().any(|field| field.0 == spec.name);
+            let has_ground = settings.initial.topography_filename.is_some()
+                || settings.restarts_with(&spec.name);
+            let is_constant = settings.initial.constants.contains_key(&*spec.name);
+            if spec.is_given() || (slot.enabled && (is_constant || (is_of_ground && has_ground))) {
+                added.push(spec.clone());
+            } else if slot.enabled {
+                let advice = match source_of(&spec.name) {
+                    Some(name) => format!("List `{name}` earlier, or give"),
+                    None if is_of_ground => "Name an `initial.topography_filename`, or give".into(),
+                    None => "Give".into(),
+                };
+                let message = format!(
+                    "`{}` needs the field `{}`, which nothing supplies before it. {advice} it a value in `initial.constants`",
+                    slot.name, spec.name,
+                );
+                return Err(settings.document.error(&slot.path, message));
+            }
         }
         added.retain(|known| computes.iter().all(|spec| spec.name != known.name));
         added.extend(computes);
@@ -187,6 +215,12 @@ pub fn find<'a>(
     found.map(|entry| (entry, member)).ok_or_else(|| {
         let names = registry.in_space(space).map(|entry| &*entry.spec.name).chain(WIND_COMPONENTS);
         match source_of(name).filter(|_| space == Space::Columns) {
+            _ if [OMEGA, CELL_SIZE].iter().chain(&TRACERS).any(|spec| spec.name == name) => format!(
+                "`{name}` exists only where a scheme needs it. List `shoc` and `p3`, or remove the field"
+            ),
+            _ if COLUMN_ERRORS.iter().any(|spec| spec.name == name) => format!(
+                "`{name}` needs a scheme with `enable_column_conservation_checks: true`. Set that, or remove the field"
+            ),
             Some(process) => format!(
                 "`{name}` is computed by `{process}`. List that process, or remove the field"
             ),

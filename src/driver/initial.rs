@@ -8,11 +8,13 @@ use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
 use crate::grid::{Layout, Levels, Patch, Space};
 use crate::io::{InitialFile, RestartFile, read_topography};
+use crate::physics::TOPOGRAPHY_FIELDS;
 use crate::process::standard::*;
 use crate::process::{Entry, FieldSpec, Registry, Role};
 use crate::{Error, Result};
 use rayon::prelude::*;
-use std::path::Path;
+use std::f64::consts::PI;
+use std::path::{Path, PathBuf};
 
 pub fn check_constants(settings: &Settings, registry: &Registry) -> Result<()> {
     for (name, value) in &settings.initial.constants {
@@ -22,6 +24,8 @@ pub fn check_constants(settings: &Settings, registry: &Registry) -> Result<()> {
         let (entry, _) = fields::find(registry, Space::Columns, name).map_err(error)?;
         if entry.spec.role == Role::Derived {
             return Err(error("this field follows from the grid and `ps`. Remove it".into()));
+        } else if entry.spec.role == Role::Diagnostic {
+            return Err(error("this field starts every step at zero. Remove it".into()));
         } else if !value.is_finite() {
             return Err(error(format!("{value} is not finite. Give a number")));
         }
@@ -41,8 +45,9 @@ struct Sources<'a> {
 fn read_ground(settings: &Settings, patch: &Patch, state: BuiltInState) -> Result<Vec<Ground>> {
     let numbers = patch.column_numbers(Space::Elements);
     let path = settings.initial.topography_filename.as_ref();
-    let heights =
-        path.map(|it| read_topography(it, patch.cube.column_count(), &numbers)).transpose()?;
+    let read =
+        |path: &PathBuf| read_topography(path, "PHIS_d", patch.cube.column_count(), &numbers);
+    let heights = path.map(read).transpose()?;
     let ground =
         |(place, column)| state.ground(column, heights.as_ref().map(|it: &Vec<_>| it[place]));
     Ok(patch.columns.par_iter().enumerate().map(ground).collect())
@@ -72,6 +77,9 @@ impl Sources<'_> {
         let (is_air, is_phis) =
             ([T_MID, HORIZ_WINDS, PS, QV].iter().any(|it| it.name == spec.name), name == PHIS.name);
         let is_read = is_air || is_phis || spec.is_tracer();
+        let mut of_ground = TOPOGRAPHY_FIELDS.into_iter().chain([("phis", "PHIS_d")]);
+        let of_ground =
+            of_ground.find(|field| field.0 == name && !spec.is_tracer()).map(|field| field.1);
 
         Ok(if let Some((key, &value)) = constant {
             Values {
@@ -81,8 +89,19 @@ impl Sources<'_> {
         } else if let Some(pattern) = pattern {
             let values: Vec<_> = columns.iter().map(|column| pattern.value(column)).collect();
             tabulate(&format!("the pattern of `{name}`"), &|column, _| values[column])
-        } else if let Some(path) = initial.topography_filename.as_ref().filter(|_| is_phis) {
-            from_file(path, read_topography(path, self.patch.cube.column_count(), &numbers)?)
+        } else if let Some((path, stored)) = initial.topography_filename.as_ref().zip(of_ground) {
+            let values = read_topography(path, stored, self.settings.column_count(space), &numbers);
+            let advised = |cause| match is_phis {
+                true => cause,
+                false => Error::input(format!(
+                    "{cause}.\nOr give `{name}` a value in `initial.constants`"
+                )),
+            };
+            from_file(path, values.map_err(advised)?)
+        } else if let Some(values) =
+            initial.sounding.as_ref().and_then(|it| it.values(name, hybrid))
+        {
+            Values { is_users: true, ..tabulate("initial.sounding", &|_, k| values[k]) }
         } else if let Some(file) =
             self.file.as_ref().filter(|file| is_air || (is_read && file.has(name)))
         {
@@ -105,7 +124,8 @@ impl Sources<'_> {
             })
         } else {
             self.notes.extend(
-                is_read.then(|| format!("{name} starts at zero, since nothing gives it a value")),
+                (is_read && !(is_phis && initial.sounding.is_some()))
+                    .then(|| format!("{name} starts at zero, since nothing gives it a value")),
             );
             tabulate("its neutral value", &|_, _| spec.neutral)
         })
@@ -159,6 +179,15 @@ pub fn upload(
         let sine = |column: usize, _| libm::sin(columns[column].latitude);
         layout.write(device, patch, (Space::Columns, entry.stored), sine)?;
     }
+    if let Some(entry) =
+        registry.find(Space::Columns, &CELL_SIZE.name).filter(|it| it.spec.is_given())
+    {
+        let typical = settings.latitude().map(|_| PI / (6 * settings.ne * settings.ne) as f64);
+        let size = |column: usize, _| {
+            cell_size(typical.unwrap_or(columns[column].area), columns[column].latitude)
+        };
+        layout.write(device, patch, (Space::Columns, entry.stored), size)?;
+    }
     let stored = settings
         .origin
         .iter()
@@ -200,6 +229,13 @@ pub fn load_stored(
         let value = |column: usize, k| values[(column * members + member) * levels + k];
         layout.write(device, patch, (space, field.member(member)), value)
     })
+}
+
+/// In metres, from steradians. As in EAMxx, a degree has its length on the Earth's ellipsoid.
+fn cell_size(area: f64, latitude: f64) -> f64 {
+    let degree =
+        111_132.92 - 559.82 * libm::cos(2.0 * latitude) + 1.175 * libm::cos(4.0 * latitude);
+    degree * area.sqrt().to_degrees()
 }
 
 fn thickness(levels: &Levels, k: usize, ps: f64) -> f64 {

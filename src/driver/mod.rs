@@ -29,8 +29,10 @@ pub mod report;
 mod restart;
 mod run;
 mod schedule;
+mod seasons;
 mod settings;
 mod start;
+mod tendencies;
 #[cfg(test)]
 mod tests;
 

@@ -6,9 +6,10 @@ use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Action, Parts, Programs};
 use super::report::{Report, WATER_TOLERANCE};
+use super::seasons::Seasons;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
-use crate::grid::{Cube, Layout, Patch, Space};
+use crate::grid::{Layout, Patch, Space};
 use crate::process::{self, Registry};
 use crate::{Error, Result};
 
@@ -29,6 +30,7 @@ pub struct Model {
     pub(super) monitor: Monitor,
     pub(super) budget: Budget,
     pub(super) averages: Averages,
+    seasons: Seasons,
     /// What was assumed about the initial state.
     pub(super) notes: Vec<String>,
     /// The check in a kernel that stopped the model, if one did.
@@ -55,13 +57,15 @@ impl Model {
 
     /// `whole` is planned for one rank.
     pub(crate) fn build(whole: Blueprint, hardware: Hardware) -> Result<Self> {
-        let (ranks, cube) = (hardware.ranks.clone(), Cube(whole.settings.ne));
-        if ranks.count > cube.element_count() {
+        let (ranks, elements) = (hardware.ranks.clone(), whole.settings.element_count());
+        if ranks.count > elements {
+            let grid = match elements {
+                1 => "a single column is one element".into(),
+                _ => format!("ne{} has only {elements} elements", whole.settings.ne),
+            };
             return Err(Error::input(format!(
-                "there are {} ranks, but ne{} has only {} elements. Start no more ranks than elements",
-                ranks.count,
-                cube.0,
-                cube.element_count()
+                "there are {} ranks, but {grid}. Start no more ranks than elements",
+                ranks.count
             )));
         }
         ranks.set_timeout(std::time::Duration::from_secs_f64(whole.settings.compute.timeout.0));
@@ -82,8 +86,10 @@ impl Model {
             programs,
             monitor,
             averages,
+            seasons,
             injection,
         } = own;
+        seasons.check(&patch)?;
         let Parts { coupling, dycore, .. } = parts;
 
         let (state, layout) = (coupling.state, coupling.state.layout);
@@ -125,6 +131,7 @@ impl Model {
             monitor,
             budget,
             averages,
+            seasons,
             notes,
             failure: None,
             error: None,
@@ -199,6 +206,9 @@ impl Model {
 
     fn try_step(&mut self) -> Result<()> {
         self.is_refreshed = false;
+        let season =
+            self.settings.date_after(self.steps_done + 1).within_year(self.settings.time.calendar);
+        self.seasons.update(&mut self.device, (&self.layout, &self.patch), season)?;
         self.device.run(&self.programs.save)?;
         self.programs.step.clone().iter().try_for_each(|action| self.act(action, false))?;
         self.device.run(&self.programs.report)?;

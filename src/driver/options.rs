@@ -1,7 +1,7 @@
 //! The sections of a configuration that belong to the driver itself.
 
 use crate::calendar::{Calendar, Date, Seconds, Span};
-use crate::cases::{BuiltInState, Pattern};
+use crate::cases::{BuiltInState, Pattern, Sounding};
 use crate::grid::{Levels, PhysicsGrid};
 use crate::settings::options;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,10 @@ options! {
         levels: LevelChoice = LevelChoice::Count(72);
         /// Where an element's inner points lie: 0 by equal angles, 2 by a blend of its corners.
         cubed_sphere_map: u32 = 2;
-        /// Where the physics and the output lie: `pg2`, two by two cells in each element, or `gll`, the dynamics' own points.
+        /// Where the physics and the output lie: `pg2`, two by two cells in each element, or `gll`, the dynamics' own points. `column` is a single column with no dynamics, as wide as such a cell.
         physics_grid: PhysicsGrid = PhysicsGrid::Pg2;
+        /// Of a single column, in degrees north. Default: 0.
+        latitude: Option<f64> = None, -90.0..=90.0;
         /// With a count of `levels`: the top's pressure in Pa, for levels evenly spaced in its logarithm that all follow the ground.
         top_pressure: Option<f64> = None, 0.01..=50_000.0;
     }
@@ -69,7 +71,9 @@ options! {
     pub struct InitialOptions {
         /// `aquaplanet` (the default), `baroclinic-wave`, `moist-baroclinic-wave`, `jablonowski-williamson`, `isothermal`, `resting-mountain` or `mountain-wave`.
         state: Option<BuiltInState> = None;
-        /// An EAMxx initial file, which replaces `state`.
+        /// Profiles for every column, which replace `state`.
+        sounding: Option<Sounding> = None;
+        /// An EAMxx initial file, which replaces both.
         filename: Option<PathBuf> = None;
         /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`. A built-in state is adjusted to it.
         topography_filename: Option<PathBuf> = None;
@@ -103,6 +107,8 @@ options! {
         substep: Option<Span> = None;
         /// Or runs them this many times. Default: once.
         number_of_subcycles: Option<usize> = None, 1..=86400;
+        /// The fields whose change by the whole group becomes `<group>_<field>_tend`.
+        compute_tendencies: Option<Vec<String>> = None;
         /// Processes and groups, in order.
         processes: Vec<serde_yaml::Value> = Vec::new();
     }

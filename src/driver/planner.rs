@@ -5,12 +5,14 @@ use super::inject::Injection;
 use super::monitor::Monitor;
 use super::options::HashDetail;
 use super::schedule::{ENERGY_FIXER, Kind, Slot};
+use super::tendencies::Tendency;
 use crate::Result;
 use crate::compute::{CopyField, Field, Fill, Plan, Program};
 use crate::dynamics::{
     Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, Stepper, Transport, plan_slope,
 };
 use crate::grid::Space;
+use crate::physics::conservation::{COLUMN_ERRORS, plan_checked};
 use crate::process::standard::{FLOW_PHASE, PHI_INT, PHIS};
 use crate::process::{Bounds, Call, Entry, Process, Registry, Role, Weights, plan_checks};
 use std::collections::HashMap;
@@ -87,6 +89,7 @@ pub fn plan_programs(
         plan.field("backup", tiling, it.stored.levels(), it.stored.members())
     };
     let backups = registry.state().map(backup).collect();
+    let tendencies = Tendency::plan_all(plan, settings, registry, coupling.state.layout.columns)?;
     let mut planner =
         Planner { plan, monitor, settings, registry, coupling, dycore, fixer, injection, backups };
     let mut planned = Vec::new();
@@ -105,7 +108,7 @@ pub fn plan_programs(
         };
         planned.push(process.transpose()?);
     }
-    planner.programs(&planned)
+    planner.programs(&planned, &tendencies)
 }
 
 impl Planner<'_> {
@@ -117,19 +120,26 @@ impl Planner<'_> {
             seconds,
             tiling: layout.tiling(space),
             levels: layout.levels,
+            reference_pressures: &self.settings.levels.reference_pressures(),
             declaration: &declaration,
             registry,
         };
         process.plan_occasional(self.plan, &call)?;
         let steps = process.occasional_steps(self.settings.step_seconds);
         let occasional = Action::Occasional(steps, self.plan.finish_program(slot.name));
-        process.plan(self.plan, &call)?;
+        match slot.checks_columns {
+            true => plan_checked(self.plan, process, &call)?,
+            false => process.plan(self.plan, &call)?,
+        }
         let work = vec![occasional, Action::Run(self.plan.finish_program(slot.name))];
 
         // An injection counts as the process's own work, so that it is found at once.
         let injected = self.injection.filter(|it| it.slot == number).map(|it| &it.entry.spec.name);
-        let is_written =
-            |entry: &&Entry| declaration.writes(&entry.spec) || Some(&entry.spec.name) == injected;
+        let is_written = |Entry { spec, .. }: &&Entry| {
+            let is_error =
+                slot.checks_columns && COLUMN_ERRORS.iter().any(|it| it.name == spec.name);
+            declaration.writes(spec) || is_error || Some(&spec.name) == injected
+        };
         let written: Vec<_> = registry.in_space(space).filter(is_written).cloned().collect();
         let weights = registry.weights(space);
         let weights = Weights {
@@ -140,6 +150,9 @@ impl Planner<'_> {
         if written.iter().any(|entry| entry.spec.role == Role::Water || entry.spec.is_exchange()) {
             self.monitor.plan_ledger(self.plan, registry, (space, weights), Some(slot.name))?;
         }
+        // Asking for a check changes no hash.
+        let written =
+            written.into_iter().filter(|entry| entry.spec.role != Role::Diagnostic).collect();
         Ok(Planned { space, work, checks: self.plan.finish_program(slot.name), written })
     }
 
@@ -225,9 +238,16 @@ impl Planner<'_> {
         Ok(self.plan.finish_program("start-up"))
     }
 
-    fn programs(&mut self, planned: &[Option<Planned>]) -> Result<Programs> {
+    fn programs(
+        &mut self,
+        planned: &[Option<Planned>],
+        tendencies: &[Tendency],
+    ) -> Result<Programs> {
         let (settings, registry, state) = (self.settings, self.registry, self.coupling.state);
-        let sums = registry.entries.iter().filter(|it| it.spec.is_exchange());
+        let sums = registry
+            .entries
+            .iter()
+            .filter(|it| it.spec.is_exchange() || it.spec.role == Role::Diagnostic);
         for field in sums.map(|entry| entry.stored) {
             self.plan.launch(Fill { tiling: state.layout.columns, field, value: 0.0 })?;
         }
@@ -235,6 +255,8 @@ impl Planner<'_> {
 
         // Between steps the dynamics holds the state.
         let transfers = [self.transfer(Space::Elements)?, self.transfer(Space::Columns)?];
+        self.coupling.plan_to_physics(self.plan)?;
+        let refresh = self.plan.finish_program("output");
         let mut holder = Space::Elements;
         let mut enter = |step: &mut Vec<Action>, space: Space| {
             if std::mem::replace(&mut holder, space) != space {
@@ -251,7 +273,18 @@ impl Planner<'_> {
         for (position, &slot) in calls.iter().enumerate() {
             let Some(process) = &planned[slot] else { continue };
             let Slot { name, kind, .. } = &settings.schedule.slots[slot];
+            // Tendencies are taken on the physics' columns.
+            let sample = |step: &mut Vec<Action>, programs: Vec<Program>| {
+                let is_stale = process.space == Space::Elements && !programs.is_empty();
+                step.extend(
+                    is_stale.then(|| refresh.clone()).into_iter().chain(programs).map(Action::Run),
+                );
+            };
             enter(&mut step, process.space);
+            sample(
+                &mut step,
+                tendencies.iter().filter_map(|it| it.opening(calls, position)).collect(),
+            );
             step.push(Action::Begin(name));
             if matches!(kind, Kind::Dynamics) {
                 step.extend(preludes.next().into_iter().flatten());
@@ -259,6 +292,10 @@ impl Planner<'_> {
             step.extend(process.work.iter().cloned());
             step.extend((spoiled == Some(position)).then_some(Action::Inject));
             step.push(Action::Run(process.checks.clone()));
+            sample(
+                &mut step,
+                tendencies.iter().filter_map(|it| it.closing(calls, position)).collect(),
+            );
             let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
             if settings.log.hashes >= HashDetail::Process {
                 let label = format!("process {name} call {count}");
@@ -274,8 +311,6 @@ impl Planner<'_> {
         self.monitor.plan_ledger(self.plan, registry, (Space::Elements, state.weights()), None)?;
         let start = self.plan.finish_program("start-up");
         let (save, rewind) = (self.copy_state(false)?, self.copy_state(true)?);
-        self.coupling.plan_to_physics(self.plan)?;
-        let refresh = self.plan.finish_program("output");
         Ok(Programs { prepare, start, save, rewind, step: step.into(), report, refresh })
     }
 

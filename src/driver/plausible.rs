@@ -2,6 +2,7 @@
 
 use crate::compute::Ranks;
 use crate::grid::Column;
+use crate::physics::fields::TRACERS;
 use crate::process::standard::{HORIZ_WINDS, PS, QV, T_MID};
 use crate::process::{Action, Bounds, FieldSpec, Shape};
 use crate::{Error, Result};
@@ -76,14 +77,19 @@ impl Values {
 /// A bound that warns or repairs is for the run to handle, and so are a real file's slightly
 /// negative tracers. Only what is far from both that bound and the usual one is bad input.
 fn initial_bounds(spec: &FieldSpec, highest: f64) -> Bounds {
+    let slack = 1e-3 * highest.abs().min(1.0);
     if spec.bounds.action == Action::Fail {
-        return spec.bounds;
+        // The dynamics repairs a scheme's tracers before the scheme sees them.
+        let is_repaired = TRACERS.contains(spec);
+        return Bounds {
+            min: spec.bounds.min - if is_repaired { slack } else { 0.0 },
+            ..spec.bounds
+        };
     }
     let standard = [T_MID, HORIZ_WINDS, PS, QV].into_iter().find(|it| it.name == spec.name);
     let otherwise =
         if spec.is_tracer() { Bounds { min: 0.0, ..Bounds::NONE } } else { Bounds::NONE };
     let usual = standard.map_or(otherwise, |it| it.bounds);
-    let slack = 1e-3 * highest.abs().min(1.0);
     Bounds {
         min: spec.bounds.min.min(usual.min) - slack,
         max: spec.bounds.max.max(usual.max),

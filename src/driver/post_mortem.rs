@@ -90,6 +90,8 @@ impl Model {
         let seconds =
             schedule.slot(&failure.owner).map_or(0.0, |slot| schedule.slots[slot].seconds);
         let tracers: Vec<_> = settings.tracers.iter().map(|tracer| tracer.name.as_str()).collect();
+        let pressures: Vec<_> =
+            settings.levels.reference_pressures().iter().map(f64::to_string).collect();
         let attributes = [
             ("message", message.to_owned()),
             ("process", failure.owner.clone()),
@@ -100,6 +102,7 @@ impl Model {
             ("coupling_step", settings.step_seconds.to_string()),
             ("computes_anew", self.computes_anew(&failure.owner).to_string()),
             ("tracers", tracers.join(" ")),
+            ("reference_pressures", pressures.join(" ")),
             ("configuration", settings.yaml()),
         ];
         let attributes = attributes.map(|(name, text)| (name.to_owned(), text)).into();

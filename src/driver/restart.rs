@@ -24,7 +24,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by
 /// value instead, and input files by their checksums.
-const FREE_KEYS: [&str; 14] = [
+const FREE_KEYS: [&str; 16] = [
     "case",
     "time.duration",
     "time.max_wall_time",
@@ -39,7 +39,12 @@ const FREE_KEYS: [&str; 14] = [
     "initial.filename",
     "initial.topography_filename",
     "initial.restart",
+    "spa.spa_data_file",
+    "spa.spa_remap_file",
 ];
+
+/// So may these, of any process or group.
+const FREE_OPTIONS: [&str; 2] = ["compute_tendencies", "enable_column_conservation_checks"];
 
 /// What a restart of format 1 was run with, where the defaults or the built-in cases now differ.
 const FORMAT_1_SETTINGS: [(&str, &str); 3] = [
@@ -138,9 +143,10 @@ impl Restart {
 
     /// `config`, with what it takes from this restart unless the user says otherwise.
     pub fn pass_on(&self, config: &Config) -> Result<Config> {
-        let mut config = config.clone();
+        let is_old = self.file.format_version() == 1;
+        let mut config = if is_old { config.with_idealized_physics()? } else { config.clone() };
         config.set_default("grid.physics_grid", &self.file.header().physics_grid.to_string())?;
-        let settings = FORMAT_1_SETTINGS.iter().filter(|_| self.file.format_version() == 1);
+        let settings = FORMAT_1_SETTINGS.iter().filter(|_| is_old);
         settings.into_iter().try_for_each(|(key, value)| config.set_default(key, value))?;
         Ok(config)
     }
@@ -151,9 +157,11 @@ impl Restart {
         let differences =
             config_differences(&parse(&self.record.configuration), &parse(&settings.yaml()));
         let is_free = |key: &str| {
-            FREE_KEYS.iter().any(|free| {
-                key.strip_prefix(free).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            })
+            key.split('.').any(|part| FREE_OPTIONS.contains(&part))
+                || FREE_KEYS.iter().any(|free| {
+                    key.strip_prefix(free)
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                })
         };
         let mut changes: Vec<_> = differences
             .into_iter()

@@ -5,11 +5,13 @@ use super::options::{GroupOptions, SwitchOptions};
 use crate::Result;
 use crate::dynamics::{DynamicsOptions, Steps, parts};
 use crate::grid::PhysicsGrid;
-use crate::physics::SCHEMES;
-use crate::process::Process;
+use crate::physics::{SCHEMES, fields::TRACERS};
+use crate::process::{FieldSpec, Process};
 use crate::settings::{Document, suggestion};
 use serde::Serialize;
 use serde_yaml::{Mapping, Value};
+use std::ops::Range;
+use std::path::PathBuf;
 
 /// The processes into which `dynamics` expands.
 const DYNAMICS: [&str; 3] = ["dynamics", "transport", "remap"];
@@ -39,8 +41,19 @@ pub struct Slot {
     /// The time that one call covers.
     pub seconds: f64,
     pub enabled: bool,
+    /// Whether each call checks its columns' water and energy.
+    pub checks_columns: bool,
     /// Where the configuration lists it.
     pub path: String,
+}
+
+/// The fields whose change is to be kept, across the calls of a process or a group.
+pub struct TendencyRequest {
+    pub owner: String,
+    pub slots: Range<usize>,
+    pub fields: Vec<String>,
+    /// The section that asks for them.
+    pub section: String,
 }
 
 pub struct Schedule {
@@ -53,6 +66,9 @@ pub struct Schedule {
     pub outline: Vec<String>,
     /// The list and each process's section, with every default filled in.
     pub resolved: Mapping,
+    pub tendencies: Vec<TendencyRequest>,
+    /// What the schemes read, each with its key.
+    pub files: Vec<(&'static str, PathBuf)>,
     groups: Vec<String>,
 }
 
@@ -88,6 +104,8 @@ impl Schedule {
             dynamics: None,
             outline: Vec::new(),
             resolved: Mapping::from_iter([("processes".into(), Value::Null)]),
+            tendencies: Vec::new(),
+            files: Vec::new(),
             groups: Vec::new(),
         };
         let seconds = step_seconds as f64;
@@ -115,6 +133,22 @@ impl Schedule {
 
     pub fn runs(&self, name: &str) -> bool {
         self.slot(name).is_some_and(|slot| self.slots[slot].enabled)
+    }
+
+    /// Every scheme that is listed, whether it runs or not.
+    pub fn schemes(&self) -> impl Iterator<Item = (&Slot, &dyn Process)> {
+        self.slots.iter().filter_map(|slot| match &slot.kind {
+            Kind::Physics(process) => Some((slot, &**process)),
+            _ => None,
+        })
+    }
+
+    /// The tracers that they need, beside vapour.
+    pub fn tracers(&self) -> Vec<FieldSpec> {
+        let is_needed = |spec: &FieldSpec| {
+            self.schemes().any(|it| it.1.declare().tracers().any(|named| named.name == spec.name))
+        };
+        TRACERS.into_iter().filter(is_needed).collect()
     }
 
     pub fn has_group(&self, name: &str) -> bool {
@@ -186,12 +220,13 @@ impl Schedule {
         };
         let (seconds, enabled) = (within.seconds / count as f64, within.enabled && group.enabled);
         self.note(within, format!("{name}: {count} subcycles of {seconds} s"));
-        self.groups.push(name);
+        self.groups.push(name.clone());
 
-        let first = self.calls.len();
+        let (first, first_slot) = (self.calls.len(), self.slots.len());
         let inner = Within { seconds, enabled, depth: within.depth + 1, ..within };
         group.processes = self.read_list(&format!("{path}.processes"), inner)?;
         group.number_of_subcycles = Some(count);
+        self.request_tendencies((&name, path), first_slot, group.compute_tendencies.clone());
         self.repeat(first, count, || {
             document.error(path, "has too many subcycles. Lengthen its substep")
         })?;
@@ -213,6 +248,23 @@ impl Schedule {
         Ok(())
     }
 
+    /// For the slots from `first` on.
+    fn request_tendencies(
+        &mut self,
+        (owner, section): (&str, &str),
+        first: usize,
+        fields: Option<Vec<String>>,
+    ) {
+        let (owner, section, slots) = (owner.into(), section.into(), first..self.slots.len());
+        let fields = fields.filter(|fields| !fields.is_empty());
+        self.tendencies.extend(fields.map(|fields| TendencyRequest {
+            owner,
+            slots,
+            fields,
+            section,
+        }));
+    }
+
     fn note(&mut self, within: Within, line: String) {
         self.outline.push(format!("{}{line}", "  ".repeat(within.depth)));
     }
@@ -231,7 +283,16 @@ impl Schedule {
         };
         let configured = (scheme.configure)(&within.config.document, name, within.step_seconds)?;
         self.resolved.insert(name.into(), configured.options);
-        let (seconds, enabled) = (within.seconds, within.enabled && configured.enabled);
+        let (seconds, enabled) = (within.seconds, within.enabled && configured.requests.enabled);
+        let longest = configured.process.longest_step();
+        if enabled && seconds > longest {
+            let message = format!(
+                "`{name}` would take steps of {seconds} s, and can take {longest} s at most. List it \
+                 in a group with `substep: {longest} seconds` or less"
+            );
+            return Err(within.document.error(&path, message));
+        }
+        self.files.extend(configured.files);
         let detail = match configured.process.occasional_steps(within.step_seconds) {
             1 => format!("every {seconds} s"),
             steps => format!("every {seconds} s, computed anew every {steps} coupling steps"),
@@ -241,9 +302,11 @@ impl Schedule {
             kind: Kind::Physics(configured.process),
             seconds,
             enabled,
+            checks_columns: configured.requests.checks_columns,
             path,
         };
         let slot = self.add_slot(slot, within, detail);
+        self.request_tendencies((name, name), slot, Some(configured.requests.tendencies));
         self.calls.extend(enabled.then_some(slot));
         Ok(())
     }
@@ -252,7 +315,12 @@ impl Schedule {
         let (document, section) = (&within.config.document, within.config.dynamics_section());
         let error =
             |key: &str, message: String| document.error(&format!("{section}.{key}"), message);
-        let mut options: DynamicsOptions = document.get(section)?;
+        if within.grid.1 == PhysicsGrid::Column {
+            let message = "a single column has no dynamics. List `forcing` in its place";
+            return Err(within.document.error(&path, message));
+        }
+        let (mut options, first_slot): (DynamicsOptions, _) =
+            (document.get(section)?, self.slots.len());
         let steps = options.resolve(&error, within.grid, within.seconds)?;
         self.resolved.insert("dynamics".into(), to_yaml(&options));
         let running = within.enabled && options.enabled;
@@ -265,7 +333,8 @@ impl Schedule {
         let (transports, remaps) = (is_enabled("transport")?, is_enabled("remap")?);
         let mut add = |name, kind, (count, enabled): (usize, bool), detail: String| {
             let (seconds, path) = (steps.seconds * count as f64, path.clone());
-            self.add_slot(Slot { name, kind, seconds, enabled, path }, within, detail)
+            let slot = Slot { name, kind, seconds, enabled, checks_columns: false, path };
+            self.add_slot(slot, within, detail)
         };
         let every =
             |factor, count| format!("every {} s ({factor} {count})", steps.seconds * count as f64);
@@ -305,6 +374,11 @@ impl Schedule {
             self.repeat(first, per_call / longer, || error("se_tstep", message.into()))?;
             self.calls.extend(fixer);
         }
+        self.request_tendencies(
+            ("dynamics", section),
+            first_slot,
+            options.compute_tendencies.clone(),
+        );
         self.dynamics = Some((options, steps));
         Ok(())
     }

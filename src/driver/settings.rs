@@ -13,7 +13,7 @@ use crate::constants::SECONDS_PER_DAY;
 use crate::dynamics::{DynamicsOptions, stability};
 use crate::grid::{Levels, PhysicsGrid, Projection, Space};
 use crate::io::StreamOptions;
-use crate::process::BoundsOptions;
+use crate::process::{BoundsOptions, FieldSpec};
 use crate::settings::{Document, suggestion};
 use serde_yaml::{Mapping, Value};
 use std::collections::BTreeMap;
@@ -135,10 +135,11 @@ impl Settings {
                 document.error("case", "names a folder, so give 1 to 200 bytes without a slash")
             );
         }
+        let schedule = Schedule::read(config, (ne, grid.physics_grid), step_seconds)?;
         Ok(Self {
             case,
-            tracers: read_tracers(document)?,
-            schedule: Schedule::read(config, (ne, grid.physics_grid), step_seconds)?,
+            tracers: read_tracers(document, &schedule.tracers())?,
+            schedule,
             checks: document.get("checks")?,
             log: document.get("log")?,
             output: read_output(config, &time, step_seconds)?,
@@ -165,8 +166,20 @@ impl Settings {
     }
 
     pub(super) fn column_count(&self, space: Space) -> usize {
-        let grid = if space == Space::Elements { PhysicsGrid::Gll } else { self.physics_grid() };
-        grid.column_count(self.ne)
+        match space {
+            Space::Elements => self.physics_grid().point_count(self.ne),
+            Space::Columns => self.physics_grid().column_count(self.ne),
+        }
+    }
+
+    pub fn element_count(&self) -> usize {
+        self.physics_grid().element_count(self.ne)
+    }
+
+    /// Of a single column, in radians.
+    pub(super) fn latitude(&self) -> Option<f64> {
+        let is_single = self.physics_grid() == PhysicsGrid::Column;
+        is_single.then(|| self.grid.latitude.unwrap_or(0.0).to_radians())
     }
 
     /// If `dynamics` is listed.
@@ -225,7 +238,8 @@ impl Settings {
             ("initial.restart", self.initial.restart.as_ref()),
             ("grid.levels", levels),
         ];
-        files.into_iter().filter_map(|(key, path)| Some((key, path?.as_path())))
+        let of_schemes = self.schedule.files.iter().map(|(key, path)| (*key, Some(path)));
+        files.into_iter().chain(of_schemes).filter_map(|(key, path)| Some((key, path?.as_path())))
     }
 
     /// A configuration that repeats the run, whatever the defaults of a later version.
@@ -272,7 +286,10 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
             return Err(document.error("initial.topography_filename", message));
         }
         (initial.state, initial.filename, initial.topography_filename) = (None, None, None);
+        initial.sounding = None;
     } else if initial.filename.is_some() {
+        (initial.state, initial.sounding) = (None, None);
+    } else if initial.sounding.is_some() {
         initial.state = None;
     } else {
         initial.state.get_or_insert(BuiltInState::Aquaplanet);
@@ -344,7 +361,8 @@ fn whole_steps(
     Err((message, next))
 }
 
-fn read_tracers(document: &Document) -> Result<Vec<TracerOptions>> {
+/// Vapour, then those that are listed, then any others that the processes need.
+fn read_tracers(document: &Document, needed: &[FieldSpec]) -> Result<Vec<TracerOptions>> {
     let mut tracers: Vec<TracerOptions> = Vec::new();
     for (number, entry) in document.get::<Vec<Value>>("tracers")?.iter().enumerate() {
         let path = format!("tracers.{number}");
@@ -366,9 +384,16 @@ fn read_tracers(document: &Document) -> Result<Vec<TracerOptions>> {
     }
     let listed = tracers.iter().position(|tracer| tracer.name == "qv").map(|n| tracers.remove(n));
     tracers.insert(0, listed.unwrap_or(TracerOptions { name: "qv".into(), pattern: None }));
+    for spec in needed {
+        if tracers.iter().all(|tracer| tracer.name != spec.name) {
+            tracers.push(TracerOptions { name: spec.name.to_string(), pattern: None });
+        }
+    }
     if tracers.len() > MOST_TRACERS {
-        return Err(document
-            .error("tracers", format!("lists too many. Keep {MOST_TRACERS} at most, with qv")));
+        return Err(document.error(
+            "tracers",
+            format!("lists too many. Keep {MOST_TRACERS} at most, with qv and the processes' own"),
+        ));
     }
     Ok(tracers)
 }

@@ -3,13 +3,14 @@
 use super::config::CASES;
 use super::options::*;
 use super::{Blueprint, Config};
-use crate::compute::{Compiler, ComputeOptions};
+use crate::cases::Sounding;
+use crate::compute::{Compiler, ComputeOptions, Plan};
 use crate::dynamics::DynamicsOptions;
 use crate::grid::Space;
 use crate::io::StreamOptions;
-use crate::physics::SCHEMES;
-use crate::process::BoundsOptions;
-use crate::settings::{OptionHelp, Options};
+use crate::physics::{BARE_SCHEMES, BareCall, BareScheme, SCHEMES};
+use crate::process::{BoundsOptions, Call, Entry, FieldSpec, Registry};
+use crate::settings::{Document, OptionHelp, Options};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -20,9 +21,30 @@ fn blueprint(case: &str, changes: &[&str]) -> Blueprint {
     Blueprint::new(&config).unwrap()
 }
 
-fn with_every_process() -> Blueprint {
+fn with_every_process(more: &[&str]) -> Blueprint {
     let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
-    blueprint("ne4", &[&format!("processes=[dynamics, {}]", names.join(", "))])
+    let processes = format!("processes=[dynamics, {}]", names.join(", "));
+    let changes = ["time.ncpl=288", "initial.constants={sgh30: 0, landfrac: 0}", &processes];
+    blueprint("ne4", &[&changes, more].concat())
+}
+
+fn bare_plan(scheme: &BareScheme) -> Plan {
+    let call = BareCall { count: 1, ice_table: None };
+    let process = (scheme.build)(&Document::parse("", "").unwrap(), &call).unwrap();
+    let (mut plan, declaration) = (Plan::new(false), &process.declare());
+    let tiling = plan.column_tiles(1);
+    let specs = declaration.reads.iter().chain(&declaration.updates).chain(&declaration.computes);
+    let entry = |spec: &FieldSpec| {
+        Entry::new(spec.clone(), Space::Columns, plan.field("", tiling, spec.shape.levels(72), 1))
+    };
+    let entries = specs.map(entry).collect();
+    let tables = process.data(1).unwrap().tables.into_iter();
+    let data = tables.map(|(name, values)| (name, plan.table(name, values))).collect();
+    let registry = &Registry { entries, data, ..blueprint("bomex", &[]).registry };
+    let call =
+        Call { seconds: 1.0, tiling, levels: 72, reference_pressures: &[], declaration, registry };
+    process.plan(&mut plan, &call).unwrap();
+    plan
 }
 
 #[test]
@@ -39,12 +61,16 @@ fn nvrtc_compiles_every_kernel() {
         "output.state.averaging_type=average",
     ];
     let blueprints = [
-        with_every_process(),
-        blueprint("ne4", &other_branches),
+        with_every_process(&[
+            "p3={enable_column_conservation_checks: true, compute_tendencies: [qc]}",
+        ]),
+        blueprint("idealized", &other_branches),
+        blueprint("ne4", &["mac_mic.processes=[shoc]"]),
         blueprint("bench-dycore", &[]),
         blueprint("deformational-flow", &[]),
     ];
-    let sources: BTreeSet<_> = blueprints.iter().flat_map(|it| it.plan.cuda_sources(128)).collect();
+    let plans = blueprints.map(|it| it.plan).into_iter().chain(BARE_SCHEMES.iter().map(bare_plan));
+    let sources: BTreeSet<_> = plans.flat_map(|plan| plan.cuda_sources(128)).collect();
     let failures: Vec<_> = sources
         .par_iter()
         .filter_map(|(name, source)| compiler.cubin(name, source, 90).err())
@@ -85,10 +111,11 @@ fn options_page() -> String {
         "# Options and fields\n\nEvery key, as the code declares it. [configuration.md](configuration.md) \
          shows how they fit together.\n",
     );
-    let sections: [(&str, Vec<OptionHelp>); 13] = [
+    let sections: [(&str, Vec<OptionHelp>); 14] = [
         ("`grid`", GridOptions::describe()),
         ("`time`", TimeOptions::describe()),
         ("`initial`", InitialOptions::describe()),
+        ("`initial.sounding`", Sounding::describe()),
         ("An entry of `tracers`", TracerOptions::describe()),
         ("A group in `processes`", GroupOptions::describe()),
         ("An entry of `output`", StreamOptions::describe()),
@@ -100,7 +127,14 @@ fn options_page() -> String {
         ("`dynamics`", DynamicsOptions::describe()),
         ("`remap` and `transport`", SwitchOptions::describe()),
     ];
-    let schemes = SCHEMES.iter().map(|scheme| (format!("`{}`", scheme.name), (scheme.describe)()));
+    // Each scheme's last two options are those that all have.
+    let parts = |scheme: &crate::physics::Registered| {
+        let mut own = (scheme.describe)();
+        let shared = own.split_off(own.len() - 2);
+        [("Any scheme".into(), shared), (format!("`{}`", scheme.name), own)]
+    };
+    let schemes =
+        SCHEMES.iter().enumerate().flat_map(|(n, it)| parts(it).into_iter().skip(n.min(1)));
     for (title, options) in
         sections.map(|(title, options)| (title.into(), options)).into_iter().chain(schemes)
     {
@@ -119,9 +153,16 @@ fn options_page() -> String {
         }
     }
     page += "\n## Fields\n\n`U` and `V` name the two components of `horiz_winds`, and each tracer is a field \
-             too. A field that a process computes exists only if that process is listed.\n\n\
+             too. A field that a process computes exists only if that process is listed, and some only if an option asks for them.\n\n\
              | name | unit | levels | meaning |\n| --- | --- | --- | --- |\n";
-    for spec in with_every_process().registry.in_space(Space::Columns).map(|entry| &entry.spec) {
+    let optional = [
+        "shoc={extra_shoc_diags: true, enable_column_conservation_checks: true}",
+        "p3.extra_p3_diags=true",
+        "spa={shortwave_band: 1, longwave_band: 1}",
+    ];
+    for spec in
+        with_every_process(&optional).registry.in_space(Space::Columns).map(|entry| &entry.spec)
+    {
         let shape = format!("{:?}", spec.shape).to_lowercase();
         writeln!(page, "| `{}` | {} | {shape} | {} |", spec.name, spec.unit, spec.long_name)
             .unwrap();

@@ -70,6 +70,8 @@ options! {
         flow_period: Option<Seconds> = None;
         /// Dynamics steps between reports in `qv.log`. Default: a report after every coupling step.
         statefreq: Option<u64> = None, 1..=1_000_000_000_000;
+        /// The fields whose change by the dynamics, with all its parts, becomes `dynamics_<field>_tend`.
+        compute_tendencies: Option<Vec<String>> = None;
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod cells;
 mod chunks;
+mod column_map;
 mod header;
 mod reader;
 mod rename;
@@ -15,6 +16,7 @@ mod values;
 mod writer;
 
 pub use chunks::{blocks, chunks, gather};
+pub use column_map::ColumnMap;
 pub use header::is_signature;
 pub use reader::{Reader, is_netcdf, text_attribute};
 pub use rename::{is_temporary_file, write_by_rename, write_text};

@@ -16,20 +16,36 @@ pub enum PhysicsGrid {
     /// On the dynamics' own points.
     Gll,
     Pg2,
+    /// One column alone, in place of the sphere.
+    Column,
 }
 
 impl PhysicsGrid {
     pub fn column_count(self, ne: usize) -> usize {
         match self {
-            Self::Gll => Cube(ne).column_count(),
-            Self::Pg2 => CELLS * Cube(ne).element_count(),
+            Self::Pg2 => CELLS * self.element_count(ne),
+            _ => self.point_count(ne),
         }
+    }
+
+    /// Of the elements that hold the state between steps.
+    pub fn element_count(self, ne: usize) -> usize {
+        if self == Self::Column { 1 } else { Cube(ne).element_count() }
+    }
+
+    /// Their distinct points.
+    pub fn point_count(self, ne: usize) -> usize {
+        if self == Self::Column { 1 } else { Cube(ne).column_count() }
     }
 }
 
 impl std::fmt::Display for PhysicsGrid {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(if *self == Self::Gll { "gll" } else { "pg2" })
+        formatter.write_str(match self {
+            Self::Gll => "gll",
+            Self::Pg2 => "pg2",
+            Self::Column => "column",
+        })
     }
 }
 

@@ -52,7 +52,7 @@ impl Layout {
         (grid, points): (PhysicsGrid, usize),
         levels: usize,
     ) -> Self {
-        if grid == PhysicsGrid::Gll {
+        if grid != PhysicsGrid::Pg2 {
             return Self::new(plan, share, points, levels);
         }
         let layout = Self::new(plan, share, CELLS * share.tiles, levels);

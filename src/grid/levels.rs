@@ -148,6 +148,16 @@ impl Levels {
         Ok(levels)
     }
 
+    /// Of the midpoints, over a surface at 1000 hPa.
+    pub fn reference_pressures(&self) -> Vec<f64> {
+        self.hyam.iter().zip(&self.hybm).map(|(a, b)| (a + b) * P0).collect()
+    }
+
+    /// Of the interfaces, over a surface at `ps`.
+    pub fn interface_pressures(&self, ps: f64) -> Vec<f64> {
+        self.hyai.iter().zip(&self.hybi).map(|(a, b)| a * P0 + b * ps).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.hyam.len()
     }

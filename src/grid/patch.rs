@@ -163,6 +163,22 @@ impl Patch {
         Self { cube, share, elements, nodes, columns, cells: vec![], cell_stretches: vec![] }
     }
 
+    /// One element whose points are all one column, at this latitude in radians. It stands for the
+    /// whole sphere, so that global means are its own values.
+    pub fn single_column(cube: Cube, latitude: f64) -> Self {
+        let area = 2.0 * TAU;
+        let node = Node { column: 0, stretch: [[1.0, 0.0], [0.0, 1.0]], area: area / LANES as f64 };
+        Self {
+            cube,
+            share: Share { tiles: 1, interior: 1, ..Share::default() },
+            elements: vec![0],
+            nodes: vec![node; LANES],
+            columns: vec![Column { number: 0, latitude, longitude: 0.0, area, copies: [0; 4] }],
+            cells: Vec::new(),
+            cell_stretches: Vec::new(),
+        }
+    }
+
     /// Puts the physics on this grid; a new patch has it on `gll`.
     pub fn with_physics(mut self, grid: PhysicsGrid, projection: Projection) -> Self {
         let tiles = if grid == PhysicsGrid::Pg2 { self.share.tiles } else { 0 };

@@ -122,19 +122,19 @@ impl InitialFile {
     }
 }
 
-/// The surface geopotential in m2/s2 at `columns`, which ascend, of a grid with `count` GLL columns.
-pub fn read_topography(path: &Path, count: usize, columns: &[u32]) -> Result<Vec<f64>> {
+/// A variable of a topography file at `columns`, which ascend, of a grid with `count` columns.
+pub fn read_topography(path: &Path, name: &str, count: usize, columns: &[u32]) -> Result<Vec<f64>> {
     let file = Reader::open(path)?;
-    let stored = file.count("PHIS_d")?;
+    let stored = file.count(name)?;
     if stored != count {
         return Err(file.error(format!(
-            "`PHIS_d` has {stored} columns, but the grid has {count}. \
+            "`{name}` has {stored} columns, but the grid has {count}. \
              Give the topography made for this grid"
         )));
     }
-    let shape = file.shape("PHIS_d")?;
+    let shape = file.shape(name)?;
     let dimension = shape.iter().find(|it| it.1 == count).map_or("ncol_d", |it| &it.0);
-    gather(chunks(count, 1), columns, |chunk| file.arranged("PHIS_d", &[(dimension, count)], chunk))
+    gather(chunks(count, 1), columns, |chunk| file.arranged(name, &[(dimension, count)], chunk))
 }
 
 fn ne_of(columns: usize) -> std::result::Result<usize, String> {

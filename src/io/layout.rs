@@ -135,7 +135,9 @@ pub fn globe(
         ("cubed_sphere_map", (cubed_sphere_map as i32).into()),
     ]);
     // A file without it is on `gll`.
-    schema.add_attributes((grid == PhysicsGrid::Pg2).then(|| ("physics_grid", "pg2".into())));
+    schema.add_attributes(
+        (grid != PhysicsGrid::Gll).then(|| ("physics_grid", grid.to_string().into())),
+    );
     schema.dimensions.insert(0, ("time", 0));
     let coordinates = COORDINATES.map(|(name, unit, long)| define(name, &["ncol"], unit, long));
     schema.variables.extend([time].into_iter().chain(coordinates).chain(vertical(levels)));

@@ -216,7 +216,11 @@ fn read_header(file: &Reader) -> Option<RestartHeader> {
         case: text("case")?,
         date: text("date")?.parse().ok()?,
         ne: text("ne")?.parse().ok()?,
-        physics_grid: file.dimension(POINTS).map_or(PhysicsGrid::Gll, |_| PhysicsGrid::Pg2),
+        physics_grid: match file.dimension(POINTS) {
+            Some(_) => PhysicsGrid::Pg2,
+            None if file.dimension("ncol") == Some(1) => PhysicsGrid::Column,
+            None => PhysicsGrid::Gll,
+        },
         cubed_sphere_map: text("cubed_sphere_map")?.parse().ok()?,
         levels: Levels {
             hyai: values("hyai")?,

@@ -211,10 +211,15 @@ fn topography_must_fit_the_grid() {
     else {
         return;
     };
-    let highest =
-        read_topography(&path, 48602, &all(48602)).unwrap().into_iter().fold(0.0, f64::max);
+    let highest = read_topography(&path, "PHIS_d", 48602, &all(48602))
+        .unwrap()
+        .into_iter()
+        .fold(0.0, f64::max);
     assert!((highest - 51376.0).abs() < 1.0);
-    assert_refused(read_topography(&path, 218, &[]), "48602 columns, but the grid has 218");
+    assert_refused(
+        read_topography(&path, "PHIS_d", 218, &[]),
+        "48602 columns, but the grid has 218",
+    );
 }
 
 #[test]

@@ -2,43 +2,129 @@
 //! [`SCHEMES`]. It knows columns, not the sphere.
 
 mod boundary_layer;
+mod cld_fraction;
+pub mod column;
+pub mod conservation;
+mod dycoms_radiation;
+pub mod fields;
+mod forcing;
 mod held_suarez;
 mod macrophysics;
+mod p3;
+mod profile;
 mod radiation;
 mod rayleigh_sponge;
+mod shoc;
+mod spa;
 mod surface;
 #[cfg(test)]
 mod tests;
 pub mod thermodynamics;
+mod tms;
 
+pub use profile::Profile;
 pub use surface::sea_temperature;
+pub use tms::TOPOGRAPHY_FIELDS;
 
 use crate::Result;
 use crate::process::Process;
 use crate::settings::{Document, OptionHelp, Options};
 use serde::{Serialize, de::DeserializeOwned};
+use std::path::PathBuf;
 
 /// Every scheme, by the name that `processes` lists it under.
 pub const SCHEMES: &[Registered] = &[
     register::<surface::Surface>("surface"),
+    register::<tms::Tms>("tms"),
+    register::<shoc::Shoc>("shoc"),
+    register::<cld_fraction::CldFraction>("cld_fraction"),
+    register::<spa::Spa>("spa"),
+    register::<p3::P3>("p3"),
+    register::<radiation::Radiation>("radiation"),
     register::<boundary_layer::BoundaryLayer>("boundary_layer"),
     register::<macrophysics::Macrophysics>("macrophysics"),
-    register::<radiation::Radiation>("radiation"),
     register::<held_suarez::HeldSuarez>("held_suarez"),
     register::<rayleigh_sponge::RayleighSponge>("rayleigh_sponge"),
+    register::<forcing::Forcing>("forcing"),
+    register::<dycoms_radiation::DycomsRadiation>("dycoms_radiation"),
 ];
 
-trait Scheme: Process + Options + Default + Serialize + DeserializeOwned + 'static {
-    fn enabled(&self) -> bool;
+/// The schemes that can also be called bare: on the arguments of E3SM's own routine, with none of
+/// the conversions from the model's fields.
+pub const BARE_SCHEMES: &[BareScheme] = &[shoc::BARE, p3::BARE];
 
-    /// Fits the options to the coupling step.
-    fn resolve(&mut self, _step_seconds: u64) {}
+pub struct BareScheme {
+    pub name: &'static str,
+    /// What is fixed here, by the name that a file may give it.
+    pub constants: &'static [(&'static str, f64)],
+    pub build: fn(&Document, &BareCall) -> Result<Box<dyn Process>>,
+    /// What it changes only to be ready for its next call.
+    pub carried: &'static [&'static str],
+}
+
+/// What a bare scheme needs beside its options and its columns.
+pub struct BareCall {
+    pub count: usize,
+    /// Replaces our own.
+    pub ice_table: Option<PathBuf>,
+}
+
+/// The options that every scheme has.
+#[derive(Clone)]
+pub struct Requests {
+    pub enabled: bool,
+    pub checks_columns: bool,
+    pub tendencies: Vec<String>,
+}
+
+trait HasRequests {
+    fn requests(&self) -> Requests;
+}
+
+/// Like `options!`, for a struct with `enabled`. It adds the other keys of [`Requests`].
+macro_rules! scheme_options {
+    ($(#[$doc:meta])* pub struct $name:ident { $($options:tt)* }) => {
+        $crate::settings::options! {
+            $(#[$doc])*
+            pub struct $name {
+                $($options)*
+                /// `true` checks each column's water and energy across every call.
+                enable_column_conservation_checks: Option<bool> = None;
+                /// The fields whose change by this process becomes `<process>_<field>_tend`.
+                compute_tendencies: Option<Vec<String>> = None;
+            }
+        }
+
+        impl $crate::physics::HasRequests for $name {
+            fn requests(&self) -> $crate::physics::Requests {
+                $crate::physics::Requests {
+                    enabled: self.enabled,
+                    checks_columns: self.enable_column_conservation_checks == Some(true),
+                    tendencies: self.compute_tendencies.clone().unwrap_or_default(),
+                }
+            }
+        }
+    };
+}
+use scheme_options;
+
+trait Scheme:
+    Process + HasRequests + Options + Default + Serialize + DeserializeOwned + 'static
+{
+    /// Fits the options to the configuration's folder and to the coupling step.
+    fn resolve(&mut self, _document: &Document, _step_seconds: u64) {}
+
+    /// The files that it reads, each with its key.
+    fn files(&self) -> Vec<(&'static str, PathBuf)> {
+        Vec::new()
+    }
 }
 
 /// A scheme with its options read.
 pub struct Configured {
     pub process: Box<dyn Process>,
-    pub enabled: bool,
+    pub requests: Requests,
+    pub files: Vec<(&'static str, PathBuf)>,
     /// With every default filled in.
     pub options: serde_yaml::Value,
 }
@@ -47,16 +133,16 @@ pub struct Registered {
     pub name: &'static str,
     /// Takes the section's name and the coupling step in seconds.
     pub configure: fn(&Document, &str, u64) -> Result<Configured>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the manual's tables from it"))]
     pub describe: fn() -> Vec<OptionHelp>,
 }
 
 const fn register<S: Scheme>(name: &'static str) -> Registered {
     let configure = |document: &Document, name: &str, step| {
         let mut scheme: S = document.get(name)?;
-        scheme.resolve(step);
+        scheme.resolve(document, step);
         let options = serde_yaml::to_value(&scheme).map_err(|cause| document.error(name, cause))?;
-        Ok(Configured { enabled: scheme.enabled(), options, process: Box::new(scheme) })
+        let (requests, files) = (scheme.requests(), scheme.files());
+        Ok(Configured { requests, files, options, process: Box::new(scheme) })
     };
     Registered { name, configure, describe: S::describe }
 }

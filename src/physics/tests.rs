@@ -3,6 +3,7 @@
 
 mod boundary_layer;
 mod radiation;
+mod tables;
 
 use crate::{Config, DeviceChoice, Model};
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Properties of moist air that the idealized schemes share.
+//! Properties of moist air that the schemes share.
 
 use crate::compute::{Backend, Real};
 use crate::constants::REFERENCE_PRESSURE;
@@ -42,4 +42,18 @@ pub fn density<B: Backend>(pressure: Real<B>, virtual_temperature: Real<B>) -> R
 #[inline(always)]
 pub fn exner<B: Backend>(pressure: Real<B>) -> Real<B> {
     (pressure * (1.0 / REFERENCE_PRESSURE)).pow(DRY_GAS_CONSTANT / HEAT_CAPACITY)
+}
+
+/// Saturation vapour pressure over liquid water, Pa (Murphy and Koop 2005, equation 10).
+pub fn vapour_pressure_over_water<B: Backend>(temperature: Real<B>) -> Real<B> {
+    let (t, inverse, log) = (temperature, 1.0 / temperature, temperature.ln());
+    let tanh = 1.0 - 2.0 / ((2.0 * 0.0415 * (t - 218.8)).exp() + 1.0);
+    let transition = 53.878 - 1331.22 * inverse - 9.44523 * log + 0.014025 * t;
+    (54.842763 - 6763.22 * inverse - 4.210 * log + 0.000367 * t + tanh * transition).exp()
+}
+
+/// Likewise over ice (their equation 7).
+pub fn vapour_pressure_over_ice<B: Backend>(temperature: Real<B>) -> Real<B> {
+    let t = temperature;
+    (9.550426 - 5723.265 / t + 3.53068 * t.ln() - 0.00728332 * t).exp()
 }

@@ -29,6 +29,8 @@ pub enum Role {
     Plain,
     /// It follows from the state or the grid, so nothing else can set it.
     Derived,
+    /// It tells of this coupling step, and nothing depends on it; zeroed at each step's start.
+    Diagnostic,
     /// A mixing ratio that moves with the air.
     Tracer,
     /// A tracer that counts as water.
@@ -93,6 +95,11 @@ impl FieldSpec {
         matches!(self.role, Role::Precipitation | Role::Evaporation)
     }
 
+    /// Whether its values outlast a step, so that a run starts with some.
+    pub fn is_kept(&self) -> bool {
+        !matches!(self.role, Role::Derived | Role::Diagnostic)
+    }
+
     /// Whether no process can change it.
     pub fn is_given(&self) -> bool {
         self.role == Role::Derived || self.name == PHIS.name
@@ -103,6 +110,41 @@ impl FieldSpec {
         if let Cow::Borrowed(name) = self.name { name } else { self.long_name }
     }
 }
+
+/// Declares a struct of fields, each as `/// long name` and `member: "name", Shape, "unit";`.
+macro_rules! field_group {
+    ($(#[$doc:meta])* pub struct $group:ident {
+        $(#[doc = $long_name:literal] $member:ident: $name:literal, $shape:ident, $unit:literal;)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub struct $group {
+            $(#[doc = $long_name] pub $member: $crate::compute::Field,)*
+        }
+
+        #[allow(dead_code, reason = "a group needs only one of the ways to find its fields")]
+        const _: () = {
+            use $crate::process::{Call, FieldSpec, Shape};
+
+            impl $group {
+                pub fn specs() -> Vec<FieldSpec> {
+                    vec![$(FieldSpec::new($name, Shape::$shape, $unit, $long_name.trim())),*]
+                }
+
+                pub fn declared(call: &Call) -> Self {
+                    Self { $($member: call.field(&FieldSpec::new($name, Shape::$shape, "", ""))),* }
+                }
+
+                pub fn scratch(plan: &mut $crate::compute::Plan, call: &Call) -> $crate::Result<Self> {
+                    Ok(Self {
+                        $($member: call.scratch(plan, &FieldSpec::new($name, Shape::$shape, "", ""))?),*
+                    })
+                }
+            }
+        };
+    };
+}
+pub(crate) use field_group;
 
 /// A field in one space.
 #[derive(Clone, Debug)]
@@ -150,6 +192,8 @@ pub struct Registry {
     /// By [`Space`].
     pub all_tracers: [Field; 2],
     pub all_weights: [Weights; 2],
+    /// The processes' tables and monthly fields, by name.
+    pub data: Vec<(&'static str, Field)>,
 }
 
 impl Registry {
@@ -167,7 +211,7 @@ impl Registry {
         let is_copy = |entry: &Entry| {
             entry.space == Space::Columns && self.find(Space::Elements, &entry.spec.name).is_some()
         };
-        self.entries.iter().filter(move |entry| entry.spec.role != Role::Derived && !is_copy(entry))
+        self.entries.iter().filter(move |entry| entry.spec.is_kept() && !is_copy(entry))
     }
 
     /// The part of that which a step can change.

@@ -4,11 +4,14 @@
 //! allocates them, sees that each input has a source, and checks and hashes each output.
 
 mod checks;
+mod data;
 mod fields;
 pub mod standard;
 mod summary;
 
 pub use checks::{Action, Bounds, BoundsOptions, Breaches, Checked, plan_checks};
+pub use data::{Data, MONTH_FRACTION, Monthly};
+pub(crate) use fields::field_group;
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};
 pub use summary::{HashField, SumField, SummariseTracer, WaterLedger, total};
 
@@ -21,6 +24,8 @@ use crate::grid::Space;
 pub struct Declaration {
     pub space: Space,
     pub reads: Vec<FieldSpec>,
+    /// Read if an earlier process supplies them.
+    pub may_read: Vec<FieldSpec>,
     /// Read and changed; something else must supply them.
     pub updates: Vec<FieldSpec>,
     /// Supplied by this process. They keep their values from call to call.
@@ -34,10 +39,16 @@ impl Declaration {
     pub const PHYSICS: Self = Self {
         space: Space::Columns,
         reads: Vec::new(),
+        may_read: Vec::new(),
         updates: Vec::new(),
         computes: Vec::new(),
         updates_tracers: false,
     };
+
+    /// The tracers that it names, which a run has whenever the process is listed.
+    pub fn tracers(&self) -> impl Iterator<Item = &FieldSpec> {
+        self.reads.iter().chain(&self.updates).filter(|spec| spec.is_tracer())
+    }
 
     pub fn writes(&self, spec: &FieldSpec) -> bool {
         self.updates.iter().chain(&self.computes).any(|written| written.name == spec.name)
@@ -50,6 +61,21 @@ pub trait Process: Send + Sync {
 
     /// Plans the kernels of each call.
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()>;
+
+    /// What its kernels read beside fields, on a grid with this many columns.
+    fn data(&self, _columns: usize) -> Result<Data> {
+        Ok(Data::default())
+    }
+
+    /// The longest call that it can take, in seconds.
+    fn longest_step(&self) -> f64 {
+        f64::INFINITY
+    }
+
+    /// The fluxes of heat into a column, in W/m2: each a field, its level and a sign.
+    fn heat_inputs(&self, _call: &Call) -> Vec<(Field, usize, f64)> {
+        Vec::new()
+    }
 
     /// Costly work runs only in the first coupling step of every this many.
     fn occasional_steps(&self, _step_seconds: u64) -> u64 {
@@ -72,6 +98,8 @@ pub struct Call<'a> {
     pub seconds: f64,
     pub tiling: Tiling,
     pub levels: usize,
+    /// Of each level over a surface at 1000 hPa, Pa.
+    pub reference_pressures: &'a [f64],
     pub declaration: &'a Declaration,
     pub registry: &'a Registry,
 }
@@ -85,6 +113,29 @@ impl Call<'_> {
         let entry = self.registry.find(*space, &spec.name).filter(|_| written || read);
         let field = entry.unwrap_or_else(|| panic!("{} was not declared", spec.name)).stored;
         if written { field } else { field.read_only() }
+    }
+
+    /// One of [`Declaration::may_read`].
+    pub fn optional(&self, spec: &FieldSpec) -> Option<Field> {
+        let declared = self.declaration.may_read.iter().find(|read| read.name == spec.name)?;
+        Some(self.registry.find(self.declaration.space, &declared.name)?.stored.read_only())
+    }
+
+    /// A table or a monthly field of [`Process::data`].
+    pub fn data(&self, name: &str) -> Field {
+        let found = self.registry.data.iter().find(|(known, _)| *known == name);
+        found.unwrap_or_else(|| panic!("{name} is not among the data")).1.read_only()
+    }
+
+    /// Room for a field until the call ends.
+    pub fn scratch(&self, plan: &mut Plan, spec: &FieldSpec) -> Result<Field> {
+        plan.scratch(spec.label(), self.tiling, spec.shape.levels(self.levels), spec.components)
+    }
+
+    /// The tracers that count as water.
+    pub fn water(&self) -> Vec<Field> {
+        let entries = self.registry.in_space(self.declaration.space);
+        entries.filter(|it| it.spec.role == Role::Water).map(|it| it.stored.read_only()).collect()
     }
 
     /// Every tracer, vapour first.

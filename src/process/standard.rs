@@ -46,6 +46,20 @@ pub const PHIS: FieldSpec = FieldSpec::new("phis", Surface, "m2/s2", "surface ge
 pub const SIN_LATITUDE: FieldSpec =
     FieldSpec::new("sin_latitude", Surface, "1", "sine of latitude").role(Role::Derived);
 
+/// A run has these four only if a process reads them.
+pub const PSEUDO_DENSITY_DRY: FieldSpec =
+    FieldSpec::new("pseudo_density_dry", Midpoints, "Pa", "layer thickness of dry air")
+        .role(Role::Derived);
+pub const P_DRY_MID: FieldSpec =
+    FieldSpec::new("p_dry_mid", Midpoints, "Pa", "pressure of dry air at midpoints")
+        .role(Role::Derived);
+pub const OMEGA: FieldSpec =
+    FieldSpec::new("omega", Midpoints, "Pa/s", "rate of change of the air's pressure")
+        .role(Role::Derived);
+pub const CELL_SIZE: FieldSpec =
+    FieldSpec::new("cell_size", Surface, "m", "length of a square with the column's area")
+        .role(Role::Derived);
+
 /// The names of the two members of [`HORIZ_WINDS`].
 pub const WIND_COMPONENTS: [&str; 2] = ["U", "V"];
 

@@ -116,7 +116,7 @@ fn the_fixer_gives_back_the_energy_that_the_dynamics_loses_and_logs_it() {
 /// `silent` is a field that only this process would make other than zero.
 fn runs_a_day_without(process: &str, silent: &str) {
     let changes = [format!("{process}.enabled=false"), format!("output.state.fields=[{silent}]")];
-    let run = Run::of("ne4", &[&changes[0], &changes[1]]);
+    let run = Run::of("idealized", &[&changes[0], &changes[1]]);
     assert_eq!(run.reported_steps().last(), Some(&24.0));
     assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
     assert_eq!(largest(run.values(silent)), 0.0);
@@ -125,21 +125,37 @@ fn runs_a_day_without(process: &str, silent: &str) {
 }
 
 #[test]
-fn ne4_runs_without_surface() {
+fn ne4_runs_without_any_one_of_its_cloud_schemes() {
+    let silent = [
+        ("shoc", "surf_evap_mass"),
+        ("cld_fraction", "cldfrac_tot"),
+        ("spa", "nccn"),
+        ("p3", "rainfrac"),
+    ];
+    for (process, silent) in silent {
+        let changes = [format!("{process}.enabled=false"), every_step(silent)];
+        let run = Run::of("ne4", &small(&[&changes[0], &changes[1], "initial.constants.qc=1e-3"]));
+        assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
+        assert_eq!(largest(run.values(silent)), 0.0);
+    }
+}
+
+#[test]
+fn the_aquaplanet_runs_without_surface() {
     runs_a_day_without("surface", "surf_evap");
 }
 
 #[test]
-fn ne4_runs_without_boundary_layer() {
+fn the_aquaplanet_runs_without_boundary_layer() {
     runs_a_day_without("boundary_layer", "surf_evap_mass");
 }
 
 #[test]
-fn ne4_runs_without_macrophysics() {
+fn the_aquaplanet_runs_without_macrophysics() {
     runs_a_day_without("macrophysics", "precip_liq_surf_mass");
 }
 
 #[test]
-fn ne4_runs_without_radiation() {
+fn the_aquaplanet_runs_without_radiation() {
     runs_a_day_without("radiation", "rad_heating_pdel");
 }

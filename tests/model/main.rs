@@ -1,8 +1,13 @@
 //! The whole model, through its command and its public interface.
 
+mod aerosol;
 mod api;
 mod bad_input;
 mod checks;
+mod cloud_columns;
+mod cloud_model;
+mod cloud_reference;
+mod columns;
 mod commands;
 mod common;
 mod conservation;
@@ -20,4 +25,5 @@ mod reference;
 mod reproducibility;
 mod restarts;
 mod schedule;
+mod single_column;
 mod transport;

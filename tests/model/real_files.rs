@@ -11,14 +11,17 @@ fn naming(key: &str, path: &Path) -> String {
 }
 
 #[test]
-fn a_scream_file_starts_with_its_vapour_and_runs_five_days() {
+fn a_scream_file_starts_with_its_vapour_and_runs_ten_days() {
     let Some(path) = reference::file(NE2_INITIAL) else { return };
-    let run = Run::of("ne4", &[&naming("initial.filename", &path), "time.duration=5 days"]);
+    let run = Run::of("ne4", &[&naming("initial.filename", &path), "time.duration=10 days"]);
     let reports = run.tracer(1);
     println!("initial qv mass: {}", reports[0][2]);
     assert!((reports[0][2] / 3077.31 - 1.0).abs() < 1e-5);
-    assert_eq!(reports.len(), 121);
+    assert_eq!(reports.len(), 241);
     assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
+    let residuals = numbers_after(&run.atm_log(), "residual since the start");
+    println!("water residual: {:e}", largest(residuals.clone()));
+    assert!(largest(residuals) < 1e-10);
     let start = Run::on_gll(&[&naming("initial.filename", &path), "time.duration=0 steps"]);
     for name in ["T_mid", "horiz_winds", "qv", "ps"] {
         let given = variable(&path, name);

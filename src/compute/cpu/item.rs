@@ -3,7 +3,8 @@
 //! Its loads and stores go through raw pointers. They are in bounds and free of races because the
 //! kernel's trace proved so, and because a device accepts only maps that stay within their tiles.
 
-use super::vectors::{Pack, four, lane_bits};
+use super::vectors::{Pack, four, lane_bits, lane_mask, unzip};
+use crate::compute::backend::Primitives;
 use crate::compute::memory::{COPIES, Storage};
 use crate::compute::plan::Launch;
 use crate::compute::tally::Verdict;
@@ -11,7 +12,7 @@ use crate::compute::*;
 use bytemuck::cast;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use wide::f64x4;
+use wide::{f64x2, f64x4};
 
 const ALL_LANES: u32 = (1 << LANES) - 1;
 
@@ -120,12 +121,9 @@ impl<'a> Tile<'a> {
 
     #[inline(never)]
     fn store_active(&self, target: *mut f64, value: Pack) {
-        for (lane, value) in cast::<_, [f64; LANES]>(value).into_iter().enumerate() {
-            if self.active.get() >> lane & 1 == 1 {
-                // SAFETY: see the module's comment.
-                unsafe { *target.add(lane) = value };
-            }
-        }
+        let (mask, target) = (lane_mask(self.active.get()), target.cast::<Pack>());
+        // SAFETY: see the module's comment. The other lanes are this item's too.
+        unsafe { *target = Item::select(mask, value, *target) };
     }
 
     /// Sums the copies of each node; `level` points at that level of the field's first tile.
@@ -292,6 +290,29 @@ impl Backend for Item<'_> {
         Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
             *column.add(levels[4 * j + i] * LANES + 4 * j + i)
         }))))
+    }
+
+    #[inline(always)]
+    fn look_up<const N: usize>(
+        self,
+        table: Field,
+        first: Real<Self>,
+        offsets: [usize; N],
+    ) -> [[Real<Self>; 2]; N] {
+        let reach = offsets.into_iter().max().unwrap_or(0) + 1;
+        let (start, firsts) = (self.origin(table.into(), 0), clamped(first, table.levels - reach));
+        let mut values = [[Real::<Self>(Pack::default()); 2]; N];
+        // A row at a time, so that its four addresses stay in registers.
+        for (j, firsts) in firsts.as_chunks::<4>().0.iter().enumerate() {
+            for (pair, offset) in values.iter_mut().zip(offsets) {
+                // SAFETY: each entry is within the table; see also the module's comment.
+                let pairs = four!(|i| unsafe {
+                    start.add(firsts[i] + offset).cast::<f64x2>().read_unaligned()
+                });
+                [pair[0].0[j], pair[1].0[j]] = unzip(pairs);
+            }
+        }
+        values
     }
 
     #[inline(always)]

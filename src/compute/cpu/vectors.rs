@@ -4,7 +4,7 @@ use super::item::Item;
 use crate::compute::LANES;
 use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
 use bytemuck::cast;
-use wide::{f64x4, u64x4};
+use wide::{f64x2, f64x4, u64x4};
 
 /// Plain `[f64; 16]` loops do not vectorise reliably.
 pub type Pack = [f64x4; 4];
@@ -23,6 +23,22 @@ pub(super) use four;
 pub fn lane_bits(mask: Pack) -> u32 {
     let rows = four!(|j| mask[j].to_bitmask() << (4 * j));
     rows[0] | rows[1] | rows[2] | rows[3]
+}
+
+/// The inverse of [`lane_bits`].
+#[inline(always)]
+pub fn lane_mask(bits: u32) -> Pack {
+    let (all, own) = (u64x4::splat(bits.into()), u64x4::from([1, 2, 4, 8]));
+    four!(|j| cast(((all >> (4 * j as u32)) & own).simd_eq(own)))
+}
+
+/// The first entries of four pairs, and the second.
+#[inline(always)]
+pub fn unzip([a, b, c, d]: [f64x2; 4]) -> [f64x4; 2] {
+    // In this order, no value leaves its half of the register.
+    let (even, odd) = (cast::<_, f64x4>([a, c]).to_array(), cast::<_, f64x4>([b, d]).to_array());
+    let entries = |n: usize| f64x4::from_array([even[n], odd[n], even[n + 2], odd[n + 2]]);
+    [entries(0), entries(1)]
 }
 
 /// `wide`'s own `mul_add` rounds twice on a build without FMA, which would change the bits.

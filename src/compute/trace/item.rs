@@ -314,6 +314,22 @@ impl Backend for Tracer {
         self.load(place, Index(Count::running(level.0, 0, levels)))
     }
 
+    fn look_up<const N: usize>(
+        self,
+        table: Field,
+        first: Real<Self>,
+        offsets: [usize; N],
+    ) -> [[Real<Self>; 2]; N] {
+        let reach = offsets.into_iter().max().unwrap_or(0) + 1;
+        let count = table.levels.saturating_sub(reach).max(1);
+        let first = define("const int", format_args!("clamped({}, {count} - 1)", first.0));
+        let entry = |offset: usize| {
+            let entry = Index::<Self>(Count::running(first.0, 0, count)) + offset as isize;
+            Real(real(own_value(table.into(), entry.0, Use::Load, &[Storage::Table])))
+        };
+        offsets.map(|offset| [entry(offset), entry(offset + 1)])
+    }
+
     fn array(self, name: &'static str, levels: usize) -> Field {
         with_trace(|trace| {
             if trace.scope != Scope::Column || trace.loop_depth > 0 {

@@ -5,6 +5,7 @@
 
 mod average;
 mod cells;
+mod omega;
 mod pending;
 mod reconstruct;
 #[cfg(test)]
@@ -31,6 +32,9 @@ pub struct Coupling {
     pub ps: Field,
     /// In the non-hydrostatic equations.
     pub w: Option<Field>,
+    /// Where the physics reads them: the dry air's thickness and pressure, and `omega`.
+    pub dry: Option<[Field; 2]>,
+    pub omega: Option<Field>,
     /// With it, the physics' changes of temperature and wind wait for the dynamics.
     pub pending: Option<Pending>,
     /// On `pg2`.
@@ -65,6 +69,8 @@ impl Coupling {
             interface_pressure: plan.field("p_int", tiling, levels + 1, 1),
             ps: plan.field("ps", tiling, 1, 1),
             w: state.air.interfaces.map(|_| plan.field("w_int", tiling, levels + 1, 1)),
+            dry: None,
+            omega: None,
             pending,
             cells: state.layout.cells.map(|maps| Cells::new(plan, &state, maps)),
         }
@@ -106,6 +112,10 @@ impl Coupling {
         plan.launch(ToPhysics { layout: state.layout, fields })?;
         if let Some((interfaces, w)) = state.air.interfaces.zip(self.w) {
             self.plan_field_to_physics(plan, interfaces.w, w)?;
+        }
+        if let Some(omega) = self.omega {
+            let on_elements = omega::plan(plan, state)?;
+            self.plan_field_to_physics(plan, on_elements, omega)?;
         }
         plan.launch(Pressures(*self))
     }
@@ -190,6 +200,13 @@ impl Kernel for Pressures {
         });
         at.store(physics.interface_pressure, levels, ps);
         at.store(physics.ps, 0, ps);
+        let Some([dry_dp, dry_pressure]) = physics.dry else { return };
+        at.downward(0..levels, Real::from(physics.state.top_pressure), |k, above| {
+            let dp = at.load(physics.dp, k) * (1.0 - at.load(physics.tracers.member(0), k));
+            at.store(dry_dp, k, dp);
+            at.store(dry_pressure, k, dp.mul_add(0.5, above));
+            above + dp
+        });
     }
 }
 

@@ -3,25 +3,21 @@
 
 mod diffusion;
 
-use super::Scheme;
+use super::fields::SURF_EVAP_MASS;
 use super::surface::{
     SURF_DRAG_VELOCITY, SURF_EVAP, SURF_HEAT_VELOCITY, SURF_MOM_FLUX, SURF_SENS_FLUX,
 };
 use super::thermodynamics::{density, exner, virtual_temperature};
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling};
 use crate::constants::GRAVITY;
 use crate::constants::physics::DRY_GAS_CONSTANT;
 use crate::process::standard::{HORIZ_WINDS, P_INT, P_MID, PSEUDO_DENSITY, QV, T_MID};
-use crate::process::{Call, Declaration, FieldSpec, Process, Role, Shape};
-use crate::settings::options;
+use crate::process::{Call, Declaration, Process};
 use diffusion::Diffuse;
 
-const SURF_EVAP_MASS: FieldSpec =
-    FieldSpec::new("surf_evap_mass", Shape::Surface, "kg/m2", "evaporation in this coupling step")
-        .role(Role::Evaporation);
-
-options! {
+scheme_options! {
     /// The options of `boundary_layer`.
     pub struct BoundaryLayer {
         /// `false` leaves the surface fluxes unapplied.
@@ -35,11 +31,7 @@ options! {
     }
 }
 
-impl Scheme for BoundaryLayer {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-}
+impl Scheme for BoundaryLayer {}
 
 impl Process for BoundaryLayer {
     fn declare(&self) -> Declaration {
@@ -51,6 +43,10 @@ impl Process for BoundaryLayer {
             updates_tracers: true,
             ..Declaration::PHYSICS
         }
+    }
+
+    fn heat_inputs(&self, call: &Call) -> Vec<(Field, usize, f64)> {
+        vec![(call.field(&SURF_SENS_FLUX), 0, 1.0)]
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {

@@ -1,14 +1,13 @@
 //! `held_suarez`: relaxation to a zonal temperature, and friction near the ground (Held and Suarez
 //! 1994). Both are stepped backward in time, so any coupling step is stable.
 
-use super::Scheme;
 use super::thermodynamics::exner;
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::{REFERENCE_PRESSURE, SECONDS_PER_DAY};
 use crate::process::standard::{HORIZ_WINDS, P_MID, PS, SIN_LATITUDE, T_MID};
 use crate::process::{Call, Declaration, Process};
-use crate::settings::options;
 
 /// The paper's `k_f`, `k_a` and `k_s`, per day, and its `sigma_b`.
 const FRICTION: f64 = 1.0;
@@ -16,7 +15,7 @@ const COOLING_ALOFT: f64 = 1.0 / 40.0;
 const COOLING_AT_SURFACE: f64 = 1.0 / 4.0;
 const BOUNDARY_TOP: f64 = 0.7;
 
-options! {
+scheme_options! {
     /// The options of `held_suarez`.
     pub struct HeldSuarez {
         /// `false` leaves the air unforced.
@@ -24,11 +23,7 @@ options! {
     }
 }
 
-impl Scheme for HeldSuarez {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-}
+impl Scheme for HeldSuarez {}
 
 impl Process for HeldSuarez {
     fn declare(&self) -> Declaration {

@@ -1,25 +1,20 @@
 //! `macrophysics`: saturation adjustment. Vapour above saturation condenses, warms the air, and
 //! reaches the ground at once as rain.
 
-use super::Scheme;
+use super::fields::PRECIP_LIQ_SURF_MASS;
 use super::thermodynamics::{CLAUSIUS_SCALE, saturation};
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling, carry};
 use crate::constants::GRAVITY;
 use crate::constants::physics::{HEAT_CAPACITY, LATENT_HEAT};
 use crate::process::standard::{P_MID, PSEUDO_DENSITY, QV, T_MID};
-use crate::process::{Action, Bounds, Call, Declaration, FieldSpec, Process, Role, Shape};
-use crate::settings::options;
-
-const PRECIP_LIQ_SURF_MASS: FieldSpec =
-    FieldSpec::new("precip_liq_surf_mass", Shape::Surface, "kg/m2", "rain in this coupling step")
-        .role(Role::Precipitation)
-        .bounds(Bounds::new(0.0, f64::INFINITY, Action::Fail));
+use crate::process::{Call, Declaration, Process};
 
 /// The warming from condensing all of the air, K.
 const WARMING: f64 = LATENT_HEAT / HEAT_CAPACITY;
 
-options! {
+scheme_options! {
     /// The options of `macrophysics`.
     pub struct Macrophysics {
         /// `false` lets the air stay supersaturated.
@@ -27,11 +22,7 @@ options! {
     }
 }
 
-impl Scheme for Macrophysics {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-}
+impl Scheme for Macrophysics {}
 
 impl Process for Macrophysics {
     fn declare(&self) -> Declaration {

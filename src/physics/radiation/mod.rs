@@ -1,8 +1,8 @@
 //! `radiation`: grey two-stream longwave transfer (Frierson et al. 2006). As there, the air is
 //! clear to sunlight, so over a sea of fixed temperature the sun has no effect.
 
-use super::Scheme;
 use super::surface::SURF_RADIATIVE_T;
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::calendar::{Interval, Span};
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
@@ -10,7 +10,7 @@ use crate::constants::GRAVITY;
 use crate::constants::physics::{HEAT_CAPACITY, STEFAN_BOLTZMANN};
 use crate::process::standard::{P_INT, PSEUDO_DENSITY, SIN_LATITUDE, T_MID};
 use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
-use crate::settings::options;
+use crate::settings::Document;
 
 const LW_FLUX_UP: FieldSpec =
     FieldSpec::new("LW_flux_up", Shape::Interfaces, "W/m2", "upward longwave flux");
@@ -23,7 +23,7 @@ const RAD_HEATING_PDEL: FieldSpec = FieldSpec::new(
     "radiative heating times layer thickness",
 );
 
-options! {
+scheme_options! {
     /// The options of `radiation`.
     pub struct Radiation {
         /// `false` leaves no fluxes and no heating.
@@ -40,11 +40,7 @@ options! {
 }
 
 impl Scheme for Radiation {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-
-    fn resolve(&mut self, step_seconds: u64) {
+    fn resolve(&mut self, _: &Document, step_seconds: u64) {
         self.rad_frequency = Interval(Span::steps(self.rad_frequency.whole_steps(step_seconds)));
     }
 }
@@ -57,6 +53,11 @@ impl Process for Radiation {
             computes: vec![LW_FLUX_UP, LW_FLUX_DN, RAD_HEATING_PDEL],
             ..Declaration::PHYSICS
         }
+    }
+
+    fn heat_inputs(&self, call: &Call) -> Vec<(Field, usize, f64)> {
+        let (up, down) = (call.field(&LW_FLUX_UP), call.field(&LW_FLUX_DN));
+        vec![(up, call.levels, 1.0), (down, call.levels, -1.0), (up, 0, -1.0)]
     }
 
     fn occasional_steps(&self, step_seconds: u64) -> u64 {

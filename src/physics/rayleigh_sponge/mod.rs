@@ -1,15 +1,14 @@
 //! `rayleigh_sponge`: pulls the wind aloft back to a solid-body rotation, so that mountain waves
 //! do not reflect from the model's top (Ullrich et al. 2012). It is stepped backward in time.
 
-use super::Scheme;
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::process::standard::{HORIZ_WINDS, P_INT, P_MID, SIN_LATITUDE};
 use crate::process::{Call, Declaration, Process};
-use crate::settings::options;
 use std::f64::consts::FRAC_PI_2;
 
-options! {
+scheme_options! {
     /// The options of `rayleigh_sponge`.
     pub struct RayleighSponge {
         /// `false` leaves the wind alone.
@@ -23,11 +22,7 @@ options! {
     }
 }
 
-impl Scheme for RayleighSponge {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-}
+impl Scheme for RayleighSponge {}
 
 impl Process for RayleighSponge {
     fn declare(&self) -> Declaration {

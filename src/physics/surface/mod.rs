@@ -1,14 +1,13 @@
 //! `surface`: bulk fluxes over the sea of an aquaplanet (Reed and Jablonowski 2012). It changes no
 //! air; `boundary_layer` applies the fluxes. All are positive upward.
 
-use super::Scheme;
 use super::thermodynamics::{density, saturation, virtual_temperature};
+use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::physics::{FREEZING_POINT, HEAT_CAPACITY};
 use crate::process::standard::{HORIZ_WINDS, P_MID, PS, QV, SIN_LATITUDE, T_MID};
 use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
-use crate::settings::options;
 
 const fn at_surface(name: &'static str, unit: &'static str, long_name: &'static str) -> FieldSpec {
     FieldSpec::new(name, Shape::Surface, unit, long_name)
@@ -29,7 +28,7 @@ pub const SURF_HEAT_VELOCITY: FieldSpec = at_surface(
     "exchange coefficient of heat and vapour times wind speed",
 );
 
-options! {
+scheme_options! {
     /// The options of `surface`.
     pub struct Surface {
         /// `false` leaves no fluxes, and a surface at 288 K.
@@ -65,11 +64,7 @@ fn drag_coefficient<B: Backend>(speed: Real<B>) -> Real<B> {
     speed.mul_add(6.5e-5, 7e-4).min(2e-3)
 }
 
-impl Scheme for Surface {
-    fn enabled(&self) -> bool {
-        self.enabled
-    }
-}
+impl Scheme for Surface {}
 
 impl Process for Surface {
     fn declare(&self) -> Declaration {

@@ -1,0 +1,167 @@
+//! Columns as the arguments of E3SM's own routines: `in_X` before the call, `out_X` after it, and
+//! the parameters as attributes.
+
+use super::bench::{Bench, Outcome};
+use super::{Input, Replay};
+use crate::Result;
+use crate::compute::Hardware;
+use crate::constants::physics::*;
+use crate::constants::{GRAVITY, REFERENCE_PRESSURE};
+use crate::physics::{BARE_SCHEMES, BareCall, BareScheme, SCHEMES};
+use crate::settings::Document;
+use serde_yaml::{Mapping, Value};
+
+pub const INPUT: &str = "in_";
+const OUTPUT: &str = "out_";
+/// An answer that is no argument, and its tolerance.
+const FIXER: [&str; 2] = ["fixer_energy", "fixer_tolerance"];
+const MOST_CALLS: usize = 1_000_000;
+
+/// What every scheme has built in.
+const CONSTANTS: [(&str, f64); 7] = [
+    ("cpair", HEAT_CAPACITY),
+    ("rair", DRY_GAS_CONSTANT),
+    ("rh2o", VAPOUR_GAS_CONSTANT),
+    ("gravit", GRAVITY),
+    ("latvap", LATENT_HEAT),
+    ("latice", FUSION_HEAT),
+    ("p0", REFERENCE_PRESSURE),
+];
+
+impl Input<'_> {
+    /// An attribute that is a count, if the file has it.
+    fn count(&self, name: &str, most: usize) -> Result<Option<usize>> {
+        let count = |text: &str| {
+            text.trim().parse().ok().filter(|count| (1..=most).contains(count)).ok_or_else(|| {
+                self.error(format!(
+                    "its attribute `{name}` is {text}. Give a whole number from 1 to {most}"
+                ))
+            })
+        };
+        self.attribute(name).map(count).transpose()
+    }
+
+    fn check_constants(&self, scheme: &BareScheme) -> Result<()> {
+        for &(name, ours) in CONSTANTS.iter().chain(scheme.constants) {
+            let is_ours = |text: &&str| {
+                text.trim().parse().is_ok_and(|it: f64| (it / ours - 1.0).abs() < 1e-7)
+            };
+            if let Some(text) = self.attribute(name).filter(|text| !is_ours(text)) {
+                return Err(self.error(format!(
+                    "its attribute `{name}` is {text}, but ferrel has {ours} built in. Give that, or remove it"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The attributes that are among a scheme's options, as its section of a configuration.
+    fn options(&self, name: &str) -> Result<Document> {
+        let options = SCHEMES.iter().filter(|it| it.name == name).flat_map(|it| (it.describe)());
+        let mut section = Mapping::new();
+        for option in options {
+            let Some(text) = self.attribute(option.key).map(str::trim) else { continue };
+            // NetCDF has no truth values.
+            let value = match (option.default.parse::<bool>(), text) {
+                (Ok(_), "0" | "1") => Value::from(text == "1"),
+                _ => text.parse::<f64>().map_or_else(|_| text.into(), Value::from),
+            };
+            section.insert(option.key.into(), value);
+        }
+        let text = serde_json::to_string(&Mapping::from_iter([(name.into(), section.into())]));
+        Document::parse(
+            &format!("the attributes of {}", self.path.display()),
+            &text.unwrap_or_default(),
+        )
+    }
+
+    /// Only the count of those at 400 hPa or more matters, and `npbl` gives that.
+    fn reference_pressures(&self) -> Result<Vec<f64>> {
+        Ok(match self.count("npbl", self.file.levels)? {
+            Some(count) => vec![REFERENCE_PRESSURE; count],
+            None => self
+                .values("in_pres")
+                .unwrap_or_default()
+                .iter()
+                .take(self.file.levels)
+                .copied()
+                .collect(),
+        })
+    }
+
+    /// The largest error of an answer over its tolerance, and where that is. `None` if the file
+    /// lacks either.
+    fn compare(&self, name: &str, found: &[f64]) -> Option<(f64, String)> {
+        let tolerances =
+            name.strip_prefix(OUTPUT).map_or(FIXER[1].into(), |bare| format!("tol_{bare}"));
+        let expected = self.values(name).filter(|it| it.len() == found.len())?;
+        let tolerances = self.values(&tolerances).filter(|it| it.len() == self.file.columns)?;
+        let levels = found.len() / self.file.columns;
+        let load = |n: usize| match (found[n] - expected[n]).abs() {
+            0.0 => 0.0,
+            error => (error / tolerances[n / levels]).abs(),
+        };
+        let n = (0..found.len()).max_by(|&a, &b| load(a).total_cmp(&load(b)))?;
+        let (column, level) = (n / levels + 1, n % levels + 1);
+        let place = format!(
+            "{name} at column {column}, level {level}: {:?} for {:?}",
+            found[n], expected[n]
+        );
+        Some((load(n), place))
+    }
+}
+
+pub fn replay(
+    input: &Input,
+    name: &str,
+    choose_hardware: impl FnOnce() -> Result<Hardware>,
+) -> Result<Replay> {
+    let scheme = BARE_SCHEMES.iter().find(|scheme| scheme.name == name).ok_or_else(|| {
+        let names: Vec<_> = BARE_SCHEMES.iter().map(|scheme| scheme.name).collect();
+        input.error(format!(
+            "`{name}` cannot take a file of `in_` arguments. Give --process {}",
+            names.join(" or ")
+        ))
+    })?;
+    input.check_constants(scheme)?;
+    let (seconds, calls) = (input.step("dt")?, input.count("ncalls", MOST_CALLS)?.unwrap_or(1));
+    let ice_table = input.attribute("ice_table").map(|table| input.path.with_file_name(table));
+    let bench = Bench {
+        input,
+        prefix: INPUT,
+        process: &*(scheme.build)(&input.options(name)?, &BareCall { count: calls, ice_table })?,
+        checks: Default::default(),
+        reference_pressures: input.reference_pressures()?,
+        seconds,
+        calls,
+        computes_anew: true,
+    };
+    let Outcome { mut output, failure, time } = bench.run(name, choose_hardware)?;
+    output.fields.retain(|(variable, _)| !scheme.carried.contains(&&*variable.name));
+    for (variable, _) in output.fields.iter_mut().filter(|field| field.0.name != FIXER[0]) {
+        variable.name.insert_str(0, OUTPUT);
+    }
+    let attributes =
+        [("process", name.into()), ("dt", seconds.to_string()), ("ncalls", calls.to_string())];
+    output.attributes = attributes.map(|(key, text)| (key.into(), text)).into();
+
+    let (columns, mut is_wrong) = (input.file.columns, failure.is_some());
+    let each = 1e6 * time.as_secs_f64() / (calls * columns) as f64;
+    let mut text = failure.unwrap_or_else(|| {
+        format!("{name}: {calls} x {seconds} s on {columns} columns, {each:.1} us for a column and a call\n")
+    });
+    let compared =
+        output.fields.iter().filter_map(|(variable, values)| input.compare(&variable.name, values));
+    let (within, beyond): (Vec<_>, Vec<_>) = compared.partition(|(load, _)| *load <= 1.0);
+    for (load, place) in &beyond {
+        is_wrong = true;
+        text += &format!("beyond its tolerance, {load:.3e} times: {place}\n");
+    }
+    if let Some((load, place)) = within.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let (count, all) = (within.len(), within.len() + beyond.len());
+        text += &format!(
+            "{count} of {all} answers are within their tolerances. The nearest, at {load:.4} of it: {place}\n"
+        );
+    }
+    Ok(Replay { output, text, is_wrong })
+}

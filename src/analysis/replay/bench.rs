@@ -1,0 +1,189 @@
+//! Allocates what a process declares, fills it from a file of columns, and calls the process.
+
+use super::Input;
+use crate::Result;
+use crate::compute::{
+    ComputeOptions, Device, Failure, Field, Hardware, LANES, NO_NODE, Plan, Tiling,
+};
+use crate::driver::variable;
+use crate::grid::Space;
+use crate::io::ColumnFile;
+use crate::physics::fields::TRACERS;
+use crate::process::standard::{PSEUDO_DENSITY, QV, passive_tracer};
+use crate::process::*;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+pub struct Bench<'a> {
+    pub input: &'a Input<'a>,
+    /// What the file puts before each field's name.
+    pub prefix: &'static str,
+    pub process: &'a dyn Process,
+    pub checks: BTreeMap<String, BoundsOptions>,
+    pub reference_pressures: Vec<f64>,
+    pub seconds: f64,
+    pub calls: usize,
+    pub computes_anew: bool,
+}
+
+pub struct Outcome {
+    pub output: ColumnFile,
+    /// The line that tells of a failed check.
+    pub failure: Option<String>,
+    /// Of all calls, with their checks.
+    pub time: Duration,
+}
+
+impl Bench<'_> {
+    fn values(&self, spec: &FieldSpec) -> Option<&[f64]> {
+        self.input.values(&format!("{}{}", self.prefix, spec.name))
+    }
+
+    /// Vapour, those that the file lists, and those that the process names.
+    fn tracers(&self, declaration: &Declaration) -> Vec<FieldSpec> {
+        let listed = self.input.attribute("tracers").unwrap_or_default().split_whitespace();
+        let has_clouds = declaration.tracers().any(|spec| TRACERS.contains(spec));
+        let mut tracers = vec![QV];
+        for name in listed.chain(declaration.tracers().map(|spec| &*spec.name)) {
+            if tracers.iter().all(|known| known.name != name) {
+                let active = TRACERS.into_iter().find(|spec| has_clouds && spec.name == name);
+                tracers.push(active.unwrap_or_else(|| passive_tracer(name)));
+            }
+        }
+        tracers
+    }
+
+    fn register(
+        &self,
+        plan: &mut Plan,
+        tiling: Tiling,
+        declaration: &Declaration,
+    ) -> Result<Registry> {
+        let (levels, tracers) = (self.input.file.levels, self.tracers(declaration));
+        let entry = |spec: &FieldSpec, field: Field| {
+            let change = self.checks.get(&*spec.name);
+            let bounds = change.map_or(spec.bounds, |change| spec.bounds.changed_by(change));
+            Entry::new(spec.clone().bounds(bounds), Space::Columns, field)
+        };
+        let Declaration { reads, may_read, updates, computes, .. } = declaration;
+        let all_tracers = plan.field("tracers", tiling, levels, tracers.len());
+        let has_tracers = declaration.updates_tracers || declaration.tracers().next().is_some();
+        let tracers = tracers.iter().enumerate().filter(|_| has_tracers);
+        let mut entries: Vec<_> =
+            tracers.map(|(n, spec)| entry(spec, all_tracers.member(n))).collect();
+        let optional = may_read.iter().filter(|spec| self.values(spec).is_some());
+        for spec in
+            reads.iter().chain(optional).chain(updates).chain(computes).filter(|it| !it.is_tracer())
+        {
+            let field =
+                plan.field(spec.label(), tiling, spec.shape.levels(levels), spec.components);
+            entries.push(entry(spec, field));
+        }
+
+        let Data { tables, monthly: None } =
+            self.process.data(self.input.file.columns).map_err(|cause| {
+                self.input.error(format!(
+                    "the process cannot read its data for these columns alone: {cause}"
+                ))
+            })?
+        else {
+            return Err(self
+                .input
+                .error("the process reads a file by date. To repeat it, --resume the run"));
+        };
+        let data =
+            tables.into_iter().map(|(name, values)| (name, plan.table(name, values))).collect();
+        // Repairs are made, but the mass that they add is not counted.
+        let mut zeros = |name, levels| plan.field(name, tiling, levels, 1);
+        let (area, thickness) = (zeros("area", 1), zeros(PSEUDO_DENSITY.label(), levels));
+        let weights = Weights { area, share: None, thickness };
+        Ok(Registry { entries, all_tracers: [all_tracers; 2], all_weights: [weights; 2], data })
+    }
+
+    fn upload(
+        &self,
+        device: &mut Device,
+        Entry { spec, stored, .. }: &Entry,
+        is_needed: bool,
+    ) -> Result<()> {
+        let (columns, levels) = (self.input.file.columns, stored.levels());
+        let width = stored.members() * levels;
+        let values = self.values(spec).filter(|values| values.len() == columns * width);
+        if is_needed && values.is_none() {
+            return Err(self.input.error(format!(
+                "the process needs `{}{}`, with {width} values in a column. Add it",
+                self.prefix, spec.name
+            )));
+        }
+        (0..stored.members()).try_for_each(|member| {
+            // Padding lanes copy the last column.
+            let place = |n: usize| {
+                let column = (n / (levels * LANES) * LANES + n % LANES).min(columns - 1);
+                column * width + member * levels + n / LANES % levels
+            };
+            let lanes = (0..columns.next_multiple_of(LANES) * levels)
+                .map(|n| values.map_or(spec.neutral, |values| values[place(n)]));
+            device.write(stored.member(member), &lanes.collect::<Vec<_>>())
+        })
+    }
+
+    pub fn run(
+        &self,
+        name: &str,
+        choose_hardware: impl FnOnce() -> Result<Hardware>,
+    ) -> Result<Outcome> {
+        let (&ColumnFile { columns, levels, .. }, declaration) =
+            (&self.input.file, &self.process.declare());
+        if columns == 0 || levels < 2 {
+            return Err(self.input.error("it needs at least one column and two levels"));
+        }
+        let mut plan = Plan::new(false);
+        let tiling = plan.column_tiles(columns.div_ceil(LANES));
+        let registry = &self.register(&mut plan, tiling, declaration)?;
+        let Self { seconds, ref reference_pressures, .. } = *self;
+        let call = Call { seconds, tiling, levels, reference_pressures, declaration, registry };
+        if self.computes_anew {
+            self.process.plan_occasional(&mut plan, &call)?;
+        }
+        self.process.plan(&mut plan, &call)?;
+        let written = || registry.entries.iter().filter(|entry| declaration.writes(&entry.spec));
+        let checked = written().map(|entry| Checked::new(&mut plan, entry)).collect();
+        plan_checks(&mut plan, tiling, checked, registry.weights(Space::Columns))?;
+        let program = plan.finish_program("replay");
+
+        let numbers = (0..tiling.tiles * LANES)
+            .map(|lane| if lane < columns { lane as u32 } else { NO_NODE });
+        let hardware = choose_hardware()?;
+        hardware.check_room(plan.bytes(), 0)?;
+        let maps = [(tiling.columns, numbers.collect())];
+        let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default())?;
+        for entry in &registry.entries {
+            let is_among = |specs: &[FieldSpec]| specs.iter().any(|it| it.name == entry.spec.name);
+            let is_updated = declaration.writes(&entry.spec) && !is_among(&declaration.computes);
+            self.upload(&mut device, entry, is_updated || is_among(&declaration.reads))?;
+        }
+
+        let (start, mut failure) = (Instant::now(), None);
+        for _ in 0..self.calls {
+            device.run(&program)?;
+            failure = device.wait()?.1;
+            if failure.is_some() {
+                break;
+            }
+        }
+        let (time, mut fields) = (start.elapsed(), Vec::new());
+        for entry in written() {
+            let values = (0..columns).map(|column| device.read_node(entry.stored, column));
+            fields.push((variable(&entry.spec), values.collect::<Result<Vec<_>>>()?.concat()));
+        }
+        let failure = failure.map(|Failure { field, value, bound, column, level, .. }| {
+            let (column, level) = (column + 1, level + 1);
+            format!("check failed: process {name}, field {field}, value {value:?}, bound: {bound}, column {column}, level {level}\n")
+        });
+        Ok(Outcome {
+            output: ColumnFile { columns, levels, attributes: Vec::new(), fields },
+            failure,
+            time,
+        })
+    }
+}

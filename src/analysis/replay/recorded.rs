@@ -1,0 +1,131 @@
+//! Columns under the names of the model's fields, as a failed run records them.
+
+use super::bench::{Bench, Outcome};
+use super::{Input, Replay};
+use crate::Result;
+use crate::compute::Hardware;
+use crate::driver::AFTER;
+use crate::io::ColumnFile;
+use crate::physics::SCHEMES;
+use crate::settings::{Document, suggestion};
+use std::fmt::Write;
+
+/// The levels above and below the bad one that the profile shows.
+const PROFILE_REACH: usize = 3;
+
+impl Input<'_> {
+    /// The bad field around the bad level, before the process and after it.
+    fn profile(&self, replayed: Option<&ColumnFile>) -> Option<String> {
+        let (levels, level) =
+            (self.file.levels, self.attribute("level")?.parse::<usize>().ok()?.checked_sub(1)?);
+        let name =
+            self.attribute("field").filter(|name| self.values(name).is_some()).unwrap_or("T_mid");
+        let (before, after) = (self.values(name)?, self.values(&format!("{name}{AFTER}"))?);
+        let replayed = replayed
+            .and_then(|file| file.fields.iter().find(|it| it.0.name == name))
+            .map(|it| &it.1);
+        let length = if before.len() == levels + 1 {
+            levels + 1
+        } else if before.len() % levels == 0 {
+            levels
+        } else {
+            1
+        };
+        let shown = |value: Option<&f64>| value.map_or(String::new(), |value| format!("{value:?}"));
+        let mut text = format!(
+            "{name}:\n  level {:>10} {:>24} {:>24} {:>24}\n",
+            "p_mid", "received", "left in the run", "replayed"
+        );
+        for n in (0..before.len()).filter(|n| (n % length).abs_diff(level) <= PROFILE_REACH) {
+            let (k, mark) = (n % length, if n % length == level { '>' } else { ' ' });
+            let pressure = self.values("p_mid").and_then(|it| it.get(k)).filter(|_| length > 1);
+            let pressure = pressure.map_or(String::new(), |pressure| format!("{pressure:.1}"));
+            let [before, after, replayed] =
+                [before.get(n), after.get(n), replayed.and_then(|it| it.get(n))].map(shown);
+            writeln!(
+                text,
+                "{mark} {:>5} {pressure:>10} {before:>24} {after:>24} {replayed:>24}",
+                k + 1
+            )
+            .ok()?;
+        }
+        Some(text)
+    }
+}
+
+pub fn replay(
+    input: &Input,
+    name: &str,
+    choose_hardware: impl FnOnce() -> Result<Hardware>,
+) -> Result<Replay> {
+    let is_recorded = input.attribute("process") == Some(name);
+    let Some(scheme) = SCHEMES.iter().find(|scheme| scheme.name == name) else {
+        let advice = match is_recorded {
+            true => {
+                "To repeat it, --resume the run: its last restart is the failed step's start".into()
+            }
+            false => suggestion(name, SCHEMES.iter().map(|scheme| scheme.name)),
+        };
+        let profile =
+            input.profile(None).map(|text| format!("\n{}", text.trim_end())).unwrap_or_default();
+        return Err(input.error(format!("`{name}` is no column process. {advice}{profile}")));
+    };
+    let seconds = input.step("time_step")?;
+    let step_seconds = (input.step("coupling_step").unwrap_or(seconds) as u64).max(1);
+    let label = format!("the configuration in {}", input.path.display());
+    let document = Document::parse(&label, input.attribute("configuration").unwrap_or_default())?;
+
+    // Where the file does not tell the levels' reference pressures, its first column stands in.
+    let listed = input.attribute("reference_pressures").unwrap_or_default().split_whitespace();
+    let first_column = input.values("p_mid").unwrap_or_default().iter().copied();
+    let pressures = listed.filter_map(|word| word.parse().ok()).chain(first_column);
+    let bench = Bench {
+        input,
+        prefix: "",
+        process: &*(scheme.configure)(&document, name, step_seconds)?.process,
+        checks: document.get("checks")?,
+        reference_pressures: pressures.take(input.file.levels).collect(),
+        seconds,
+        calls: 1,
+        computes_anew: !is_recorded || input.attribute("computes_anew") != Some("false"),
+    };
+    let Outcome { mut output, failure, .. } = bench.run(name, choose_hardware)?;
+    output.attributes =
+        vec![("process".into(), name.into()), ("time_step".into(), seconds.to_string())];
+    let mut text = input
+        .attribute("message")
+        .and_then(|it| it.lines().next())
+        .map(|it| format!("the run said: {it}\n"))
+        .unwrap_or_default();
+    text += &input.profile(Some(&output)).unwrap_or_default();
+    let mut is_wrong = failure.is_some();
+    text += &failure.unwrap_or_else(|| format!("{name} passes its checks on these columns\n"));
+
+    let differs = |a: &f64, b: &f64| a.to_bits() != b.to_bits() && !(a.is_nan() && b.is_nan());
+    let counts = output.fields.iter().filter(|_| is_recorded).filter_map(|(variable, values)| {
+        let after = input.values(&format!("{}{AFTER}", variable.name))?;
+        Some((&variable.name, values.iter().zip(after).filter(|(a, b)| differs(a, b)).count()))
+    });
+    let counts: Vec<_> = counts.collect();
+    let differing: Vec<_> = counts
+        .iter()
+        .filter(|it| it.1 > 0)
+        .map(|(name, count)| format!("{count} of {name}"))
+        .collect();
+    if !differing.is_empty() {
+        let injected = |key: &str| document.get::<String>(&format!("inject.{key}")).ok();
+        let is_injected = ["process", "step"]
+            .into_iter()
+            .all(|key| injected(key).as_deref() == input.attribute(key));
+        is_wrong |= !is_injected;
+        let cause = if is_injected {
+            "which its `inject` spoiled"
+        } else {
+            "so suspect that run's hardware or version"
+        };
+        text += &format!("these values differ from the run's: {}, {cause}\n", differing.join(", "));
+    } else if !counts.is_empty() {
+        text += "every value has the run's bits\n";
+    }
+    Ok(Replay { output, text, is_wrong })
+}

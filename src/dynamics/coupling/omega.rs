@@ -1,0 +1,71 @@
+//! `omega`, the rate at which the air's hydrostatic pressure changes along its path:
+//! `v . grad(p)`, less the divergence of the mass flux above.
+
+use super::super::operators::Vector;
+use super::super::state::State;
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real};
+
+/// Returns scratch on the elements.
+pub fn plan(plan: &mut Plan, state: State) -> Result<Field> {
+    let mut lend = |name| plan.scratch(name, state.layout.elements, state.layout.levels, 1);
+    let (shares, omega) = (lend("shares of omega")?, lend("omega")?);
+    plan.launch(FindOmega { state, shares })?;
+    plan.launch(AssembleOmega {
+        extent: state.layout.elements.levels(omega.levels()),
+        shares,
+        omega,
+    })?;
+    Ok(omega)
+}
+
+struct FindOmega {
+    state: State,
+    shares: Field,
+}
+
+impl Kernel for FindOmega {
+    const NAME: &'static str = "find_omega";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (State { air, geometry, .. }, levels) = (&self.state, self.state.layout.levels);
+        let (outflow, metric) = (at.array("outflow", levels), geometry.load(at));
+        let (pressure, _) = self.state.pressure_array(at);
+        at.each_level(0..levels, |k| {
+            let flux = Vector::load(at, air.winds, k) * at.load(air.dp, k);
+            at.store(outflow, k, metric.divergence(flux));
+        });
+        at.downward(0..levels, Real::from(0.0), |k, above| {
+            let own = at.load(outflow, k);
+            at.store(outflow, k, own.mul_add(0.5, above));
+            above + own
+        });
+        at.each_level(0..levels, |k| {
+            let crossing =
+                Vector::load(at, air.winds, k).dot(metric.gradient(at.load(pressure, k)));
+            at.store(self.shares, k, (crossing - at.load(outflow, k)) * metric.share);
+        });
+    }
+}
+
+struct AssembleOmega {
+    extent: Extent,
+    shares: Field,
+    omega: Field,
+}
+
+impl Kernel for AssembleOmega {
+    const NAME: &'static str = "assemble_omega";
+
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        at.store(self.omega, at.level(), at.load_assembled(self.shares, at.level()));
+    }
+}

@@ -1,0 +1,121 @@
+//! Checks that a call keeps each column's water and energy, by EAMxx's definitions.
+
+use super::column::{sum_levels, water_path};
+use super::fields::{PRECIP_LIQ_SURF_MASS, QC, QR};
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
+use crate::constants::GRAVITY;
+use crate::constants::physics::{FUSION_HEAT, HEAT_CAPACITY, SUBLIMATION_HEAT};
+use crate::grid::Space;
+use crate::process::standard::{HORIZ_WINDS, PHIS, PS, PSEUDO_DENSITY, QV, T_MID};
+use crate::process::{Action, Bounds, Call, FieldSpec, Process, Role, Shape};
+
+const fn error(name: &'static str, long_name: &'static str, tolerance: f64) -> FieldSpec {
+    FieldSpec::new(name, Shape::Surface, "1", long_name).role(Role::Diagnostic).bounds(Bounds::new(
+        0.0,
+        tolerance,
+        Action::Warn,
+    ))
+}
+
+/// Their bounds are the tolerances.
+pub const COLUMN_ERRORS: [FieldSpec; 2] = [
+    error("column_water_error", "part of a column's water that a call cannot explain", 1e-10),
+    error("column_energy_error", "part of a column's energy that a call cannot explain", 1e-14),
+];
+
+/// Plans a call between two counts of what its columns hold.
+pub fn plan_checked(plan: &mut Plan, process: &dyn Process, call: &Call) -> Result<()> {
+    let entries = || call.registry.in_space(Space::Columns);
+    let find = |spec: &FieldSpec| {
+        let entry = call.registry.find(Space::Columns, &spec.name);
+        entry.unwrap_or_else(|| panic!("every model has {}", spec.name)).stored
+    };
+    // Energy counts from ice.
+    let latent_heat = |spec: &FieldSpec| match &spec.name {
+        name if *name == QV.name || spec.role == Role::Evaporation => SUBLIMATION_HEAT,
+        name if [QC.name, QR.name, PRECIP_LIQ_SURF_MASS.name].contains(name) => FUSION_HEAT,
+        _ => 0.0,
+    };
+    let with_role = |role| {
+        let entries = entries().filter(|entry| entry.spec.role == role);
+        entries.map(|entry| (entry.stored, latent_heat(&entry.spec))).collect()
+    };
+    let opening = CountColumns {
+        tiling: call.tiling,
+        seconds: call.seconds,
+        air: [T_MID, HORIZ_WINDS, PSEUDO_DENSITY, PS, PHIS].map(|spec| find(&spec)),
+        water: with_role(Role::Water),
+        entered: with_role(Role::Evaporation),
+        left: with_role(Role::Precipitation),
+        heat: process.heat_inputs(call),
+        before: plan.scratch("column totals", call.tiling, 2, 2)?,
+        errors: None,
+    };
+    let errors = Some(COLUMN_ERRORS.map(|spec| find(&spec)));
+    plan.launch(opening.clone())?;
+    process.plan(plan, call)?;
+    plan.launch(CountColumns { errors, ..opening })
+}
+
+/// Each kind of water comes with its latent heat.
+#[derive(Clone)]
+struct CountColumns {
+    tiling: Tiling,
+    seconds: f64,
+    air: [Field; 5],
+    water: Vec<(Field, f64)>,
+    entered: Vec<(Field, f64)>,
+    left: Vec<(Field, f64)>,
+    heat: Vec<(Field, usize, f64)>,
+    /// For water and for energy: what the column held, and what had entered it.
+    before: Field,
+    /// After the call.
+    errors: Option<[Field; 2]>,
+}
+
+impl Kernel for CountColumns {
+    const NAME: &'static str = "count_columns";
+
+    fn extent(&self) -> Extent {
+        self.tiling.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let [temperature, winds, dp, ps, phis] = self.air;
+        let terms = at.array("terms", dp.levels());
+        let tracers: Vec<_> = self.water.iter().map(|water| water.0).collect();
+        let water = water_path(at, terms, &tracers, dp);
+        let energy = sum_levels(at, terms, |k| {
+            let [east, north] = [0, 1].map(|n| at.load(winds.member(n), k));
+            let dry =
+                HEAT_CAPACITY * at.load(temperature, k) + 0.5 * (east.squared() + north.squared());
+            let add = |sum, &(tracer, heat): &(Field, f64)| at.load(tracer, k).mul_add(heat, sum);
+            self.water.iter().fold(dry, add) * at.load(dp, k)
+        });
+        let energy = (energy + at.load(phis, 0) * at.load(ps, 0)) / GRAVITY;
+
+        let mut gained = [Real::<B>::from(0.0); 2];
+        for (amounts, sign) in [(&self.entered, 1.0), (&self.left, -1.0)] {
+            for &(amount, heat) in amounts {
+                let amount = sign * at.load(amount, 0);
+                gained = [gained[0] + amount, gained[1] + amount * heat];
+            }
+        }
+        for &(flux, level, sign) in self.heat.iter().filter(|_| self.errors.is_some()) {
+            gained[1] = gained[1] + sign * self.seconds * at.load(flux, level);
+        }
+        for (n, held) in [water, energy].into_iter().enumerate() {
+            let before = self.before.member(n);
+            let Some(errors) = self.errors else {
+                at.store(before, 0, held);
+                at.store(before, 1, gained[n]);
+                continue;
+            };
+            let old = at.load(before, 0);
+            let unexplained = (held - old) - (gained[n] - at.load(before, 1));
+            let whole = old.above(0.0).select(old, held.max(1e-30));
+            at.store(errors[n], 0, unexplained.abs() / whole);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A quantity that a configuration gives by height.
+
+use crate::compute::{Backend, Real};
+use serde::{Deserialize, Serialize};
+
+const MOST_POINTS: usize = 200;
+
+/// Pairs of a height in metres and a value. It is linear between them, and constant beyond.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Vec<Vec<f64>>")]
+pub struct Profile(Vec<[f64; 2]>);
+
+impl Profile {
+    pub fn constant(value: f64) -> Self {
+        Self::through(&[[0.0, value]])
+    }
+
+    pub fn through(points: &[[f64; 2]]) -> Self {
+        Self(points.into())
+    }
+
+    /// The heights at the ends of each piece, and its slope.
+    fn pieces(&self) -> impl Iterator<Item = (f64, f64, f64)> {
+        self.0.windows(2).map(|pair| {
+            let ([bottom, below], [top, above]) = (pair[0], pair[1]);
+            (bottom, top, (above - below) / (top - bottom))
+        })
+    }
+
+    pub fn value(&self, height: f64) -> f64 {
+        let rise = |(bottom, top, slope)| slope * (height.clamp(bottom, top) - bottom);
+        self.pieces().map(rise).fold(self.0[0][1], |sum, rise: f64| sum + rise)
+    }
+
+    /// [`Profile::value`] in a kernel.
+    pub fn at<B: Backend>(&self, height: Real<B>) -> Real<B> {
+        let rise =
+            |(bottom, top, slope): (f64, f64, f64)| slope * (height.clamp(bottom, top) - bottom);
+        self.pieces().map(rise).fold(self.0[0][1].into(), |sum, rise| sum + rise)
+    }
+}
+
+impl TryFrom<Vec<Vec<f64>>> for Profile {
+    type Error = String;
+
+    fn try_from(points: Vec<Vec<f64>>) -> Result<Self, String> {
+        let pair = |point: &Vec<f64>| <[f64; 2]>::try_from(&point[..]).ok();
+        let pairs: Vec<_> = points.iter().filter_map(pair).collect();
+        if pairs.len() != points.len() || !(1..=MOST_POINTS).contains(&pairs.len()) {
+            Err(format!(
+                "needs 1 to {MOST_POINTS} pairs of a height and a value, as in [[0, 1.5], [800, 2]]"
+            ))
+        } else if !pairs.as_flattened().iter().all(|number| number.is_finite()) {
+            Err("holds a value that is not finite. Give numbers".into())
+        } else if !pairs.is_sorted_by(|lower, upper| lower[0] < upper[0]) {
+            Err("has heights that do not rise. List them from the ground up, each once".into())
+        } else {
+            Ok(Self(pairs))
+        }
+    }
+}

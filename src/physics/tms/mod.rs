@@ -1,0 +1,120 @@
+//! `tms`: the turbulent stress of mountains that the grid does not resolve, as a roughness length.
+//! It changes no air; `shoc` applies the stress.
+
+use super::column::MoistAir;
+use super::fields::{SURF_DRAG_COEFF_TMS, up_to};
+use super::thermodynamics::{density, exner};
+use super::{Scheme, scheme_options};
+use crate::Result;
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling};
+use crate::constants::GRAVITY;
+use crate::constants::physics::VON_KARMAN;
+use crate::process::Shape::Surface;
+use crate::process::standard::{HORIZ_WINDS, P_MID, PSEUDO_DENSITY, QV, T_MID};
+use crate::process::{Call, Declaration, FieldSpec, Process};
+
+const SGH30: FieldSpec =
+    FieldSpec::new("sgh30", Surface, "m", "standard deviation of the ground's height within 3 km")
+        .bounds(up_to(1e4));
+const LANDFRAC: FieldSpec =
+    FieldSpec::new("landfrac", Surface, "1", "fraction of land").bounds(up_to(1.0 + 1e-6));
+const WIND_STRESS_TMS: FieldSpec =
+    FieldSpec::new("wind_stress_tms", Surface, "N/m2", "upward flux of momentum from mountains")
+        .vector();
+
+/// The fields that a topography file supplies, each with its name there.
+pub const TOPOGRAPHY_FIELDS: [(&str, &str); 2] = [("sgh30", "SGH30"), ("landfrac", "LANDFRAC")];
+
+/// The roughness length is this part of the mountains' height, up to `ROUGHEST` metres.
+const ROUGHNESS: f64 = 0.075;
+const ROUGHEST: f64 = 100.0;
+/// Lower mountains exert no stress, m.
+const LOWEST_MOUNTAINS: f64 = 1.0;
+/// m2/s2
+const LEAST_SHEAR: f64 = 0.01;
+
+scheme_options! {
+    /// The options of `tms`.
+    pub struct Tms {
+        /// `false` leaves no mountain stress.
+        enabled: bool = true;
+    }
+}
+
+impl Scheme for Tms {}
+
+impl Process for Tms {
+    fn declare(&self) -> Declaration {
+        Declaration {
+            reads: vec![T_MID, QV, P_MID, PSEUDO_DENSITY, HORIZ_WINDS, SGH30, LANDFRAC],
+            computes: vec![SURF_DRAG_COEFF_TMS, WIND_STRESS_TMS],
+            ..Declaration::PHYSICS
+        }
+    }
+
+    fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
+        plan.launch(MountainStress {
+            tiling: call.tiling,
+            air: MoistAir::declared(call),
+            winds: call.field(&HORIZ_WINDS),
+            mountains: call.field(&SGH30),
+            land: call.field(&LANDFRAC),
+            drag: call.field(&SURF_DRAG_COEFF_TMS),
+            stress: call.field(&WIND_STRESS_TMS),
+        })
+    }
+}
+
+struct MountainStress {
+    tiling: Tiling,
+    air: MoistAir,
+    winds: Field,
+    mountains: Field,
+    land: Field,
+    drag: Field,
+    stress: Field,
+}
+
+impl MountainStress {
+    fn wind<B: Backend>(&self, at: B, k: Index<B>) -> [Real<B>; 2] {
+        [0, 1].map(|component| at.load(self.winds.member(component), k))
+    }
+
+    /// Between the two lowest levels.
+    fn richardson_number<B: Backend>(&self, at: B, lowest: Index<B>) -> Real<B> {
+        // EAMxx multiplies by the Exner function here, where potential temperature would divide.
+        let warmth = |k| at.load(self.air.temperature, k) * exner(at.load(self.air.pressure, k));
+        let (above, below) = (warmth(lowest - 1), warmth(lowest));
+        let spacing = 0.5 * (self.air.depth(at, lowest - 1) + self.air.depth(at, lowest));
+        let (upper, lower) = (self.wind(at, lowest - 1), self.wind(at, lowest));
+        let shear = (upper[0] - lower[0]).squared() + (upper[1] - lower[1]).squared();
+        2.0 * GRAVITY * (above - below) * spacing / ((above + below) * shear.max(LEAST_SHEAR))
+    }
+}
+
+impl Kernel for MountainStress {
+    const NAME: &'static str = "mountain_stress";
+
+    fn extent(&self) -> Extent {
+        self.tiling.levels(1)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let lowest = Index::from(self.winds.levels() - 1);
+        let (mountains, wind) = (at.load(self.mountains, 0), self.wind(at, lowest));
+        let roughness = (ROUGHNESS * mountains).min(ROUGHEST);
+        let height = 0.5 * self.air.depth(at, lowest);
+        let neutral = (VON_KARMAN / ((height + roughness) / roughness).ln()).squared();
+        let coefficient = neutral * (1.0 - self.richardson_number(at, lowest)).clamp(0.0, 1.0);
+
+        let air =
+            density(at.load(self.air.pressure, lowest), at.load(self.air.temperature, lowest));
+        let speed = (wind[0].squared() + wind[1].squared()).sqrt();
+        let drag = air * coefficient * speed * at.load(self.land, 0);
+        let drag = mountains.below(LOWEST_MOUNTAINS).select(0.0, drag);
+        at.store(self.drag, at.level(), drag);
+        for (component, wind) in wind.into_iter().enumerate() {
+            at.store(self.stress.member(component), at.level(), -(drag * wind));
+        }
+    }
+}
