@@ -150,7 +150,12 @@ fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
     for name in settings.tracers.iter().map(|tracer| tracer.name.as_str()) {
         let count = |space| registry.in_space(space).filter(|it| it.spec.name == name).count();
         let twice = count(Space::Columns).max(count(Space::Elements)) > 1;
+        let is_read = settings.schedule.schemes().any(|(_, process)| {
+            let Declaration { reads, may_read, updates, .. } = process.declare();
+            [reads, may_read, updates].concat().iter().any(|it| it.name == name && !it.is_tracer())
+        });
         if twice
+            || is_read
             || name == WATER
             || name == VTHETA_DP.name
             || WIND_COMPONENTS.contains(&name)

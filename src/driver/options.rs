@@ -71,7 +71,7 @@ options! {
     pub struct InitialOptions {
         /// `aquaplanet` (the default), `baroclinic-wave`, `moist-baroclinic-wave`, `jablonowski-williamson`, `isothermal`, `resting-mountain` or `mountain-wave`.
         state: Option<BuiltInState> = None;
-        /// Profiles for every column, which replace `state`.
+        /// Profiles for every column, which replace a `state` that no `--set` gives.
         sounding: Option<Sounding> = None;
         /// An EAMxx initial file, which replaces both.
         filename: Option<PathBuf> = None;

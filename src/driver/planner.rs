@@ -260,10 +260,14 @@ impl Planner<'_> {
         let mut holder = Space::Elements;
         let mut enter = |step: &mut Vec<Action>, space: Space| {
             if std::mem::replace(&mut holder, space) != space {
-                step.extend([
-                    Action::Begin(COUPLING),
-                    Action::Run(transfers[space as usize].clone()),
-                ]);
+                // What the way back to the elements changes counts for the dynamics' tendencies.
+                let taker =
+                    tendencies.iter().find(|it| it.is_of_dynamics && space == Space::Elements);
+                step.extend(taker.map(|it| Action::Run(it.opening.clone())));
+                let transfer = transfers[space as usize].clone();
+                step.extend([Action::Begin(COUPLING), Action::Run(transfer)]);
+                let closing = taker.into_iter().flat_map(|it| [&refresh, &it.closing]);
+                step.extend(closing.cloned().map(Action::Run));
             }
         };
         let calls = &settings.schedule.calls;
@@ -283,7 +287,7 @@ impl Planner<'_> {
             enter(&mut step, process.space);
             sample(
                 &mut step,
-                tendencies.iter().filter_map(|it| it.opening(calls, position)).collect(),
+                tendencies.iter().filter_map(|it| it.before(calls, position)).collect(),
             );
             step.push(Action::Begin(name));
             if matches!(kind, Kind::Dynamics) {
@@ -294,7 +298,7 @@ impl Planner<'_> {
             step.push(Action::Run(process.checks.clone()));
             sample(
                 &mut step,
-                tendencies.iter().filter_map(|it| it.closing(calls, position)).collect(),
+                tendencies.iter().filter_map(|it| it.after(calls, position)).collect(),
             );
             let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
             if settings.log.hashes >= HashDetail::Process {

@@ -52,7 +52,7 @@ impl Values {
             [lowest, highest].iter().all(|it| inside(it * scale + shift))
         };
         let advice = match guesses.iter().find(fits) {
-            Some((unit, ..)) if self.is_users => {
+            Some((unit, ..)) if self.is_users && (highest > 0.0 || !spec.is_tracer()) => {
                 format!("Is it in {unit}? Give it in {}", spec.unit)
             }
             _ => format!("Mend it, or change the bounds in `checks.{}`", spec.name),

@@ -85,6 +85,8 @@ pub struct Record {
     /// The history's windows that are under way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub windows: Vec<StoredWindow>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub descends_from_format_1: bool,
     /// Resolved.
     pub configuration: String,
 }
@@ -141,9 +143,14 @@ impl Restart {
         )))
     }
 
+    /// Whether it has format 1, or comes of a run that started from one.
+    pub fn has_former_defaults(&self) -> bool {
+        self.file.format_version() == 1 || self.record.descends_from_format_1
+    }
+
     /// `config`, with what it takes from this restart unless the user says otherwise.
     pub fn pass_on(&self, config: &Config) -> Result<Config> {
-        let is_old = self.file.format_version() == 1;
+        let is_old = self.has_former_defaults();
         let mut config = if is_old { config.with_idealized_physics()? } else { config.clone() };
         config.set_default("grid.physics_grid", &self.file.header().physics_grid.to_string())?;
         let settings = FORMAT_1_SETTINGS.iter().filter(|_| is_old);
@@ -256,6 +263,7 @@ pub fn write(
         inputs: inputs.clone(),
         repairs: repairs(&model.registry),
         windows: model.averages.stored_windows(model.steps_done()),
+        descends_from_format_1: settings.has_former_defaults,
         configuration: settings.yaml(),
     };
     let header = RestartHeader {

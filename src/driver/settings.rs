@@ -59,6 +59,8 @@ pub struct Settings {
     pub(super) origin: Option<Restart>,
     /// Whether that restart is this run's own, and not a parent's.
     pub(super) is_resumed: bool,
+    /// Whether it passed on the defaults of format 1, which this run's restarts then do too.
+    pub(super) has_former_defaults: bool,
     pub(super) initial: InitialOptions,
     /// Vapour first.
     pub(super) tracers: Vec<TracerOptions>,
@@ -153,6 +155,7 @@ impl Settings {
             step_seconds,
             steps,
             seconds_before_start: branch.map_or(0, |branch| branch.1),
+            has_former_defaults: origin.as_ref().is_some_and(Restart::has_former_defaults),
             origin,
             is_resumed,
             initial,
@@ -289,6 +292,8 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
         initial.sounding = None;
     } else if initial.filename.is_some() {
         (initial.state, initial.sounding) = (None, None);
+    } else if initial.state.is_some() && document.is_from_set("initial.state") {
+        initial.sounding = None;
     } else if initial.sounding.is_some() {
         initial.state = None;
     } else {

@@ -43,8 +43,9 @@ pub fn specs(settings: &Settings, registry: &Registry) -> Result<Vec<FieldSpec>>
 /// The programs around each unbroken run of calls to some slots.
 pub struct Tendency {
     slots: Range<usize>,
-    opening: Program,
-    closing: Program,
+    pub is_of_dynamics: bool,
+    pub opening: Program,
+    pub closing: Program,
 }
 
 impl Tendency {
@@ -67,6 +68,7 @@ impl Tendency {
             changes.into_iter().try_for_each(|change| plan.launch(change))?;
             Ok(Self {
                 slots: request.slots.clone(),
+                is_of_dynamics: request.owner == "dynamics",
                 opening,
                 closing: plan.finish_program("tendencies"),
             })
@@ -80,11 +82,11 @@ impl Tendency {
         is_own(position) && !is_own(beside)
     }
 
-    pub fn opening(&self, calls: &[usize], position: usize) -> Option<Program> {
+    pub fn before(&self, calls: &[usize], position: usize) -> Option<Program> {
         self.ends_at(calls, position, position.wrapping_sub(1)).then(|| self.opening.clone())
     }
 
-    pub fn closing(&self, calls: &[usize], position: usize) -> Option<Program> {
+    pub fn after(&self, calls: &[usize], position: usize) -> Option<Program> {
         self.ends_at(calls, position, position + 1).then(|| self.closing.clone())
     }
 }

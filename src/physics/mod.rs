@@ -111,8 +111,10 @@ use scheme_options;
 trait Scheme:
     Process + HasRequests + Options + Default + Serialize + DeserializeOwned + 'static
 {
-    /// Fits the options to the configuration's folder and to the coupling step.
-    fn resolve(&mut self, _document: &Document, _step_seconds: u64) {}
+    /// Fits the options to each other, to the configuration's folder and to the coupling step.
+    fn resolve(&mut self, _document: &Document, _step_seconds: u64) -> Result<()> {
+        Ok(())
+    }
 
     /// The files that it reads, each with its key.
     fn files(&self) -> Vec<(&'static str, PathBuf)> {
@@ -139,7 +141,7 @@ pub struct Registered {
 const fn register<S: Scheme>(name: &'static str) -> Registered {
     let configure = |document: &Document, name: &str, step| {
         let mut scheme: S = document.get(name)?;
-        scheme.resolve(document, step);
+        scheme.resolve(document, step)?;
         let options = serde_yaml::to_value(&scheme).map_err(|cause| document.error(name, cause))?;
         let (requests, files) = (scheme.requests(), scheme.files());
         Ok(Configured { requests, files, options, process: Box::new(scheme) })

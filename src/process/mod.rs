@@ -24,7 +24,7 @@ use crate::grid::Space;
 pub struct Declaration {
     pub space: Space,
     pub reads: Vec<FieldSpec>,
-    /// Read if an earlier process supplies them.
+    /// Read if any process supplies them.
     pub may_read: Vec<FieldSpec>,
     /// Read and changed; something else must supply them.
     pub updates: Vec<FieldSpec>,

@@ -266,7 +266,7 @@ fn the_parameters_of_p3_act_as_their_formulas_say() {
     let mut given = as_arguments([
         ("th_atm", times(260.0)),
         ("t_prev", times(260.0)),
-        ("pres", times(7e4)),
+        ("pres", vec![7e4, 8e4, 9e4]),
         ("dpres", times(1000.0 * GRAVITY)),
         ("dz", times(1000.0)),
         ("nccn_prescribed", times(2e8)),
@@ -340,6 +340,17 @@ fn the_parameters_of_p3_act_as_their_formulas_say() {
     ] {
         assert!(usual(name) > 0.0 && idle(name) == 0.0, "{name}");
     }
+}
+
+#[test]
+fn without_ice_production_no_ice_forms_at_any_temperature() {
+    let mut columns = random_columns(5);
+    columns.iter_mut().for_each(|air| air.get_mut("qi").unwrap().fill(0.0));
+    let most = |options: &str| {
+        let found = call("p3", 150.0, &format!("{ANY_AIR}\np3: {{{options}}}"), &columns);
+        largest(found.iter().flat_map(|air| air["qi"].clone()))
+    };
+    assert!(most("") > 1e-4 && most("do_ice_production: false") == 0.0);
 }
 
 #[test]

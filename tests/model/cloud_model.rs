@@ -70,22 +70,24 @@ fn shoc_and_p3_pass_the_column_checks_of_eamxx_and_a_scheme_that_loses_energy_do
     let warned = Run::small(&[leaky]);
     warned.outcome.ends(0, &["warning", "process boundary_layer, field column_energy_error"]);
     assert!(!warned.outcome.text.contains("column_water_error"));
-    Run::attempt("idealized", &small(&[leaky, strict]))
-        .outcome
-        .ends(1, &["check failed", "column_energy_error", "lat "]);
+    let failed = Run::attempt("idealized", &small(&[leaky, strict]));
+    failed.outcome.ends(1, &["check failed", "column_energy_error", "lat "]);
+    failed.sandbox.ferrel("replay run/failure.nc", &[]).ends(1, &["column check", "--resume"]);
 }
 
 #[test]
 fn tendencies_add_up_to_the_whole_change_and_alter_no_bit() {
     let owners = ["dynamics", "mac_mic", "radiation", "shoc", "p3"];
-    let requests = owners.map(|owner| format!("{owner}.compute_tendencies=[T_mid, U]"));
-    let names = owners.map(|owner| format!("{owner}_T_mid_tend, {owner}_U_tend")).join(", ");
-    let (all, few) = (every_step(&format!("T_mid, U, {names}")), every_step("T_mid"));
+    let requests = owners.map(|owner| format!("{owner}.compute_tendencies=[T_mid, U, qv]"));
+    let names = owners
+        .map(|owner| format!("{owner}_T_mid_tend, {owner}_U_tend, {owner}_qv_tend"))
+        .join(", ");
+    let (all, few) = (every_step(&format!("T_mid, U, qv, {names}")), every_step("T_mid"));
     for grid in ["grid.physics_grid=gll", "grid.physics_grid=pg2"] {
         let requests = requests.each_ref().map(String::as_str);
         let run = Run::of("ne4", &stormy(&[&[grid, all.as_str()], &requests[..]].concat()));
         assert_eq!(run.qv_log(), Run::of("ne4", &stormy(&[grid, &few])).qv_log());
-        for field in ["T_mid", "U"] {
+        for field in ["T_mid", "U", "qv"] {
             let sum = |owners: &[&str]| {
                 let parts: Vec<_> = owners
                     .iter()
@@ -96,13 +98,10 @@ fn tendencies_add_up_to_the_whole_change_and_alter_no_bit() {
                     .collect::<Vec<_>>()
             };
             assert_close(field, &sum(&["shoc", "p3"]), &sum(&["mac_mic"]), 1e-10);
-            // On `pg2` the way back to the elements changes the cells a little.
-            if grid.ends_with("gll") {
-                let state = run.snapshots(field);
-                let change: Vec<_> =
-                    state[3].iter().zip(&state[2]).map(|(new, old)| new - old).collect();
-                assert_close(field, &sum(&owners[..3]), &change, 1e-10);
-            }
+            let state = run.snapshots(field);
+            let change: Vec<_> =
+                state[3].iter().zip(&state[2]).map(|(new, old)| new - old).collect();
+            assert_close(field, &sum(&owners[..3]), &change, 1e-10);
         }
     }
 }
@@ -156,6 +155,9 @@ fn a_wrong_list_of_cloud_schemes_is_explained() {
         ("mac_mic.processes=[tms, shoc]", ["`sgh30`", "topography_filename"]),
         ("p3.do_prescribed_ccn=false", ["`nc_nuceat_tend`", "initial.constants"]),
         ("p3.compute_tendencies=[T_mdi]", ["p3.compute_tendencies", "`T_mid`"]),
+        ("tracers=[cell_size]", ["`cell_size`", "already names"]),
+        ("p3={min_rime_rho: 500, max_rime_rho: 400}", ["min_rime_rho", "is above"]),
+        ("shoc.c_diag_3rd_mom=2", ["c_diag_3rd_mom", "out of range"]),
         ("shoc.coef_kh=1", ["coef_kh", "`coeff_kh`"]),
         (
             "checks.column_water_error.max=1",
@@ -175,5 +177,12 @@ fn ne4_from_a_restart_of_format_1_has_the_physics_that_it_had_then() {
     for case in ["ne4", "idealized"] {
         sandbox.ferrel(&format!("run {case} --out {case}"), &changes).ends(0, &[]);
     }
-    assert_eq!(sandbox.read("ne4/qv.log"), sandbox.read("idealized/qv.log"));
+    // So do the restarts that it writes itself.
+    for duration in ["time.duration=2 steps", "time.duration=3 steps", "time.duration=1 day"] {
+        let changes = [&changes[..], &[duration]].concat();
+        sandbox.ferrel("run ne4 --out chain --resume", &changes).ends(0, &[]);
+    }
+    for folder in ["ne4", "chain"] {
+        assert_eq!(sandbox.read(&format!("{folder}/qv.log")), sandbox.read("idealized/qv.log"));
+    }
 }

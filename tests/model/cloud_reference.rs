@@ -112,6 +112,10 @@ fn replay_follows_the_attributes_and_names_what_it_cannot_follow() {
     replay(&columns, ("ncalls", "-1")).ends(2, &["`ncalls` is -1"]);
     replay(&columns, ("length_fac", "0")).ends(2, &["length_fac", "out of range"]);
     replay(&columns, ("process", "surface")).ends(2, &["shoc or p3"]);
+    replay(&columns, ("ice_table", "lost.nc")).ends(2, &["`ice_table`", "lost.nc"]);
+    let mut upturned = columns.clone();
+    upturned[2].values_mut().for_each(|values| values.reverse());
+    replay(&upturned, ("dt", "300")).ends(2, &["column 3", "from the top down"]);
     columns.iter_mut().for_each(|column| drop(column.remove("in_thv")));
     replay(&columns, ("dt", "300")).ends(2, &["`in_thv`", "72 values"]);
 }

@@ -184,6 +184,11 @@ fn a_single_column_passes_verify_and_refuses_what_needs_a_sphere() {
     let sandbox = Sandbox::new();
     let verified = sandbox.ferrel("verify dycoms --tests ers,pem,dev", &["time.duration=6 steps"]);
     verified.ends(0, &["ers  pass", "a single column runs on one rank"]);
+    sandbox
+        .ferrel("run bomex --out run", &["initial.state=isothermal", "time.duration=0 steps"])
+        .ends(0, &[]);
+    assert_eq!(largest(variable(&sandbox.history_files("run")[0], "qv")), 0.0);
+    sandbox.ferrel("plot run --field qc", &[]).ends(2, &["single column"]);
     for (case, change, words) in [
         ("bomex", "processes=[dynamics]", ["single column", "`forcing`"]),
         ("bomex", "initial.filename=air.nc", ["initial.filename", "sounding"]),

@@ -132,6 +132,9 @@ impl Snapshot {
 
         let places: Vec<_> =
             file.values("lat")?.into_iter().zip(file.values("lon")?).map(Into::into).collect();
+        if places.len() == 1 {
+            return Err(file.error("holds a single column, which has no map or section. Plot its profiles with another tool"));
+        }
         let (_, unit, vertical) = read_record(file, &name, last.1)?;
         let pressures = vertical.map(|name| file.values(&name)).transpose()?.unwrap_or_default();
         let mut values = vec![0.0; places.len() * pressures.len().max(1)];

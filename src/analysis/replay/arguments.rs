@@ -124,12 +124,26 @@ pub fn replay(
         ))
     })?;
     input.check_constants(scheme)?;
+    let mut pressures = input.values("in_pres").unwrap_or_default().chunks(input.file.levels);
+    if let Some(column) = pressures.position(|it| it.first() > it.last()) {
+        return Err(input.error(format!(
+            "`in_pres` falls with the level in column {}. List the levels from the top down",
+            column + 1
+        )));
+    }
     let (seconds, calls) = (input.step("dt")?, input.count("ncalls", MOST_CALLS)?.unwrap_or(1));
     let ice_table = input.attribute("ice_table").map(|table| input.path.with_file_name(table));
+    if let Some(table) = ice_table.as_ref().filter(|table| !table.exists()) {
+        return Err(input.error(format!(
+            "its attribute `ice_table` names {}, which is missing. Put it there, or remove the attribute",
+            table.display()
+        )));
+    }
+    let process = (scheme.build)(&input.options(name)?, &BareCall { count: calls, ice_table })?;
     let bench = Bench {
         input,
         prefix: INPUT,
-        process: &*(scheme.build)(&input.options(name)?, &BareCall { count: calls, ice_table })?,
+        process: &*process,
         checks: Default::default(),
         reference_pressures: input.reference_pressures()?,
         seconds,
@@ -153,6 +167,9 @@ pub fn replay(
     let compared =
         output.fields.iter().filter_map(|(variable, values)| input.compare(&variable.name, values));
     let (within, beyond): (Vec<_>, Vec<_>) = compared.partition(|(load, _)| *load <= 1.0);
+    if within.is_empty() && beyond.is_empty() {
+        text += "nothing is compared, since the file has no `out_X` with its `tol_X`\n";
+    }
     for (load, place) in &beyond {
         is_wrong = true;
         text += &format!("beyond its tolerance, {load:.3e} times: {place}\n");

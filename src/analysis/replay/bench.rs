@@ -111,7 +111,7 @@ impl Bench<'_> {
         let values = self.values(spec).filter(|values| values.len() == columns * width);
         if is_needed && values.is_none() {
             return Err(self.input.error(format!(
-                "the process needs `{}{}`, with {width} values in a column. Add it",
+                "the process needs `{}{}`, with {width} values in a column, and `ncol` as its first dimension. Add it",
                 self.prefix, spec.name
             )));
         }

@@ -60,8 +60,9 @@ pub fn replay(
         .or(input.attribute("process"))
         .ok_or_else(|| input.error("it names no process. Give --process"))?;
     // A run's tracer may have any name, but a run's file has a `time_step`.
-    let has_arguments = input.attribute("time_step").is_none()
-        && input.file.fields.iter().any(|field| field.0.name.starts_with(arguments::INPUT));
+    let has_input = input.file.fields.iter().any(|it| it.0.name.starts_with(arguments::INPUT));
+    let has_arguments =
+        input.attribute("time_step").is_none() && (has_input || input.attribute("dt").is_some());
     match has_arguments {
         true => arguments::replay(&input, name, choose_hardware),
         false => recorded::replay(&input, name, choose_hardware),

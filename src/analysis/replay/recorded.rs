@@ -7,6 +7,7 @@ use crate::compute::Hardware;
 use crate::driver::AFTER;
 use crate::io::ColumnFile;
 use crate::physics::SCHEMES;
+use crate::physics::conservation::COLUMN_ERRORS;
 use crate::settings::{Document, suggestion};
 use std::fmt::Write;
 
@@ -98,6 +99,12 @@ pub fn replay(
         .map(|it| format!("the run said: {it}\n"))
         .unwrap_or_default();
     text += &input.profile(Some(&output)).unwrap_or_default();
+    let is_of_column = |name| COLUMN_ERRORS.iter().any(|spec| spec.name == name);
+    let failure = failure.or_else(|| {
+        input.attribute("field").filter(|&field| is_recorded && is_of_column(field)).map(|_| {
+            "the column check that failed needs the whole model. To repeat it, --resume the run\n".into()
+        })
+    });
     let mut is_wrong = failure.is_some();
     text += &failure.unwrap_or_else(|| format!("{name} passes its checks on these columns\n"));
 

@@ -10,7 +10,7 @@ use super::water::{FEWEST, TRACE};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan};
 use crate::constants::physics::*;
-use crate::physics::BareScheme;
+use crate::physics::{BareScheme, Scheme};
 use crate::process::Shape::{Midpoints, Surface};
 use crate::process::{Call, Data, Declaration, FieldSpec, Process};
 
@@ -30,7 +30,9 @@ pub const BARE: BareScheme = BareScheme {
     ],
     build: |document, call| {
         let table = call.ice_table.as_deref().map(IceTable::read).transpose()?;
-        Ok(Box::new(Bare { options: document.get("p3")?, calls: call.count, table }))
+        let mut options: P3 = document.get("p3")?;
+        options.resolve(document, 1)?;
+        Ok(Box::new(Bare { options, calls: call.count, table }))
     },
     carried: &["qv_prev", "t_prev"],
 };

@@ -73,7 +73,9 @@ impl Kernel for Finish {
         let (microphysics @ Microphysics { radii, .. }, k) = (&self.microphysics, at.level());
         let mut water = Water::load(at, microphysics, k);
         // As in E3SM, this is the temperature from before the process rates.
-        freeze_all(&mut water, at.load(self.kept.temperature, k).below(FREEZING_POINT - 40.0));
+        if microphysics.options.do_ice_production {
+            freeze_all(&mut water, at.load(self.kept.temperature, k).below(FREEZING_POINT - 40.0));
+        }
         water.clear_traces();
         // In air with no vapour, the rounding of a species that ran out has nothing to come from.
         water.vapour = water.vapour.max(0.0);

@@ -27,6 +27,7 @@ use crate::compute::Plan;
 use crate::process::Shape::Midpoints;
 use crate::process::standard::{P_DRY_MID, P_MID, PSEUDO_DENSITY, PSEUDO_DENSITY_DRY, QV, T_MID};
 use crate::process::{Call, Data, Declaration, FieldSpec, Process};
+use crate::settings::Document;
 use conversions::{Conversion, FromModel, ToModel};
 use diagnostics::Diagnostics;
 use microphysics::{Fractions, Layers, Microphysics, Nuclei, Previous, Radii, Species};
@@ -122,7 +123,14 @@ impl P3 {
     }
 }
 
-impl Scheme for P3 {}
+impl Scheme for P3 {
+    fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
+        if self.min_rime_rho > self.max_rime_rho {
+            return Err(document.error("p3.min_rime_rho", "is above `max_rime_rho`. Change one"));
+        }
+        Ok(())
+    }
+}
 
 impl Process for P3 {
     fn declare(&self) -> Declaration {

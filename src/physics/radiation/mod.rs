@@ -40,8 +40,9 @@ scheme_options! {
 }
 
 impl Scheme for Radiation {
-    fn resolve(&mut self, _: &Document, step_seconds: u64) {
+    fn resolve(&mut self, _: &Document, step_seconds: u64) -> Result<()> {
         self.rad_frequency = Interval(Span::steps(self.rad_frequency.whole_steps(step_seconds)));
+        Ok(())
     }
 }
 

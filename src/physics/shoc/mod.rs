@@ -64,13 +64,13 @@ scheme_options! {
         w2tune: f64 = 1.0, 0.001..=100.0;
         /// The mixing length is divided by this.
         length_fac: f64 = 0.5, 0.001..=100.0;
-        /// The damping of the third moment of the upward wind.
-        c_diag_3rd_mom: f64 = 7.0, 0.01..=100.0;
+        /// The damping of the third moment of the upward wind, whose formula has a pole at 2.
+        c_diag_3rd_mom: f64 = 7.0, 2.01..=100.0;
         /// The coefficient of the eddy diffusivity of heat and tracers.
         coeff_kh: f64 = 0.1, 0.0..=100.0;
         /// That of momentum.
         coeff_km: f64 = 0.1, 0.0..=100.0;
-        /// Adds the stress of `tms` to the surface's, if that process comes earlier.
+        /// Adds the stress of `tms` to the surface's, if that process is listed; if it comes later, that of its last call.
         apply_tms: bool = true;
         /// Keeps the length scale and the moments as fields.
         extra_shoc_diags: bool = false;

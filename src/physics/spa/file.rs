@@ -86,7 +86,12 @@ impl AerosolFile {
                 file.error(format!("`{name}` has the shape ({stored}), but ({shape}) is needed"))
             );
         }
-        let least = if quantity.is_none() { 10_000.0 } else { f64::MIN };
+        // Real files have small negative values from remapping, which the run repairs.
+        let (plausible, advice) = match quantity {
+            None => (1e4..=2e5, "Give it in Pa"),
+            Some(Quantity::Nuclei) => (-1.0..=1e11, "Give nuclei in a kilogram, from 0 to 1e11"),
+            Some(_) => (-1e-3..=1e3, "Give values from 0, with no unit"),
+        };
         let width = levels.unwrap_or(1);
         let read = |columns: &[u32]| {
             gather(chunks(self.columns, width), columns, |chunk| {
@@ -95,10 +100,8 @@ impl AerosolFile {
                     band.map(|it| it.0..it.0 + 1).into_iter().chain(levels.map(|it| 0..it)),
                 );
                 let values = file.checked(name, &block)?;
-                match values.iter().find(|&&value| value < least) {
-                    Some(value) => {
-                        Err(file.error(format!("`{name}` holds {value}. Give it in Pa")))
-                    }
+                match values.iter().find(|value| !plausible.contains(*value)) {
+                    Some(value) => Err(file.error(format!("`{name}` holds {value}. {advice}"))),
                     None => Ok(values),
                 }
             })

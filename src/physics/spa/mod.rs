@@ -7,12 +7,12 @@ mod interpolation;
 
 use super::fields::NCCN;
 use super::{Scheme, scheme_options};
+use crate::Result;
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real};
 use crate::process::Shape::Midpoints;
 use crate::process::standard::{P_INT, P_MID, SIN_LATITUDE};
 use crate::process::{Action, Bounds, Call, Data, Declaration, FieldSpec, Process};
 use crate::settings::Document;
-use crate::{Error, Result};
 use climatology::Climatology;
 use file::AerosolFile;
 use interpolation::Interpolation;
@@ -79,12 +79,17 @@ impl Spa {
 const FILE_KEYS: [&str; 2] = ["spa.spa_data_file", "spa.spa_remap_file"];
 
 impl Scheme for Spa {
-    fn resolve(&mut self, document: &Document, _: u64) {
+    fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
         for (key, file) in
             FILE_KEYS.into_iter().zip([&mut self.spa_data_file, &mut self.spa_remap_file])
         {
             *file = file.as_ref().map(|file| document.resolve(key, file));
         }
+        if self.spa_remap_file.is_some() && self.spa_data_file.is_none() {
+            let message = "has nothing to map. Give `spa_data_file` too, or neither";
+            return Err(document.error(FILE_KEYS[1], message));
+        }
+        Ok(())
     }
 
     fn files(&self) -> Vec<(&'static str, PathBuf)> {
@@ -103,15 +108,8 @@ impl Process for Spa {
     }
 
     fn data(&self, columns: usize) -> Result<Data> {
-        match (&self.spa_data_file, &self.spa_remap_file) {
-            (Some(path), map) => {
-                AerosolFile::open(path, map.as_deref(), columns, self.quantities())
-            }
-            (None, Some(_)) => Err(Error::input(
-                "spa.spa_remap_file has nothing to map. Give spa.spa_data_file too, or neither",
-            )),
-            (None, None) => Ok(Data::default()),
-        }
+        let Some(path) = &self.spa_data_file else { return Ok(Data::default()) };
+        AerosolFile::open(path, self.spa_remap_file.as_deref(), columns, self.quantities())
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
