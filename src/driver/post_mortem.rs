@@ -106,7 +106,13 @@ impl Model {
             ("configuration", settings.yaml()),
         ];
         let attributes = attributes.map(|(name, text)| (name.to_owned(), text)).into();
-        Ok(ColumnFile { columns: 1, levels: self.layout.levels, attributes, fields })
+        Ok(ColumnFile {
+            columns: 1,
+            levels: self.layout.levels,
+            has_layers: false,
+            attributes,
+            fields,
+        })
     }
 
     /// Whether a process's occasional work is due in the step under way.

@@ -8,8 +8,8 @@ use crate::compute::{Compiler, ComputeOptions, Plan};
 use crate::dynamics::DynamicsOptions;
 use crate::grid::Space;
 use crate::io::StreamOptions;
-use crate::physics::{BARE_SCHEMES, BareCall, BareScheme, SCHEMES};
-use crate::process::{BoundsOptions, Call, Entry, FieldSpec, Registry};
+use crate::physics::{BARE_SCHEMES, BareCall, BareScheme, RRTMGP, SCHEMES};
+use crate::process::{BoundsOptions, Call, Declaration, Entry, FieldSpec, Registry};
 use crate::settings::{Document, OptionHelp, Options};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -33,7 +33,8 @@ fn bare_plan(scheme: &BareScheme) -> Plan {
     let process = (scheme.build)(&Document::parse("", "").unwrap(), &call).unwrap();
     let (mut plan, declaration) = (Plan::new(false), &process.declare());
     let tiling = plan.column_tiles(1);
-    let specs = declaration.reads.iter().chain(&declaration.updates).chain(&declaration.computes);
+    let Declaration { reads, may_read, updates, computes, .. } = declaration;
+    let specs = [reads, may_read, updates, computes].into_iter().flatten();
     let entry = |spec: &FieldSpec| {
         Entry::new(spec.clone(), Space::Columns, plan.field("", tiling, spec.shape.levels(72), 1))
     };
@@ -69,7 +70,8 @@ fn nvrtc_compiles_every_kernel() {
         blueprint("bench-dycore", &[]),
         blueprint("deformational-flow", &[]),
     ];
-    let plans = blueprints.map(|it| it.plan).into_iter().chain(BARE_SCHEMES.iter().map(bare_plan));
+    let bare = BARE_SCHEMES.iter().chain([&RRTMGP]).map(bare_plan);
+    let plans = blueprints.map(|it| it.plan).into_iter().chain(bare);
     let sources: BTreeSet<_> = plans.flat_map(|plan| plan.cuda_sources(128)).collect();
     let failures: Vec<_> = sources
         .par_iter()

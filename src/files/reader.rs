@@ -171,6 +171,15 @@ impl Reader {
         self.stored(name, &whole(&self.shape(name)?))
     }
 
+    /// The rows of a variable of characters, without their padding.
+    pub fn words(&self, name: &str) -> Result<Vec<String>> {
+        let width = self.shape(name)?.last().map_or(1, |it| it.1.max(1));
+        let bytes = self.variable(name)?.get_raw_values(..);
+        let bytes = bytes.map_err(|cause| self.error(format!("cannot read `{name}`: {cause}")))?;
+        let word = |row| String::from_utf8_lossy(row).trim_matches([' ', '\0']).into();
+        Ok(bytes.chunks(width).map(word).collect())
+    }
+
     pub(super) fn variable(&self, name: &str) -> Result<Variable<'_>> {
         self.file.variables().find(|variable| variable.name() == name).ok_or_else(|| {
             let advice = suggestion(name, self.names().iter().map(String::as_str));

@@ -10,6 +10,8 @@ use crate::files::{Definition, Reader};
 pub struct ColumnFile {
     pub columns: usize,
     pub levels: usize,
+    /// Whether it is written with midpoints along `lay` and interfaces along `lev`, as RTE+RRTMGP's are.
+    pub has_layers: bool,
     /// The global ones.
     pub attributes: Vec<(String, String)>,
     /// Values are `[column][component][level]`.
@@ -25,6 +27,14 @@ impl ColumnFile {
             values: Some(values.clone()),
             ..variable.definition(&[])
         }));
+        let used = schema.variables.iter_mut().flat_map(|it| &mut it.dimensions);
+        for name in schema.dimensions.iter_mut().map(|it| &mut it.0).chain(used) {
+            *name = match *name {
+                "lev" if self.has_layers => "lay",
+                "ilev" if self.has_layers => "lev",
+                other => other,
+            };
+        }
         schema.create(path, |_| Ok(()))
     }
 
@@ -54,7 +64,7 @@ impl ColumnFile {
                 fields.push((variable, file.stored_whole(name)?));
             }
         }
-        Ok(Self { columns, levels, attributes: file.attributes(), fields })
+        Ok(Self { columns, levels, has_layers: false, attributes: file.attributes(), fields })
     }
 }
 

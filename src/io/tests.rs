@@ -158,6 +158,7 @@ fn a_column_file_keeps_its_bits_and_is_refused_when_cut() {
     let path = folder.path().join("failure.nc");
     let unnamed = Variable { unit: String::new(), ..variable("w_int", Layout::Interfaces) };
     let mut file = ColumnFile {
+        has_layers: false,
         columns: 1,
         levels: 2,
         attributes: vec![("process".into(), "shoc".into())],

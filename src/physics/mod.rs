@@ -14,6 +14,7 @@ mod p3;
 mod profile;
 mod radiation;
 mod rayleigh_sponge;
+mod rrtmgp;
 mod shoc;
 mod spa;
 mod surface;
@@ -23,6 +24,7 @@ pub mod thermodynamics;
 mod tms;
 
 pub use profile::Profile;
+pub use rrtmgp::BARE as RRTMGP;
 pub use surface::sea_temperature;
 pub use tms::TOPOGRAPHY_FIELDS;
 

@@ -16,6 +16,7 @@ mod failures;
 mod folders;
 mod history;
 mod plot;
+mod radiation;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod real_files;

@@ -1,7 +1,7 @@
 //! Columns as the arguments of E3SM's own routines: `in_X` before the call, `out_X` after it, and
 //! the parameters as attributes.
 
-use super::bench::{Bench, Outcome};
+use super::bench::Bench;
 use super::{Input, Replay};
 use crate::Result;
 use crate::compute::Hardware;
@@ -41,7 +41,7 @@ impl Input<'_> {
         self.attribute(name).map(count).transpose()
     }
 
-    fn check_constants(&self, scheme: &BareScheme) -> Result<()> {
+    pub(super) fn check_constants(&self, scheme: &BareScheme) -> Result<()> {
         for &(name, ours) in CONSTANTS.iter().chain(scheme.constants) {
             let is_ours = |text: &&str| {
                 text.trim().parse().is_ok_and(|it: f64| (it / ours - 1.0).abs() < 1e-7)
@@ -88,27 +88,6 @@ impl Input<'_> {
                 .collect(),
         })
     }
-
-    /// The largest error of an answer over its tolerance, and where that is. `None` if the file
-    /// lacks either.
-    fn compare(&self, name: &str, found: &[f64]) -> Option<(f64, String)> {
-        let tolerances =
-            name.strip_prefix(OUTPUT).map_or(FIXER[1].into(), |bare| format!("tol_{bare}"));
-        let expected = self.values(name).filter(|it| it.len() == found.len())?;
-        let tolerances = self.values(&tolerances).filter(|it| it.len() == self.file.columns)?;
-        let levels = found.len() / self.file.columns;
-        let load = |n: usize| match (found[n] - expected[n]).abs() {
-            0.0 => 0.0,
-            error => (error / tolerances[n / levels]).abs(),
-        };
-        let n = (0..found.len()).max_by(|&a, &b| load(a).total_cmp(&load(b)))?;
-        let (column, level) = (n / levels + 1, n % levels + 1);
-        let place = format!(
-            "{name} at column {column}, level {level}: {:?} for {:?}",
-            found[n], expected[n]
-        );
-        Some((load(n), place))
-    }
 }
 
 pub fn replay(
@@ -150,7 +129,8 @@ pub fn replay(
         calls,
         computes_anew: true,
     };
-    let Outcome { mut output, failure, time } = bench.run(name, choose_hardware)?;
+    let mut outcome = bench.run(name, choose_hardware)?;
+    let output = &mut outcome.output;
     output.fields.retain(|(variable, _)| !scheme.carried.contains(&&*variable.name));
     for (variable, _) in output.fields.iter_mut().filter(|field| field.0.name != FIXER[0]) {
         variable.name.insert_str(0, OUTPUT);
@@ -158,27 +138,11 @@ pub fn replay(
     let attributes =
         [("process", name.into()), ("dt", seconds.to_string()), ("ncalls", calls.to_string())];
     output.attributes = attributes.map(|(key, text)| (key.into(), text)).into();
-
-    let (columns, mut is_wrong) = (input.file.columns, failure.is_some());
-    let each = 1e6 * time.as_secs_f64() / (calls * columns) as f64;
-    let mut text = failure.unwrap_or_else(|| {
-        format!("{name}: {calls} x {seconds} s on {columns} columns, {each:.1} us for a column and a call\n")
-    });
-    let compared =
-        output.fields.iter().filter_map(|(variable, values)| input.compare(&variable.name, values));
-    let (within, beyond): (Vec<_>, Vec<_>) = compared.partition(|(load, _)| *load <= 1.0);
-    if within.is_empty() && beyond.is_empty() {
-        text += "nothing is compared, since the file has no `out_X` with its `tol_X`\n";
-    }
-    for (load, place) in &beyond {
-        is_wrong = true;
-        text += &format!("beyond its tolerance, {load:.3e} times: {place}\n");
-    }
-    if let Some((load, place)) = within.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-        let (count, all) = (within.len(), within.len() + beyond.len());
-        text += &format!(
-            "{count} of {all} answers are within their tolerances. The nearest, at {load:.4} of it: {place}\n"
-        );
-    }
-    Ok(Replay { output, text, is_wrong })
+    let tolerances = |name: &str| {
+        input.values(
+            &name.strip_prefix(OUTPUT).map_or(FIXER[1].into(), |bare| format!("tol_{bare}")),
+        )
+    };
+    let work = format!("{name}: {calls} x {seconds} s");
+    Ok(input.judge(outcome, (&work, calls), "`out_X` with its `tol_X`", tolerances))
 }

@@ -132,7 +132,7 @@ impl Bench<'_> {
         name: &str,
         choose_hardware: impl FnOnce() -> Result<Hardware>,
     ) -> Result<Outcome> {
-        let (&ColumnFile { columns, levels, .. }, declaration) =
+        let (&ColumnFile { columns, levels, has_layers, .. }, declaration) =
             (&self.input.file, &self.process.declare());
         if columns == 0 || levels < 2 {
             return Err(self.input.error("it needs at least one column and two levels"));
@@ -160,7 +160,8 @@ impl Bench<'_> {
         for entry in &registry.entries {
             let is_among = |specs: &[FieldSpec]| specs.iter().any(|it| it.name == entry.spec.name);
             let is_updated = declaration.writes(&entry.spec) && !is_among(&declaration.computes);
-            self.upload(&mut device, entry, is_updated || is_among(&declaration.reads))?;
+            let is_read = is_among(&declaration.reads) || is_among(&declaration.may_read);
+            self.upload(&mut device, entry, is_updated || is_read)?;
         }
 
         let (start, mut failure) = (Instant::now(), None);
@@ -181,7 +182,7 @@ impl Bench<'_> {
             format!("check failed: process {name}, field {field}, value {value:?}, bound: {bound}, column {column}, level {level}\n")
         });
         Ok(Outcome {
-            output: ColumnFile { columns, levels, attributes: Vec::new(), fields },
+            output: ColumnFile { columns, levels, has_layers, attributes: Vec::new(), fields },
             failure,
             time,
         })

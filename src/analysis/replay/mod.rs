@@ -2,10 +2,14 @@
 
 mod arguments;
 mod bench;
+mod comparison;
+mod fluxes;
 mod recorded;
 
 use crate::compute::Hardware;
+use crate::files::Reader;
 use crate::io::ColumnFile;
+use crate::physics::RRTMGP;
 use crate::{Error, Result};
 use std::path::Path;
 
@@ -55,10 +59,17 @@ pub fn replay(
     process: Option<&str>,
     choose_hardware: impl FnOnce() -> Result<Hardware>,
 ) -> Result<Replay> {
+    let file = Reader::open(path)?;
+    let named = process.map(String::from).or(file.attribute(None, "process"));
+    if named.as_deref() == Some(RRTMGP.name) {
+        return fluxes::replay(&file, choose_hardware);
+    }
+    if file.has("p_lay") && file.has("p_lev") {
+        return Err(file.error("it holds the arguments of RTE+RRTMGP. Give --process rrtmgp"));
+    }
     let input = Input { path, file: ColumnFile::read(path)? };
-    let name = process
-        .or(input.attribute("process"))
-        .ok_or_else(|| input.error("it names no process. Give --process"))?;
+    let name =
+        named.as_deref().ok_or_else(|| input.error("it names no process. Give --process"))?;
     // A run's tracer may have any name, but a run's file has a `time_step`.
     let has_input = input.file.fields.iter().any(|it| it.0.name.starts_with(arguments::INPUT));
     let has_arguments =

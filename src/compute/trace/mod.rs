@@ -153,8 +153,13 @@ impl Trace {
     pub fn bytes(&self) -> u64 {
         let traffic = |field: Field, write: bool| {
             let accesses = self.accesses.iter().filter(|a| a.field == field && a.write == write);
-            let touched = |level: &usize| accesses.clone().any(|a| a.levels.contains(level));
-            let levels = (0..field.levels).filter(touched).count();
+            let mut ranges: Vec<_> = accesses.map(|a| a.levels.clone()).collect();
+            ranges.sort_by_key(|range| range.start);
+            let (mut levels, mut counted) = (0, 0);
+            for range in ranges {
+                levels += (range.start.max(counted)..range.end).len();
+                counted = counted.max(range.end);
+            }
             8 * levels * field.width() * field.tiles * field.members
         };
         let bytes = self.parameters.iter().map(|&parameter| match parameter {

@@ -1,0 +1,128 @@
+//! Columns as the arguments of RTE+RRTMGP, with layers along `lay` and their edges along `lev`.
+
+use super::bench::Bench;
+use super::{Input, Replay};
+use crate::Result;
+use crate::compute::Hardware;
+use crate::driver::variable;
+use crate::files::Reader;
+use crate::io::ColumnFile;
+use crate::physics::{BareCall, RRTMGP};
+use crate::process::{Declaration, FieldSpec, Shape};
+use crate::settings::Document;
+use std::ops::RangeInclusive;
+
+/// W/m2. Tables in single precision stay within it; a wrong secant, sun or cloud table does not.
+const TOLERANCE: f64 = 1e-3;
+/// Pa. A column that ends above this is in hPa.
+const LEAST_GROUND_PRESSURE: f64 = 2000.0;
+
+/// Outside these a unit is wrong, or the tables extrapolate to nonsense.
+fn allowed(spec: &FieldSpec) -> RangeInclusive<f64> {
+    match (&*spec.name, spec.unit) {
+        ("mu0", _) => -1.0..=1.0,
+        ("t_sfc", _) => 150.0..=500.0,
+        ("p_lay", _) => 0.01..=150_000.0,
+        (_, "1" | "mol/mol") => 0.0..=1.0,
+        (_, "K") => 100.0..=500.0,
+        _ => 0.0..=1e7,
+    }
+}
+
+/// Every declared variable that the file has, the answers included.
+fn read(file: &Reader, declaration: &Declaration) -> Result<ColumnFile> {
+    let length = |name| file.dimension(name).unwrap_or(0);
+    let (columns, levels) = (length("ncol"), length("lay"));
+    if columns == 0 || levels < 2 {
+        return Err(file.error("`rrtmgp` needs columns along `ncol`, and two layers or more along `lay`. Give such a file"));
+    }
+    let Declaration { reads, may_read, computes, .. } = declaration;
+    let missing: Vec<_> = reads.iter().map(|it| &*it.name).filter(|name| !file.has(name)).collect();
+    if !missing.is_empty() {
+        return Err(
+            file.error(format!("`rrtmgp` needs `{}`. Add what is missing", missing.join("`, `")))
+        );
+    }
+
+    let (names, mut fields) = (file.names(), Vec::new());
+    for spec in [reads, may_read, computes].into_iter().flatten() {
+        let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(&spec.name)) else {
+            continue;
+        };
+        let shape: &[_] = match spec.shape {
+            Shape::Midpoints => &[("ncol", columns), ("lay", levels)],
+            Shape::Interfaces => &[("ncol", columns), ("lev", levels + 1)],
+            _ => &[("ncol", columns)],
+        };
+        // Paths in kilograms and radii in metres would pass for thin cloud.
+        let unit = file.attribute(Some(name), "units").unwrap_or_default();
+        if may_read.contains(spec) && (unit.starts_with("kg") || unit == "m") {
+            return Err(file.error(format!("`{name}` is in {unit}. Give it in {}", spec.unit)));
+        }
+        let (values, range) = (file.arranged(name, shape, 0..columns)?, allowed(spec));
+        let wrong = values.iter().position(|value| !range.contains(value));
+        if let Some(n) = wrong.filter(|_| !computes.contains(spec)) {
+            let height = values.len() / columns;
+            return Err(file.error(format!(
+                "`{name}` is {:?} at column {}, level {}. Give from {} to {}, in the unit {}",
+                values[n],
+                n / height + 1,
+                n % height + 1,
+                range.start(),
+                range.end(),
+                spec.unit
+            )));
+        }
+        fields.push((variable(spec), values));
+    }
+    Ok(ColumnFile { columns, levels, has_layers: true, attributes: file.attributes(), fields })
+}
+
+impl Input<'_> {
+    fn check_pressures(&self) -> Result<()> {
+        let levels = self.file.levels;
+        let [layers, edges] = ["p_lay", "p_lev"].map(|name| self.values(name).unwrap_or_default());
+        for (n, (layers, edges)) in layers.chunks(levels).zip(edges.chunks(levels + 1)).enumerate()
+        {
+            let fault = if !edges.is_sorted() {
+                "`p_lev` falls with the level. List the levels from the top down"
+            } else if edges[levels] < LEAST_GROUND_PRESSURE {
+                "`p_lev` is too low at the ground. Give it in Pa"
+            } else if layers
+                .iter()
+                .zip(edges.windows(2))
+                .any(|(p, it)| !(it[0]..=it[1]).contains(p))
+            {
+                "a `p_lay` is not between its two `p_lev`. Give both in Pa, from the top down"
+            } else {
+                continue;
+            };
+            return Err(self.error(format!("in column {}, {fault}", n + 1)));
+        }
+        Ok(())
+    }
+}
+
+pub fn replay(file: &Reader, choose_hardware: impl FnOnce() -> Result<Hardware>) -> Result<Replay> {
+    let process =
+        (RRTMGP.build)(&Document::parse("", "")?, &BareCall { count: 1, ice_table: None })?;
+    let input = &Input { path: file.path(), file: read(file, &process.declare())? };
+    input.check_constants(&RRTMGP)?;
+    input.check_pressures()?;
+    let bench = Bench {
+        input,
+        prefix: "",
+        process: &*process,
+        checks: Default::default(),
+        reference_pressures: Vec::new(),
+        seconds: 0.0,
+        calls: 1,
+        computes_anew: true,
+    };
+    let mut outcome = bench.run(RRTMGP.name, choose_hardware)?;
+    outcome.output.attributes = vec![("process".into(), RRTMGP.name.into())];
+    let tolerances = vec![TOLERANCE; input.file.columns];
+    let is_cloudy = input.values("lwp").or(input.values("iwp")).is_some();
+    let work = if is_cloudy { "rrtmgp: with clouds" } else { "rrtmgp: clear sky" };
+    Ok(input.judge(outcome, (work, 1), "fluxes", |_| Some(&tolerances)))
+}

@@ -1,0 +1,116 @@
+//! Gas and cloud together in one band: what the solvers see.
+
+use super::gas_optics::GasOptics;
+use super::longwave::{Emitter, Radiances};
+use super::shortwave::{Depths, Scatterer};
+use super::tables::{Particles, between};
+use crate::compute::{Backend, Carry, Field, Index, Real};
+
+/// One phase of cloud water, which fills its layer.
+#[derive(Clone, Copy)]
+pub struct Condensate {
+    /// g/m2
+    pub path: Field,
+    /// Microns.
+    pub radius: Field,
+}
+
+pub struct Medium {
+    pub gas: GasOptics,
+    /// Liquid, and ice.
+    pub condensates: [Option<Condensate>; 2],
+    /// Scratch for the three [`Depths`] of the band's cloud.
+    pub cloud: Field,
+}
+
+impl Medium {
+    fn cloud_depths<B: Backend>(&self, at: B, k: Index<B>) -> Depths<B> {
+        let mut sum = Depths::zero();
+        for (condensate, Particles { size, start }) in
+            self.condensates.iter().zip(self.gas.band.particles)
+        {
+            let Some(Condensate { path, radius }) = *condensate else { continue };
+            let (node, part) = size.locate(size.clamp(at.load(radius, k)));
+            let pairs =
+                at.look_up(self.gas.table, node + start as f64, [0, size.count, 2 * size.count]);
+            let [extinction, albedo, asymmetry] = pairs.map(|pair| between(pair, part));
+            let total = extinction * at.load(path, k);
+            let scattering = total * albedo;
+            sum = sum
+                .zip(Depths { total, scattering, forward: scattering * asymmetry }, &mut |a, b| {
+                    a + b
+                });
+        }
+        sum
+    }
+}
+
+impl Emitter for Medium {
+    fn points(&self) -> usize {
+        self.gas.band.points
+    }
+
+    fn prepare<B: Backend>(&self, at: B, Radiances { layers, edges, surface }: Radiances) {
+        let gas @ GasOptics { air, .. } = &self.gas;
+        let radiance =
+            |field, k| gas.radiance(at, gas.band.axes.temperature.clamp(at.load(field, k)));
+        at.each_level(0..layers.levels(), |k| {
+            gas.locate(at, k);
+            // Longwave clouds only absorb.
+            let cloud = self.cloud_depths(at, k);
+            at.store(self.cloud.member(0), k, cloud.total - cloud.scattering);
+            at.store(layers, k, radiance(air.temperature, k));
+        });
+        at.each_level(0..edges.levels(), |k| at.store(edges, k, radiance(air.edge_temperature, k)));
+        at.store(surface, 0, gas.radiance(at, at.load(air.surface_temperature, 0)));
+    }
+
+    #[inline(always)]
+    fn depth<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B> {
+        self.gas.absorption(at, point, k) + at.load(self.cloud.member(0), k)
+    }
+
+    #[inline(always)]
+    fn planck_fraction<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B> {
+        self.gas.planck_fraction(at, point, k)
+    }
+}
+
+impl Scatterer for Medium {
+    fn points(&self) -> usize {
+        self.gas.band.points
+    }
+
+    fn visible_part(&self) -> f64 {
+        /// 0.7 microns, in 1/cm. A band that lies across it counts half.
+        const RED_EDGE: f64 = 14286.0;
+        0.5 * self.gas.band.wavenumbers.iter().filter(|&&limit| limit > RED_EDGE).count() as f64
+    }
+
+    fn prepare<B: Backend>(&self, at: B) {
+        at.each_level(0..self.cloud.levels(), |k| {
+            self.gas.locate(at, k);
+            // Delta scaling (Joseph et al. 1976): the part g^2 of scattered light goes straight on.
+            let Depths { total, scattering, forward } = self.cloud_depths(at, k);
+            let peak = scattering.above(0.0).select(forward.squared() / scattering, 0.0);
+            for (n, depth) in [total, scattering, forward].into_iter().enumerate() {
+                at.store(self.cloud.member(n), k, depth - peak);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn sunlight_share<B: Backend>(&self, at: B, point: Real<B>) -> Real<B> {
+        at.look_up(self.gas.table, point + self.gas.band.source as f64, [0])[0][0]
+    }
+
+    #[inline(always)]
+    fn depths<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Depths<B> {
+        let rayleigh = self.gas.scattering(at, point, k);
+        Depths {
+            total: self.gas.absorption(at, point, k) + rayleigh + at.load(self.cloud.member(0), k),
+            scattering: rayleigh + at.load(self.cloud.member(1), k),
+            forward: at.load(self.cloud.member(2), k),
+        }
+    }
+}
