@@ -39,8 +39,7 @@ impl ColumnFile {
     }
 
     /// Takes every floating-point variable that is laid out as a field, NaN and all.
-    pub fn read(path: &Path) -> Result<Self> {
-        let file = Reader::open(path)?;
+    pub fn read(file: &Reader) -> Result<Self> {
         let length = |name| {
             file.dimension(name).filter(|&length| length > 0).ok_or_else(|| {
                 file.error(format!(
@@ -60,7 +59,7 @@ impl ColumnFile {
         file.check_one_record()?;
         let mut fields = Vec::new();
         for name in file.names().iter().filter(|name| file.precision(name).is_some()) {
-            if let Some(variable) = field_in(&file, name)? {
+            if let Some(variable) = field_in(file, name)? {
                 fields.push((variable, file.stored_whole(name)?));
             }
         }

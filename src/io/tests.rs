@@ -152,6 +152,10 @@ fn a_file_of_many_chunks_gives_the_chosen_columns_and_is_checked_throughout() {
     assert_refused(file.read("qv", levels, &[0]), "NaN at (lev = 7, ncol = 1300)");
 }
 
+fn read_columns(path: &Path) -> crate::Result<ColumnFile> {
+    ColumnFile::read(&crate::files::Reader::open(path)?)
+}
+
 #[test]
 fn a_column_file_keeps_its_bits_and_is_refused_when_cut() {
     let folder = tempfile::tempdir().unwrap();
@@ -172,11 +176,11 @@ fn a_column_file_keeps_its_bits_and_is_refused_when_cut() {
     assert!(is_own_file(&path) && !is_history_file(&path));
     assert_eq!(stored(&path, "lat")[0].to_bits(), 0x7ff8 << 48);
     file.attributes.insert(0, ("source".into(), format!("ferrel {}", env!("CARGO_PKG_VERSION"))));
-    assert_eq!(format!("{:?}", ColumnFile::read(&path).unwrap()), format!("{file:?}"));
+    assert_eq!(format!("{:?}", read_columns(&path).unwrap()), format!("{file:?}"));
     let bytes = std::fs::read(&path).unwrap();
     for length in 0..bytes.len() {
         std::fs::write(&path, &bytes[..length]).unwrap();
-        assert_refused(ColumnFile::read(&path), "cut short");
+        assert_refused(read_columns(&path), "cut short");
     }
 }
 
@@ -187,7 +191,7 @@ fn a_column_file_may_have_one_time_and_other_variables() {
         &[("T_mid", &["time", "ncol", "lev"], &ramp(4)), ("T", &["lev", "ncol"], &ramp(4))],
     );
     netcdf::append(&path).unwrap().add_attribute("dt", 0.1).unwrap();
-    let file = ColumnFile::read(path.path()).unwrap();
+    let file = read_columns(path.path()).unwrap();
     assert_eq!((file.fields.len(), file.fields[0].0.layout), (1, Layout::Midpoints));
     assert_eq!(file.attributes, [("dt".into(), "0.1".into())]);
 }

@@ -64,10 +64,10 @@ pub fn replay(
     if named.as_deref() == Some(RRTMGP.name) {
         return fluxes::replay(&file, choose_hardware);
     }
-    if file.has("p_lay") && file.has("p_lev") {
+    if file.has("p_lay") && file.dimension("lay").is_some() {
         return Err(file.error("it holds the arguments of RTE+RRTMGP. Give --process rrtmgp"));
     }
-    let input = Input { path, file: ColumnFile::read(path)? };
+    let input = Input { path, file: ColumnFile::read(&file)? };
     let name =
         named.as_deref().ok_or_else(|| input.error("it names no process. Give --process"))?;
     // A run's tracer may have any name, but a run's file has a `time_step`.
