@@ -1,4 +1,4 @@
-# A moist aquaplanet with SHOC, P3 and grey radiation, at EAMxx's steps for ne30.
+# An aquaplanet with SHOC, P3 and RRTMGP, at EAMxx's steps for ne30.
 case: ne30
 grid:
   ne: 30
@@ -14,10 +14,14 @@ processes:
   - group: mac_mic
     substep: 150 seconds
     processes: [shoc, cld_fraction, spa, p3]
-  - radiation
-surface:
-  # The start is calm at the surface, and a coarse grid stays so for weeks.
-  gustiness: 5
+  - rrtmgp
+dynamics:
+  fix_coupling_energy: true
+rrtmgp:
+  # It is always the equinox.
+  orbital_eccentricity: 0
+  orbital_obliquity: 0
+  orbital_mvelp: 0
 output:
   - filename_prefix: state
     frequency: 1 day

@@ -73,6 +73,12 @@ impl Date {
         (self.month as usize - 1, (DAY * (self.day - 1) + self.second) as f64 / length as f64)
     }
 
+    /// Since the start of its year.
+    pub fn days(self, calendar: Calendar) -> f64 {
+        let whole = self.day_number(calendar) - calendar.days_before_year(self.year);
+        whole as f64 + self.second as f64 / DAY as f64
+    }
+
     pub fn exists_in(self, calendar: Calendar) -> bool {
         (1..=12).contains(&self.month)
             && (1..=calendar.days_in_month(self.year, self.month)).contains(&self.day)

@@ -2,6 +2,7 @@
 
 mod aquaplanet;
 mod baroclinic_wave;
+pub mod earth;
 mod jablonowski_williamson;
 mod mountains;
 mod patterns;
@@ -66,6 +67,12 @@ pub enum BuiltInState {
     RestingMountain,
     /// DCMIP2012 test 2-1: a wind over ridges on a small planet.
     MountainWave,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BuiltInGround {
+    Earth,
 }
 
 impl BuiltInState {

@@ -32,8 +32,9 @@ enum Command {
 
 #[derive(Args)]
 struct ConfigArguments {
-    /// A YAML file, or a built-in case: ne4, ne30, idealized, baroclinic-wave, held-suarez,
-    /// mountain-wave, resting-mountain, deformational-flow or bench-dycore
+    /// A YAML file, or a built-in case: ne4, ne30, ne120, earth-ne4, earth-ne30, idealized, bomex,
+    /// dycoms, baroclinic-wave, held-suarez, mountain-wave, resting-mountain, deformational-flow or
+    /// bench-dycore
     config: PathBuf,
     /// Changes one key, as in time.ncpl=48; the value is YAML
     #[arg(long, value_name = "PATH=VALUE")]

@@ -63,6 +63,8 @@ pub enum Binary {
     Sub,
     Mul,
     Div,
+    /// See [`Real::random`].
+    Random,
 }
 
 #[derive(Clone, Copy)]

@@ -39,8 +39,9 @@ pub(super) struct Outcome {
 /// One run of a launch, on some of its tiles.
 pub(super) struct Job<'a> {
     pub launch: &'a Launch,
-    /// Its place in the plan, and among the launches since the last wait.
+    /// Its place in the plan.
     pub number: usize,
+    /// Counts the launches with checks since the last wait. Ranks may differ in the others.
     pub sequence: u32,
     pub tiles: Range<usize>,
 }
@@ -192,7 +193,7 @@ impl Device {
         let (runtime, launch, sequence) =
             (&mut *self.runtime, &self.launches[number], self.sequence);
         let (tiling, job) = (launch.extent.tiling, |tiles| Job { launch, number, sequence, tiles });
-        self.sequence += 1;
+        self.sequence += u32::from(!launch.trace.conditions.is_empty());
         let Some(exchange) = &launch.exchange else { return runtime.launch(job(0..tiling.tiles)) };
 
         let lost = || Error::environment("an earlier exchange between ranks has failed");
@@ -236,8 +237,9 @@ impl Device {
         let verdicts = self.ranks.share(verdict)?.into_iter().zip(0..);
         let first = verdicts.filter_map(|(verdict, rank)| Some((verdict?, rank))).min();
         let failure = first.and_then(|(verdict, rank)| {
-            let number = self.queued.iter().cloned().flatten().nth(verdict.sequence as usize)?;
-            let launch = &self.launches[number];
+            let queued = self.queued.iter().flat_map(|launches| &self.launches[launches.clone()]);
+            let mut checking = queued.filter(|launch| !launch.trace.conditions.is_empty());
+            let launch = checking.nth(verdict.sequence as usize)?;
             let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
             let (column, level) = (verdict.column as usize, verdict.level);
             let value = f64::from_bits(verdict.value_bits);

@@ -2,11 +2,14 @@
 
 use super::backend::Unary;
 use super::{Backend, Real};
-use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LOG2_E, PI, SQRT_2};
 
 /// ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
 const LN2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+
+/// What the double nearest to pi lacks.
+const PI_LOW: f64 = 1.224_646_799_147_353_2e-16;
 
 /// Adding and subtracting 1.5 * 2^52 rounds to a whole number.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
@@ -83,6 +86,39 @@ impl<B: Backend> Real<B> {
     pub fn exp_m1(self) -> Self {
         let series = self.polynomial(&EXP_SERIES).mul_add(self.squared(), self);
         self.abs().below(0.35).select(series, self.exp() - 1.0)
+    }
+
+    /// Within 5e-16, for angles up to 1e6 in size.
+    #[inline(never)]
+    pub fn sin(self) -> Self {
+        let half_turns = self.mul_add(FRAC_1_PI, ROUNDER) - ROUNDER;
+        let rest = half_turns.mul_add(-PI_LOW, half_turns.mul_add(-PI, self));
+        let mut series = Self::from(1.0);
+        for n in (1..=11).rev() {
+            series =
+                (rest.squared() * (-1.0 / f64::from(2 * n * (2 * n + 1)))).mul_add(series, 1.0);
+        }
+        let is_even = (2.0 * (0.5 * half_turns).floor()).equals(half_turns);
+        is_even.select(rest, -rest) * series
+    }
+
+    /// Within 6 ulp.
+    #[inline(never)]
+    pub fn atan(self) -> Self {
+        let is_steep = self.abs().above(1.0);
+        let halve = |tangent: Self| tangent / (1.0 + tangent.mul_add(tangent, 1.0).sqrt());
+        let small = halve(halve(is_steep.select(1.0 / self, self)));
+        let mut series = Self::from(0.0);
+        for n in (0..12).rev() {
+            series = series.mul_add(-small.squared(), 4.0 / f64::from(2 * n + 1));
+        }
+        let (angle, right) = (small * series, self.below(0.0).select(-FRAC_PI_2, FRAC_PI_2));
+        is_steep.select(right - angle, angle)
+    }
+
+    /// NaN beyond -1 and 1.
+    pub fn acos(self) -> Self {
+        2.0 * ((1.0 - self) / (1.0 + self)).sqrt().atan()
     }
 
     /// Within 2 ulp.

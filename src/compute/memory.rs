@@ -27,6 +27,15 @@ pub struct Tiling {
     pub copies: Option<Map>,
 }
 
+impl Tiling {
+    /// Some tiles of independent columns, for fields cut to match by [`Field::part`].
+    pub fn part(self, tiles: Range<usize>) -> Self {
+        assert!(self.copies.is_none() && tiles.end <= self.tiles);
+        let (offset, tiles) = (self.columns.offset + tiles.start * LANES, tiles.len());
+        Self { tiles, interior: tiles, columns: Map { offset, tiles, ..self.columns }, ..self }
+    }
+}
+
 /// Whole numbers for each lane of each tile. Most name a node, as `tile * LANES + lane`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Map {
@@ -111,6 +120,16 @@ impl Field {
     pub fn first_members(self, count: usize) -> Self {
         assert!(count <= self.members);
         Self { members: count, ..self }
+    }
+
+    /// These tiles of a field of one member. Any table, and any field of just so many tiles,
+    /// stays whole.
+    pub fn part(self, tiles: Range<usize>) -> Self {
+        if self.tile_stride() == 0 || tiles == (0..self.tiles) {
+            return self;
+        }
+        assert!(self.members == 1 && tiles.end <= self.tiles);
+        Self { offset: self.offset + tiles.start * self.tile_stride(), tiles: tiles.len(), ..self }
     }
 
     /// The member that a kernel is working on.

@@ -205,6 +205,14 @@ impl Plan {
         self.lend(name, Storage::Scalars, tiling, levels, members)
     }
 
+    /// Takes back, as soon as `work` is planned, the scratch that it borrowed.
+    pub fn briefly(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let lent = self.scratch.end;
+        work(self)?;
+        self.scratch.end = lent;
+        Ok(())
+    }
+
     fn lend(
         &mut self,
         name: &'static str,

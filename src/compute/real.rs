@@ -85,6 +85,19 @@ impl<B: Backend> Real<B> {
         self * self
     }
 
+    /// The value this `part` of the way to `other`.
+    #[inline(always)]
+    pub fn towards(self, other: impl Into<Self>, part: impl Into<Self>) -> Self {
+        (other.into() - self).mul_add(part, self)
+    }
+
+    /// Uniform from 0 to below 1: draw number `counter`, a whole number, of the stream that this
+    /// finite value names. A draw can name a further stream.
+    #[inline(always)]
+    pub fn random(self, counter: Self) -> Self {
+        Self(B::binary(Binary::Random, self.0, counter.0))
+    }
+
     #[inline(always)]
     pub fn below(self, other: impl Into<Self>) -> Mask<B> {
         Mask(B::compare(Comparison::Less, self.0, other.into().0))

@@ -89,15 +89,28 @@ impl Hash {
         words[self.0] = words[self.0].wrapping_add(Self::scramble(canonical_bits(value), place));
     }
 
-    /// Mixes `bits` with their place, by the finaliser of SplitMix64 (Steele et al. 2014).
+    /// Mixes `bits` with their place.
     pub fn scramble(bits: u64, place: u64) -> u64 {
-        let finalise = |z: u64| {
-            let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-            z ^ z >> 31
-        };
-        finalise(bits ^ finalise(place.wrapping_add(0x9e37_79b9_7f4a_7c15)))
+        finalise(bits ^ finalise(place.wrapping_add(GOLDEN_STRIDE)))
     }
+
+    /// One lane of [`super::Real::random`].
+    #[inline(always)]
+    pub(super) fn random(key: f64, counter: f64) -> f64 {
+        let count = (counter + (1_u64 << 52) as f64).to_bits();
+        let bits = finalise(key.to_bits().wrapping_add(count.wrapping_mul(GOLDEN_STRIDE)));
+        f64::from_bits(bits >> 12 | 1_f64.to_bits()) - 1.0
+    }
+}
+
+/// These two make SplitMix64 (Steele et al. 2014).
+const GOLDEN_STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline(always)]
+fn finalise(z: u64) -> u64 {
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
 }
 
 /// What kernels tallied between two waits for the device.

@@ -156,6 +156,35 @@ fn cbrt_erf_and_exp_m1_are_within_their_ulps_of_libm() {
 }
 
 #[test]
+fn the_circular_functions_are_near_libm() {
+    for input in [uniform(-1e6, 1e6), uniform(-7.0, 7.0), uniform(-1.0, 1.0)] {
+        for (found, &x) in apply!(|x| x.sin(), &input).iter().zip(&input) {
+            assert!((found - libm::sin(x)).abs() < 5e-16, "{x}");
+        }
+        assert!(largest_ulps(&apply!(|x| x.atan(), &input), &input, libm::atan) <= 6);
+    }
+    let input = [&[-1.0, 1.0], &uniform(-1.0, 1.0)[2..]].concat();
+    assert!(largest_ulps(&apply!(|x| x.acos(), &input), &input, libm::acos) <= 8);
+}
+
+#[test]
+fn random_numbers_are_uniform_and_their_neighbours_unrelated() {
+    let counters: Vec<_> = (0..VALUES).map(|n| n as f64).collect();
+    let along_a_stream = apply!(|x| Real::from(0.0).random(x), &counters);
+    let across_streams = apply!(|x| Real::from(0.0).random(x).random(3.0.into()), &counters);
+    for draws in [along_a_stream, across_streams] {
+        let mut counts = [0.0; 100];
+        for pair in draws.chunks(2) {
+            counts[10 * (10.0 * pair[0]) as usize + (10.0 * pair[1]) as usize] += 1.0;
+        }
+        let expected = VALUES as f64 / 200.0;
+        let chi_squared: f64 = counts.iter().map(|n| (n - expected).powi(2) / expected).sum();
+        // With 99 degrees of freedom, each bound is passed once in a thousand times.
+        assert!((61.0..148.0).contains(&chi_squared), "{chi_squared}");
+    }
+}
+
+#[test]
 fn a_look_up_stays_within_its_table() {
     kernel!(LookUp, => |at, fields| {
         let [[near, _], [_, far]] = at.look_up(fields.squares, at.load(fields.input, at.level()), [0, 2]);
@@ -196,6 +225,7 @@ fn every_primitive_is_total() {
     same(apply!(|x| x.erf(), &special), libm::erf);
     same(apply!(|x| (x * 64.0).exp_m1() + 0.0, &special), |x| libm::expm1(x * 64.0) + 0.0);
     same(apply!(|x| x.sqrt(), &special), f64::sqrt);
+    same(apply!(|x| (x * 1e20).atan(), &special), |x| libm::atan(x * 1e20));
     same(apply!(|x| -x.abs(), &special), |x| -x.abs());
     same(apply!(|x| 1.0 / x - x * 0.75, &special), |x| 1.0 / x - x * 0.75);
     same(apply!(|x| x.mul_add(x, -x), &special), |x| libm::fma(x, x, -x));

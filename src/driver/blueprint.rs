@@ -53,7 +53,10 @@ fn plan_parts(settings: &Settings, plan: &mut Plan, share: &Share, points: usize
         dycore: schedule.dynamics.as_ref().map(|(options, steps)| {
             Dycore::new(plan, (state, share), levels, options, (*steps, schedule.runs("remap")))
         }),
-        fixer: schedule.runs(ENERGY_FIXER).then(|| EnergyFixer::new(plan, state, pending)),
+        fixer: schedule.runs(ENERGY_FIXER).then(|| {
+            let covers_coupling = has_physics && options.is_some_and(|it| it.fix_coupling_energy);
+            EnergyFixer::new(plan, state, pending, covers_coupling)
+        }),
     }
 }
 
@@ -115,13 +118,14 @@ impl Blueprint {
         .with_physics(self.settings.physics_grid(), projection)
     }
 
-    /// One line for each stability number that is beyond its limit.
+    /// One line for each stability number that is beyond its limit, and for a case's former physics.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let numbers = self.settings.stability_numbers().into_iter();
-        numbers.filter(|number| number.load() > 1.0).map(|number| {
+        let passed = numbers.filter(|number| number.load() > 1.0).map(|number| {
             let outcome = number.cost.unwrap_or("The run is likely to blow up");
             format!("{number}. {outcome}: {}", number.remedy)
-        })
+        });
+        passed.chain(self.settings.edition_warning.clone())
     }
 
     pub fn device_bytes(&self) -> u64 {

@@ -22,6 +22,12 @@ pub struct Totals {
     /// Likewise the energy that the fixer added, if it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fixed: Option<f64>,
+    /// Likewise what crossed the top and the surface, with the heat that making ice set free.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub supplied: Option<f64>,
+    /// The ice in the air, whose heat of fusion `energy` does not count.
+    #[serde(default)]
+    pub ice: f64,
 }
 
 pub fn relative(change: f64, whole: f64) -> f64 {
@@ -76,7 +82,7 @@ impl Budget {
     }
 
     /// Global means now, and their rates since the last call.
-    pub fn lines(&mut self, seconds: u64) -> [String; 3] {
+    pub fn lines(&mut self, seconds: u64) -> Vec<String> {
         let (start, now) = (self.start, self.now);
         let (before, then) = std::mem::replace(&mut self.logged, (now, seconds));
         let per_second = MEAN_MASS / seconds.saturating_sub(then).max(1) as f64;
@@ -88,7 +94,12 @@ impl Budget {
             let warming = added / (HEAT_CAPACITY * (now.dry_air + now.water));
             format!("; the fixer added {:.4} W/m2, or {warming:.3e} K", added * per_second)
         });
-        [
+        let heat = now.supplied.zip(before.supplied).map(|(now_supplied, earlier)| {
+            let supplied = (now_supplied - earlier) * per_second;
+            let rest = (now.energy - before.energy) * per_second - supplied;
+            format!("heat: the top, the surface and freezing gave {supplied:.4} W/m2; unexplained {rest:.3e} W/m2")
+        });
+        let lines = [
             format!(
                 "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day; residual \
                  since the start {:.3e}",
@@ -108,6 +119,7 @@ impl Budget {
                 (now.energy - before.energy) * per_second,
                 fixed.unwrap_or_default(),
             ),
-        ]
+        ];
+        lines.into_iter().chain(heat).collect()
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::settings::{Document, suggestion};
 use crate::{Error, Result};
-use serde_yaml::{Mapping, Value};
 use std::path::Path;
 
 macro_rules! built_in {
@@ -13,6 +12,9 @@ macro_rules! built_in {
 pub const CASES: &[(&str, &str)] = &built_in!(
     "ne4",
     "ne30",
+    "ne120",
+    "earth-ne4",
+    "earth-ne30",
     "idealized",
     "baroclinic-wave",
     "held-suarez",
@@ -32,7 +34,7 @@ pub struct Config {
     pub(super) name: String,
     pub(super) is_built_in: bool,
     /// Every change so far.
-    assignments: Vec<String>,
+    pub(super) assignments: Vec<String>,
 }
 
 impl Config {
@@ -77,26 +79,6 @@ impl Config {
         }?;
         self.assignments.push(assignment.into());
         Ok(())
-    }
-
-    /// The cases `ne4` and `ne30` as restarts of format 1 knew them. Any other stays as it is.
-    pub(super) fn with_idealized_physics(&self) -> Result<Self> {
-        let is_changed =
-            |name: &str| self.is_built_in && name == self.name && ["ne4", "ne30"].contains(&name);
-        let Some((name, text)) = CASES.iter().find(|case| is_changed(case.0)) else {
-            return Ok(self.clone());
-        };
-        let mapping = |text| serde_yaml::from_str::<Mapping>(text).unwrap_or_default();
-        let (mut case, idealized) =
-            (mapping(text), mapping(include_str!("../../config/idealized.yaml")));
-        let is_physics =
-            |key: &Value| ["processes", "surface", "boundary_layer"].iter().any(|it| key == it);
-        case.extend(idealized.into_iter().filter(|(key, _)| is_physics(key)));
-        let text = serde_yaml::to_string(&case).unwrap_or_default();
-        let document = Document::parse(&format!("the built-in case {name}"), &text)?;
-        let mut former = Self { document, assignments: Vec::new(), ..self.clone() };
-        self.assignments.iter().try_for_each(|assignment| former.set(assignment))?;
-        Ok(former)
     }
 
     /// Sets a key, unless the user has. What a built-in case says is not the user's.

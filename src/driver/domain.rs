@@ -89,6 +89,7 @@ fn check_single_column(
         true if initial.topography_filename.is_some() => {
             Err(document.error("initial.topography_filename", of_sphere))
         }
+        true if initial.ground.is_some() => Err(document.error("initial.ground", of_sphere)),
         _ => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use crate::constants::dynamics::KAPPA;
 use crate::grid::Space;
 use crate::io::is_reserved_name;
 use crate::physics::conservation::COLUMN_ERRORS;
-use crate::physics::fields::TRACERS;
+use crate::physics::fields::{OZONE, TRACERS};
 use crate::physics::{SCHEMES, TOPOGRAPHY_FIELDS};
 use crate::process::standard::*;
 use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Role, Weights};
@@ -104,22 +104,29 @@ pub fn is_wanted(schedule: &Schedule, spec: &FieldSpec) -> bool {
 fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpec>> {
     let mut added: Vec<FieldSpec> = Vec::new();
     for (slot, process) in settings.schedule.schemes() {
-        let Declaration { reads, updates, computes, .. } = process.declare();
-        for spec in reads.iter().chain(&updates) {
+        let Declaration { reads, may_read, updates, mut computes, offers, .. } = process.declare();
+        let is_constant = |spec: &FieldSpec| settings.initial.constants.contains_key(&*spec.name);
+        let given = may_read.iter().filter(|spec| is_constant(spec) && !spec.is_tracer());
+        for spec in reads.iter().chain(&updates).chain(given) {
             let mut supplied = present.iter().map(|entry| &entry.spec).chain(&added);
             if supplied.any(|known| known.name == spec.name) {
                 continue;
             }
             let is_of_ground = TOPOGRAPHY_FIELDS.iter().any(|field| field.0 == spec.name);
             let has_ground = settings.initial.topography_filename.is_some()
+                || settings.initial.ground.is_some()
                 || settings.restarts_with(&spec.name);
-            let is_constant = settings.initial.constants.contains_key(&*spec.name);
-            if spec.is_given() || (slot.enabled && (is_constant || (is_of_ground && has_ground))) {
+            let has_values =
+                is_constant(spec) || spec.name == OZONE.name || (is_of_ground && has_ground);
+            if spec.is_given() || (slot.enabled && has_values) {
                 added.push(spec.clone());
             } else if slot.enabled {
                 let advice = match source_of(&spec.name) {
                     Some(name) => format!("List `{name}` earlier, or give"),
-                    None if is_of_ground => "Name an `initial.topography_filename`, or give".into(),
+                    None if is_of_ground => {
+                        "Name an `initial.topography_filename` or an `initial.ground`, or give"
+                            .into()
+                    }
                     None => "Give".into(),
                 };
                 let message = format!(
@@ -129,6 +136,8 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
                 return Err(settings.document.error(&slot.path, message));
             }
         }
+        let written = || settings.output.iter().flat_map(|stream| &stream.fields);
+        computes.extend(offers.into_iter().filter(|spec| written().any(|name| *name == spec.name)));
         added.retain(|known| computes.iter().all(|spec| spec.name != known.name));
         added.extend(computes);
     }
@@ -137,11 +146,13 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
 
 /// The scheme that would compute a field.
 fn source_of(field: &str) -> Option<&'static str> {
-    let defaults = Document::parse("", "").ok()?;
+    // With it listed, `surface` has all of its fields.
+    let defaults = Document::parse("", "processes: [rrtmgp]").ok()?;
     let computes = |scheme: &&crate::physics::Registered| {
         let declaration =
             (scheme.configure)(&defaults, scheme.name, 1).map(|it| it.process.declare());
-        declaration.is_ok_and(|it| it.computes.iter().any(|spec| spec.name == field))
+        declaration
+            .is_ok_and(|it| it.computes.iter().chain(&it.offers).any(|spec| spec.name == field))
     };
     SCHEMES.iter().find(computes).map(|scheme| scheme.name)
 }

@@ -2,13 +2,15 @@
 
 use super::plausible::Values;
 use super::{Settings, fields};
-use crate::cases::{BuiltInState, Ground};
+use crate::cases::{BuiltInState, Ground, earth};
 use crate::compute::{Device, Field, Ranks};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
-use crate::grid::{Layout, Levels, Patch, Space};
+use crate::files::Reader;
+use crate::grid::{Column, Layout, Levels, Patch, Space};
 use crate::io::{InitialFile, RestartFile, read_topography};
-use crate::physics::TOPOGRAPHY_FIELDS;
+use crate::physics::fields::OZONE;
+use crate::physics::{TOPOGRAPHY_FIELDS, ozone};
 use crate::process::standard::*;
 use crate::process::{Entry, FieldSpec, Registry, Role};
 use crate::{Error, Result};
@@ -47,7 +49,9 @@ fn read_ground(settings: &Settings, patch: &Patch, state: BuiltInState) -> Resul
     let path = settings.initial.topography_filename.as_ref();
     let read =
         |path: &PathBuf| read_topography(path, "PHIS_d", patch.cube.column_count(), &numbers);
-    let heights = path.map(read).transpose()?;
+    let built_in =
+        settings.initial.ground.map(|_| earth::ground(&PHIS.name, settings.ne, &patch.columns));
+    let heights = path.map(read).or(built_in).transpose()?;
     let ground =
         |(place, column)| state.ground(column, heights.as_ref().map(|it: &Vec<_>| it[place]));
     Ok(patch.columns.par_iter().enumerate().map(ground).collect())
@@ -81,6 +85,13 @@ impl Sources<'_> {
         let of_ground =
             of_ground.find(|field| field.0 == name && !spec.is_tracer()).map(|field| field.1);
 
+        let mut topography = initial.topography_filename.as_ref().zip(of_ground);
+        if let Some((path, stored)) = topography.filter(|_| initial.ground.is_some() && !is_phis) {
+            topography = topography.filter(|_| Reader::open(path).is_ok_and(|it| it.has(stored)));
+        }
+        let is_built_in =
+            initial.ground.is_some() && of_ground.is_some() && !(is_phis && self.file.is_some());
+
         Ok(if let Some((key, &value)) = constant {
             Values {
                 is_users: true,
@@ -89,7 +100,7 @@ impl Sources<'_> {
         } else if let Some(pattern) = pattern {
             let values: Vec<_> = columns.iter().map(|column| pattern.value(column)).collect();
             tabulate(&format!("the pattern of `{name}`"), &|column, _| values[column])
-        } else if let Some((path, stored)) = initial.topography_filename.as_ref().zip(of_ground) {
+        } else if let Some((path, stored)) = topography {
             let values = read_topography(path, stored, self.settings.column_count(space), &numbers);
             let advised = |cause| match is_phis {
                 true => cause,
@@ -98,6 +109,26 @@ impl Sources<'_> {
                 )),
             };
             from_file(path, values.map_err(advised)?)
+        } else if is_built_in {
+            let values = earth::ground(name, self.settings.ne, columns)?;
+            Values { values, source: "initial.ground".into(), is_users: false }
+        } else if *spec == OZONE.bounds(spec.bounds) {
+            let (pressures, file) = (hybrid.reference_pressures(), self.file.as_ref());
+            let stored =
+                ozone::STORED_NAMES.into_iter().find(|it| file.is_some_and(|file| file.has(it.0)));
+            if let Some((file, (name, factor))) = file.zip(stored) {
+                let values =
+                    file.read(name, levels, &self.patch.column_numbers(Space::Elements))?;
+                let values = self.patch.on_physics_grid(values).into_iter().map(|it| factor * it);
+                from_file(file.path(), values.collect())
+            } else {
+                self.notes.extend(
+                    file.map(|_| "the file has no ozone, so the climatology gives it".into()),
+                );
+                tabulate("the climatology", &|place, k| {
+                    ozone::climatology(columns[place].latitude, pressures[k])
+                })
+            }
         } else if let Some(values) =
             initial.sounding.as_ref().and_then(|it| it.values(name, hybrid))
         {
@@ -175,18 +206,21 @@ pub fn upload(
     let area = registry.weights(Space::Columns).area;
     let columns = patch.columns_in(Space::Columns);
     layout.write(device, patch, (Space::Columns, area), |column, _| columns[column].area)?;
-    if let Some(entry) = registry.find(Space::Columns, &SIN_LATITUDE.name) {
-        let sine = |column: usize, _| libm::sin(columns[column].latitude);
-        layout.write(device, patch, (Space::Columns, entry.stored), sine)?;
-    }
-    if let Some(entry) =
-        registry.find(Space::Columns, &CELL_SIZE.name).filter(|it| it.spec.is_given())
-    {
-        let typical = settings.latitude().map(|_| PI / (6 * settings.ne * settings.ne) as f64);
-        let size = |column: usize, _| {
-            cell_size(typical.unwrap_or(columns[column].area), columns[column].latitude)
-        };
-        layout.write(device, patch, (Space::Columns, entry.stored), size)?;
+    let typical = settings.latitude().map(|_| PI / (6 * settings.ne * settings.ne) as f64);
+    type Formula<'a> = &'a (dyn Fn(&Column) -> f64 + Sync);
+    let of_grid: [(FieldSpec, Formula); 4] = [
+        (SIN_LATITUDE, &|it| libm::sin(it.latitude)),
+        (LONGITUDE, &|it| it.longitude),
+        (COLUMN_NUMBER, &|it| (it.number + 1) as f64),
+        (CELL_SIZE, &|it| cell_size(typical.unwrap_or(it.area), it.latitude)),
+    ];
+    for (spec, value) in of_grid {
+        if let Some(entry) =
+            registry.find(Space::Columns, &spec.name).filter(|it| it.spec.is_given())
+        {
+            layout
+                .write(device, patch, (Space::Columns, entry.stored), |n, _| value(&columns[n]))?;
+        }
     }
     let stored = settings
         .origin

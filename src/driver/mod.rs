@@ -10,6 +10,7 @@ mod budget;
 mod collect;
 mod config;
 mod domain;
+mod editions;
 mod error_norms;
 mod failure;
 mod fields;

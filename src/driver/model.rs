@@ -10,7 +10,7 @@ use super::seasons::Seasons;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
 use crate::grid::{Layout, Patch, Space};
-use crate::process::{self, Registry};
+use crate::process::{self, Entry, Registry, Role};
 use crate::{Error, Result};
 
 /// An atmosphere that can be stepped and read. It writes no files; warnings go to `tracing`.
@@ -111,7 +111,9 @@ impl Model {
         device.restart_timers(false);
 
         let lacks = |file: &crate::io::RestartFile| {
-            registry.restarted().any(|it| it.space == Space::Columns && !file.has(&it.spec.name))
+            let is_needed =
+                |it: &&Entry| it.space == Space::Columns && it.spec.role != Role::Requested;
+            registry.restarted().filter(is_needed).any(|it| !file.has(&it.spec.name))
         };
         let owes_occasional_work =
             origin.as_ref().is_some_and(|it| it.record.owes_occasional_work || lacks(&it.file));
@@ -206,9 +208,8 @@ impl Model {
 
     fn try_step(&mut self) -> Result<()> {
         self.is_refreshed = false;
-        let season =
-            self.settings.date_after(self.steps_done + 1).within_year(self.settings.time.calendar);
-        self.seasons.update(&mut self.device, (&self.layout, &self.patch), season)?;
+        let grid = (&self.layout, &self.patch);
+        self.seasons.update(&mut self.device, grid, &self.settings, self.steps_done)?;
         self.device.run(&self.programs.save)?;
         self.programs.step.clone().iter().try_for_each(|action| self.act(action, false))?;
         self.device.run(&self.programs.report)?;

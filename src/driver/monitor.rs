@@ -9,8 +9,10 @@ use super::report::{HashLine, TracerLine, WATER_TOLERANCE};
 use crate::Result;
 use crate::compute::{Extrema, Field, Hash, Plan, Sum, Tallies};
 use crate::constants::GRAVITY;
+use crate::constants::physics::{FUSION_HEAT, LATENT_HEAT};
 use crate::dynamics::{Budgets, Counter, Coupling, Diagnose};
 use crate::grid::{Layout, Space};
+use crate::physics::fields::{PRECIP_ICE_SURF_MASS, QI};
 use crate::process::*;
 
 /// A check whose breaches do not fail the step.
@@ -34,8 +36,10 @@ pub struct Monitor {
     balances: [Field; 2],
     ledgers: Vec<(&'static str, Sum)>,
     watches: Vec<Watch>,
-    tracers: Vec<(Role, Extrema, Sum)>,
-    exchanges: Vec<(Role, Sum)>,
+    tracers: Vec<(FieldSpec, Extrema, Sum)>,
+    exchanges: Vec<(FieldSpec, Sum)>,
+    /// What the processes let in through the top and the surface.
+    heat: Sum,
     dry_air: Sum,
     energy: Sum,
     /// What the energy fixer added.
@@ -61,6 +65,7 @@ impl Monitor {
             watches: Vec::new(),
             tracers: Vec::new(),
             exchanges: Vec::new(),
+            heat: plan.sum(),
             dry_air: plan.sum(),
             energy: plan.sum(),
             fixed: parts.fixer.map(|fixer| fixer.added),
@@ -103,6 +108,27 @@ impl Monitor {
         })
     }
 
+    /// Counts the heat that a call took in, from [`Process::heat_inputs`].
+    pub fn plan_heat(
+        &self,
+        plan: &mut Plan,
+        call: &Call,
+        inputs: Vec<(Field, usize, f64)>,
+    ) -> Result<()> {
+        if inputs.is_empty() {
+            return Ok(());
+        }
+        let terms =
+            inputs.into_iter().map(|(flux, k, sign)| (flux, k, sign * GRAVITY * call.seconds));
+        let weights = call.registry.weights(call.declaration.space);
+        plan.launch(SumField {
+            tiling: call.tiling,
+            terms: terms.collect(),
+            weights,
+            sum: self.heat,
+        })
+    }
+
     pub fn plan_hashes(
         &mut self,
         plan: &mut Plan,
@@ -134,15 +160,15 @@ impl Monitor {
         for entry in &registry.entries {
             let (tiling, weights) =
                 (self.layout.tiling(entry.space), registry.weights(entry.space));
-            let (role, field) = (entry.spec.role, entry.stored);
+            let (spec, field) = (entry.spec.clone(), entry.stored);
             if entry.spec.is_tracer() && entry.space == Space::Elements {
                 let (extrema, mass) = (plan.extrema(), plan.sum());
-                self.tracers.push((role, extrema, mass));
+                self.tracers.push((spec, extrema, mass));
                 plan.launch(SummariseTracer { tiling, tracer: field, weights, extrema, mass })?;
             } else if entry.spec.is_exchange() {
                 let sum = plan.sum();
-                self.exchanges.push((role, sum));
-                plan.launch(SumField { tiling, field, weights, sum })?;
+                self.exchanges.push((spec, sum));
+                plan.launch(SumField { tiling, terms: vec![(field, 0, 1.0)], weights, sum })?;
             }
         }
         if self.detail == HashDetail::None {
@@ -152,14 +178,16 @@ impl Monitor {
     }
 
     fn measure(&self, tallies: &Tallies, totals: &mut Totals) {
-        let water = self.tracers.iter().filter(|tracer| tracer.0 == Role::Water);
+        let water = self.tracers.iter().filter(|tracer| tracer.0.role == Role::Water);
+        let ice = water.clone().filter(|tracer| tracer.0.name == QI.name);
+        totals.ice = ice.map(|tracer| tallies.sum(tracer.2)).sum();
         totals.water = water.map(|tracer| tallies.sum(tracer.2)).sum();
         (totals.dry_air, totals.energy) = (tallies.sum(self.dry_air), tallies.sum(self.energy));
     }
 
     /// Starts a budget from the tallies of the initial state.
     pub fn open(&self, tallies: &Tallies) -> Budget {
-        let mut now = Totals::default();
+        let mut now = Totals { supplied: Some(0.0), ..Totals::default() };
         self.measure(tallies, &mut now);
         Budget { start: now, now, logged: (now, 0), ..Budget::default() }
     }
@@ -175,18 +203,24 @@ impl Monitor {
         if let Some(fixed) = self.fixed {
             *budget.now.fixed.get_or_insert(0.0) += tallies.sum(fixed);
         }
-        let (before, now) = (budget.now.water, &mut budget.now);
+        let (before, ice, now) = (budget.now.water, budget.now.ice, &mut budget.now);
         self.measure(tallies, now);
         let mut unexplained = now.water - before;
-        for &(role, sum) in &self.exchanges {
-            let amount = GRAVITY * tallies.sum(sum);
-            let (total, sign) = match role {
-                Role::Evaporation => (&mut now.evaporation, 1.0),
-                _ => (&mut now.precipitation, -1.0),
+        let mut supplied = tallies.sum(self.heat) + FUSION_HEAT * (now.ice - ice);
+        for (spec, sum) in &self.exchanges {
+            let amount = GRAVITY * tallies.sum(*sum);
+            let (total, sign, heat) = match spec.role {
+                Role::Evaporation => (&mut now.evaporation, 1.0, LATENT_HEAT),
+                _ if spec.name == PRECIP_ICE_SURF_MASS.name => {
+                    (&mut now.precipitation, -1.0, FUSION_HEAT)
+                }
+                _ => (&mut now.precipitation, -1.0, 0.0),
             };
             *total += amount;
             unexplained -= sign * amount;
+            supplied += heat * amount;
         }
+        *now.supplied.get_or_insert(0.0) += supplied;
         let mut leaks: Vec<_> =
             self.ledgers.iter().map(|&(name, sum)| (name, tallies.sum(sum))).collect();
         for watch in self.watches.iter().filter(|watch| watch.spec.role == Role::Water) {
@@ -207,7 +241,7 @@ impl Monitor {
     }
 
     pub fn tracer_lines(&self, tallies: &Tallies) -> Vec<TracerLine> {
-        let line = |&(_, extrema, mass): &(Role, Extrema, Sum)| {
+        let line = |&(_, extrema, mass): &(FieldSpec, Extrema, Sum)| {
             let (min, max) = tallies.extrema(extrema);
             TracerLine { min, max, mass: tallies.sum(mass) }
         };

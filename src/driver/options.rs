@@ -1,7 +1,7 @@
 //! The sections of a configuration that belong to the driver itself.
 
 use crate::calendar::{Calendar, Date, Seconds, Span};
-use crate::cases::{BuiltInState, Pattern, Sounding};
+use crate::cases::{BuiltInGround, BuiltInState, Pattern, Sounding};
 use crate::grid::{Levels, PhysicsGrid};
 use crate::settings::options;
 use serde::{Deserialize, Serialize};
@@ -77,6 +77,8 @@ options! {
         filename: Option<PathBuf> = None;
         /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`. A built-in state is adjusted to it.
         topography_filename: Option<PathBuf> = None;
+        /// `earth` gives the Earth's mountains and coasts, smoothed for the grid, where those files do not. An initial file keeps its own `phis`.
+        ground: Option<BuiltInGround> = None;
         /// A restart file, or a run's folder for its last one, to branch from. It replaces `state`, `filename` and `time.start`.
         restart: Option<PathBuf> = None;
         /// Fields that start with one value everywhere, by name.

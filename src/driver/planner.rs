@@ -59,6 +59,7 @@ pub struct Programs {
 /// One process's share of a coupling step.
 struct Planned {
     space: Space,
+    opening: Action,
     work: Vec<Action>,
     checks: Program,
     written: Vec<Entry>,
@@ -119,13 +120,16 @@ impl Planner<'_> {
         let call = Call {
             seconds,
             tiling: layout.tiling(space),
+            first_tile: 0,
             levels: layout.levels,
             reference_pressures: &self.settings.levels.reference_pressures(),
             declaration: &declaration,
             registry,
         };
-        process.plan_occasional(self.plan, &call)?;
         let steps = process.occasional_steps(self.settings.step_seconds);
+        process.plan_opening(self.plan, &call)?;
+        let opening = Action::Occasional(steps, self.plan.finish_program(slot.name));
+        process.plan_occasional(self.plan, &call)?;
         let occasional = Action::Occasional(steps, self.plan.finish_program(slot.name));
         match slot.checks_columns {
             true => plan_checked(self.plan, process, &call)?,
@@ -150,10 +154,11 @@ impl Planner<'_> {
         if written.iter().any(|entry| entry.spec.role == Role::Water || entry.spec.is_exchange()) {
             self.monitor.plan_ledger(self.plan, registry, (space, weights), Some(slot.name))?;
         }
-        // Asking for a check changes no hash.
-        let written =
-            written.into_iter().filter(|entry| entry.spec.role != Role::Diagnostic).collect();
-        Ok(Planned { space, work, checks: self.plan.finish_program(slot.name), written })
+        self.monitor.plan_heat(self.plan, &call, process.heat_inputs(&call))?;
+        // Asking for a check or for output changes no hash.
+        let is_hashed = |it: &Entry| !matches!(it.spec.role, Role::Diagnostic | Role::Requested);
+        let written = written.into_iter().filter(is_hashed).collect();
+        Ok(Planned { space, opening, work, checks: self.plan.finish_program(slot.name), written })
     }
 
     fn checks(
@@ -176,10 +181,18 @@ impl Planner<'_> {
     /// Moves the state into `space`, and opens the water ledger there.
     fn transfer(&mut self, space: Space) -> Result<Program> {
         let (registry, weights) = (self.registry, self.registry.weights(space));
-        match space {
-            Space::Elements => self.coupling.plan_to_dynamics(self.plan)?,
-            Space::Columns => {
+        match (space, self.fixer) {
+            (Space::Elements, Some(fixer)) => fixer.plan_to_dynamics(
+                self.plan,
+                &self.coupling,
+                registry.weights(Space::Columns),
+            )?,
+            (Space::Elements, None) => self.coupling.plan_to_dynamics(self.plan)?,
+            (Space::Columns, fixer) => {
                 self.coupling.plan_to_physics(self.plan)?;
+                fixer
+                    .map(|it| it.plan_physics_start(self.plan, &self.coupling, weights))
+                    .transpose()?;
                 let bounded = registry
                     .in_space(space)
                     .filter(|it| it.spec.is_given() && it.spec.bounds != Bounds::NONE);
@@ -251,7 +264,8 @@ impl Planner<'_> {
         for field in sums.map(|entry| entry.stored) {
             self.plan.launch(Fill { tiling: state.layout.columns, field, value: 0.0 })?;
         }
-        let mut step = vec![Action::Run(self.plan.finish_program(COUPLING))];
+        let mut step: Vec<_> = planned.iter().flatten().map(|it| it.opening.clone()).collect();
+        step.push(Action::Run(self.plan.finish_program(COUPLING)));
 
         // Between steps the dynamics holds the state.
         let transfers = [self.transfer(Space::Elements)?, self.transfer(Space::Columns)?];

@@ -24,7 +24,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by
 /// value instead, and input files by their checksums.
-const FREE_KEYS: [&str; 16] = [
+const FREE_KEYS: [&str; 22] = [
     "case",
     "time.duration",
     "time.max_wall_time",
@@ -41,6 +41,12 @@ const FREE_KEYS: [&str; 16] = [
     "initial.restart",
     "spa.spa_data_file",
     "spa.spa_remap_file",
+    "surface.sst_filename",
+    "rrtmgp.column_chunk_size",
+    "rrtmgp.rrtmgp_coefficients_file_lw",
+    "rrtmgp.rrtmgp_coefficients_file_sw",
+    "rrtmgp.rrtmgp_cloud_optics_file_lw",
+    "rrtmgp.rrtmgp_cloud_optics_file_sw",
 ];
 
 /// So may these, of any process or group.
@@ -87,6 +93,9 @@ pub struct Record {
     pub windows: Vec<StoredWindow>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub descends_from_format_1: bool,
+    /// Whether the cases `ne4` and `ne30` mean their present physics to this run.
+    #[serde(default)]
+    pub has_rrtmgp_cases: bool,
     /// Resolved.
     pub configuration: String,
 }
@@ -151,7 +160,7 @@ impl Restart {
     /// `config`, with what it takes from this restart unless the user says otherwise.
     pub fn pass_on(&self, config: &Config) -> Result<Config> {
         let is_old = self.has_former_defaults();
-        let mut config = if is_old { config.with_idealized_physics()? } else { config.clone() };
+        let mut config = config.clone();
         config.set_default("grid.physics_grid", &self.file.header().physics_grid.to_string())?;
         let settings = FORMAT_1_SETTINGS.iter().filter(|_| is_old);
         settings.into_iter().try_for_each(|(key, value)| config.set_default(key, value))?;
@@ -174,7 +183,14 @@ impl Restart {
             .into_iter()
             // A key that an older version lacked is no change, unless the user sets it.
             .filter(|(key, before, _)| before != NOT_SET || settings.document.contains(key))
-            .filter(|(key, ..)| !is_free(key))
+            // A scheme's file may move, but neither come nor go.
+            .filter(|(key, before, now)| {
+                let is_of_scheme = key.starts_with("rrtmgp.") || key.starts_with("surface.");
+                !is_free(key)
+                    || (is_of_scheme
+                        && key.contains("_file")
+                        && [before, now].contains(&&NOT_SET.into()))
+            })
             .map(|(key, before, now)| format!("`{key}` was {before} and is now {now}"))
             .collect();
         let (stored, levels) = (&self.file.header().levels, &settings.levels);
@@ -264,6 +280,7 @@ pub fn write(
         repairs: repairs(&model.registry),
         windows: model.averages.stored_windows(model.steps_done()),
         descends_from_format_1: settings.has_former_defaults,
+        has_rrtmgp_cases: !settings.has_grey_cases,
         configuration: settings.yaml(),
     };
     let header = RestartHeader {

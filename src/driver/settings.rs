@@ -61,6 +61,10 @@ pub struct Settings {
     pub(super) is_resumed: bool,
     /// Whether it passed on the defaults of format 1, which this run's restarts then do too.
     pub(super) has_former_defaults: bool,
+    /// Likewise the grey radiation of the cases `ne4` and `ne30`.
+    pub(super) has_grey_cases: bool,
+    /// Why such a case has it, if a user may not expect that.
+    pub(super) edition_warning: Option<String>,
     pub(super) initial: InitialOptions,
     /// Vapour first.
     pub(super) tracers: Vec<TracerOptions>,
@@ -103,8 +107,9 @@ impl Settings {
             }
             (resumed, _) => resumed,
         };
+        let (config, edition_warning) = config.in_edition_of(origin.as_ref())?;
         let config =
-            &origin.as_ref().map_or_else(|| Ok(config.clone()), |it| it.pass_on(config))?;
+            &origin.as_ref().map_or_else(|| Ok(config.clone()), |it| it.pass_on(&config))?;
         let document = &config.document;
         let Domain { options: grid, ne, levels, projection } =
             Domain::read(document, &initial, origin.as_ref())?;
@@ -141,6 +146,9 @@ impl Settings {
         Ok(Self {
             case,
             tracers: read_tracers(document, &schedule.tracers())?,
+            has_grey_cases: origin.as_ref().is_some_and(|it| !it.record.has_rrtmgp_cases)
+                && schedule.slot("rrtmgp").is_none(),
+            edition_warning,
             schedule,
             checks: document.get("checks")?,
             log: document.get("log")?,
@@ -283,13 +291,16 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
         *file = file.as_ref().map(|file| document.resolve(key, file));
     }
     if initial.restart.is_some() {
-        if document.is_from_set("initial.topography_filename") {
+        let keys = ["initial.topography_filename", "initial.ground"];
+        if let Some(key) =
+            keys.iter().find(|key| document.is_from_set(key) && document.contains(key))
+        {
             let message =
                 "a branch keeps its parent's surface. Leave this or `initial.restart` out";
-            return Err(document.error("initial.topography_filename", message));
+            return Err(document.error(key, message));
         }
         (initial.state, initial.filename, initial.topography_filename) = (None, None, None);
-        initial.sounding = None;
+        (initial.sounding, initial.ground) = (None, None);
     } else if initial.filename.is_some() {
         (initial.state, initial.sounding) = (None, None);
     } else if initial.state.is_some() && document.is_from_set("initial.state") {

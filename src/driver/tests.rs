@@ -24,8 +24,8 @@ fn blueprint(case: &str, changes: &[&str]) -> Blueprint {
 fn with_every_process(more: &[&str]) -> Blueprint {
     let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
     let processes = format!("processes=[dynamics, {}]", names.join(", "));
-    let changes = ["time.ncpl=288", "initial.constants={sgh30: 0, landfrac: 0}", &processes];
-    blueprint("ne4", &[&changes, more].concat())
+    let changes = ["time.ncpl=288", &processes];
+    blueprint("earth-ne4", &[&changes, more].concat())
 }
 
 fn bare_plan(scheme: &BareScheme) -> Plan {
@@ -40,10 +40,17 @@ fn bare_plan(scheme: &BareScheme) -> Plan {
     };
     let entries = specs.map(entry).collect();
     let tables = process.data(1).unwrap().tables.into_iter();
-    let data = tables.map(|(name, values)| (name, plan.table(name, values))).collect();
+    let data = tables.map(|(name, values)| (name.into(), plan.table(name, values))).collect();
     let registry = &Registry { entries, data, ..blueprint("bomex", &[]).registry };
-    let call =
-        Call { seconds: 1.0, tiling, levels: 72, reference_pressures: &[], declaration, registry };
+    let call = Call {
+        seconds: 1.0,
+        tiling,
+        first_tile: 0,
+        levels: 72,
+        reference_pressures: &[],
+        declaration,
+        registry,
+    };
     process.plan(&mut plan, &call).unwrap();
     plan
 }
@@ -66,7 +73,7 @@ fn nvrtc_compiles_every_kernel() {
             "p3={enable_column_conservation_checks: true, compute_tendencies: [qc]}",
         ]),
         blueprint("idealized", &other_branches),
-        blueprint("ne4", &["mac_mic.processes=[shoc]"]),
+        blueprint("ne4", &["mac_mic.processes=[shoc]", "radiation.enabled=true"]),
         blueprint("bench-dycore", &[]),
         blueprint("deformational-flow", &[]),
     ];
@@ -161,6 +168,8 @@ fn options_page() -> String {
         "shoc={extra_shoc_diags: true, enable_column_conservation_checks: true}",
         "p3.extra_p3_diags=true",
         "spa={shortwave_band: 1, longwave_band: 1}",
+        "output.state.fields=[LW_clrsky_flux_up, LW_clrsky_flux_dn, SW_clrsky_flux_up, \
+         SW_clrsky_flux_dn, SW_clrsky_flux_dn_dir, LongwaveCloudForcing, ShortwaveCloudForcing]",
     ];
     for spec in
         with_every_process(&optional).registry.in_space(Space::Columns).map(|entry| &entry.spec)

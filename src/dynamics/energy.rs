@@ -1,14 +1,14 @@
 //! The air's total energy, and the `energy_fixer` process.
 
-use super::coupling::Pending;
+use super::coupling::{Coupling, Pending};
 use super::state::{Diagnose, SetTheta, State};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Reduction, Sum};
 use crate::constants::dynamics::HEAT_CAPACITY;
-use crate::constants::physics::LATENT_HEAT;
+use crate::constants::physics::{self, LATENT_HEAT};
 use crate::grid::Space;
 use crate::process::standard::T_MID;
-use crate::process::{Call, Declaration, Process, total};
+use crate::process::{Call, Declaration, Process, Weights, total};
 
 /// Of a diagnosed state, with what is pending, in J/kg Pa. In dry air this is the energy that the
 /// equations keep (Taylor et al. 2020).
@@ -63,6 +63,8 @@ pub struct EnergyFixer {
     pending: Option<Pending>,
     /// Each column's energy before the call.
     before: Field,
+    /// Likewise before the physics, on its own columns, if the coupling's loss is given back too.
+    before_physics: Option<Field>,
     /// The energy lost, and the air's mass.
     totals: Reduction,
     /// The energy given back, for the log.
@@ -70,9 +72,57 @@ pub struct EnergyFixer {
 }
 
 impl EnergyFixer {
-    pub fn new(plan: &mut Plan, state: State, pending: Option<Pending>) -> Self {
+    pub fn new(
+        plan: &mut Plan,
+        state: State,
+        pending: Option<Pending>,
+        covers_coupling: bool,
+    ) -> Self {
         let before = plan.field("energy before the dynamics", state.layout.elements, 1, 1);
-        Self { state, pending, before, totals: plan.reduction(2, 0), added: plan.sum() }
+        let before_physics = covers_coupling
+            .then(|| plan.field("energy before the physics", state.layout.columns, 1, 1));
+        Self {
+            state,
+            pending,
+            before,
+            before_physics,
+            totals: plan.reduction(2, 0),
+            added: plan.sum(),
+        }
+    }
+
+    /// Follows the map to the physics, whose columns have these weights.
+    pub fn plan_physics_start(
+        &self,
+        plan: &mut Plan,
+        physics: &Coupling,
+        weights: Weights,
+    ) -> Result<()> {
+        let Some(before) = self.before_physics else { return Ok(()) };
+        plan.launch(MeasurePhysics { physics: *physics, before, weights, gain: Vec::new() })
+    }
+
+    /// Plans the map back, after which the elements have gained just what the physics did.
+    pub fn plan_to_dynamics(
+        &self,
+        plan: &mut Plan,
+        physics: &Coupling,
+        weights: Weights,
+    ) -> Result<()> {
+        let Some(before) = self.before_physics else { return physics.plan_to_dynamics(plan) };
+        let gain = vec![self.added, self.totals.sum(0)];
+        plan.launch(MeasurePhysics { physics: *physics, before, weights, gain })?;
+        plan.launch(Measure { fixer: *self, is_after: false })?;
+        physics.plan_to_dynamics(plan)?;
+        self.plan_fix(plan)
+    }
+
+    fn plan_fix(&self, plan: &mut Plan) -> Result<()> {
+        plan.launch(Diagnose(self.state))?;
+        plan.launch(Measure { fixer: *self, is_after: true })?;
+        plan.settle(self.totals);
+        plan.launch(Warm(*self))?;
+        plan.launch(SetTheta(self.state))
     }
 
     /// Goes before the dynamics.
@@ -88,11 +138,7 @@ impl Process for EnergyFixer {
     }
 
     fn plan(&self, plan: &mut Plan, _: &Call) -> Result<()> {
-        plan.launch(Diagnose(self.state))?;
-        plan.launch(Measure { fixer: *self, is_after: true })?;
-        plan.settle(self.totals);
-        plan.launch(Warm(*self))?;
-        plan.launch(SetTheta(self.state))
+        self.plan_fix(plan)
     }
 }
 
@@ -109,7 +155,7 @@ impl Kernel for Measure {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let EnergyFixer { state, pending, before, totals, added } = &self.fixer;
+        let EnergyFixer { state, pending, before, totals, added, .. } = &self.fixer;
         let energy = column_energy(at, state, *pending);
         if !self.is_after {
             return at.store(*before, 0, energy);
@@ -118,6 +164,38 @@ impl Kernel for Measure {
         total(at, *added, state.weights(), lost);
         total(at, totals.sum(0), state.weights(), lost);
         total(at, totals.sum(1), state.weights(), at.load(state.ps, 0) - state.top_pressure);
+    }
+}
+
+struct MeasurePhysics {
+    physics: Coupling,
+    before: Field,
+    weights: Weights,
+    /// What takes the change since `before`; with none, that is set.
+    gain: Vec<Sum>,
+}
+
+impl Kernel for MeasurePhysics {
+    const NAME: &'static str = "measure_physics_energy";
+
+    fn extent(&self) -> Extent {
+        self.physics.state.layout.columns.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let Coupling { temperature, winds, tracers, dp, .. } = self.physics;
+        let energy = at.downward(0..dp.levels(), Real::from(0.0), |k, sum| {
+            let [east, north] = [0, 1].map(|n| at.load(winds.member(n), k));
+            let heat = physics::HEAT_CAPACITY * at.load(temperature, k)
+                + LATENT_HEAT * at.load(tracers.member(0), k);
+            (heat + 0.5 * (east.squared() + north.squared())).mul_add(at.load(dp, k), sum)
+        });
+        for &sum in &self.gain {
+            total(at, sum, self.weights, energy - at.load(self.before, 0));
+        }
+        if self.gain.is_empty() {
+            at.store(self.before, 0, energy);
+        }
     }
 }
 

@@ -42,6 +42,8 @@ options! {
         se_ftype: Option<u32> = None;
         /// Gives back the energy that the dynamics loses, as one warming everywhere. Default: `true` on `pg2`, and `false` on `gll`.
         enable_energy_fixer: Option<bool> = None;
+        /// That fixer also gives back what is lost on the way from the physics to the dynamics.
+        fix_coupling_energy: bool = false;
         /// Hyperviscosity of all fields: 1/s in tensor form, m4/s if `hypervis_scaling` is 0. Default: 3.4e-8, or its equivalent for another scaling or planet.
         nu: Option<f64> = None, 0.0..=1e25;
         /// The power of the element's size in the viscosity tensor; 0 for a constant coefficient.

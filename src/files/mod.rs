@@ -7,6 +7,7 @@ mod cells;
 mod chunks;
 mod column_map;
 mod header;
+mod lat_lon;
 mod reader;
 mod rename;
 mod schema;
@@ -18,6 +19,7 @@ mod writer;
 pub use chunks::{blocks, chunks, gather};
 pub use column_map::ColumnMap;
 pub use header::is_signature;
+pub use lat_lon::LatLon;
 pub use reader::{Reader, is_netcdf, text_attribute};
 pub use rename::{is_temporary_file, write_by_rename, write_text};
 pub use schema::{Definition, Precision, Schema};
@@ -26,3 +28,6 @@ pub use writer::{Writer, canonical};
 
 /// What EAMxx writes where there is no value.
 const FILL_VALUE: f32 = f32::MAX / 1e5;
+
+/// The Earth's relief, coasts and sea temperatures, for [`Reader::built_in`].
+pub static EARTH: &[u8] = include_bytes!("../../data/earth.nc");

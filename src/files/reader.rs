@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +27,18 @@ impl Reader {
     /// Refuses a file that is not whole.
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_if(path, |format, length| format.length() <= length)
+    }
+
+    /// A file inside the binary. Not every build of libnetcdf can read from memory.
+    pub fn built_in(bytes: &[u8]) -> Result<Self> {
+        let file =
+            tempfile::NamedTempFile::new().and_then(|mut it| it.write_all(bytes).map(|()| it));
+        let unwritable = |cause| {
+            Error::input(format!(
+                "cannot unpack the built-in data: {cause}. Set TMPDIR to a folder with 5 MB free"
+            ))
+        };
+        Self::open(file.map_err(unwritable)?.path())
     }
 
     /// Accepts a file that ends within its records.

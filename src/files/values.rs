@@ -62,7 +62,7 @@ impl Reader {
         let fills = fill_values(&variable);
         let (scale, offset) = packing(&variable);
         for (index, value) in values.iter_mut().enumerate() {
-            let is_fill = fills.contains(value) || (*value / FILL_VALUE as f64 - 1.0).abs() < 1e-6;
+            let is_fill = is_fill(*value, &fills);
             let stored = std::mem::replace(value, *value * scale + offset);
             if is_fill || !value.is_finite() {
                 let what =
@@ -77,6 +77,18 @@ impl Reader {
         }
         Ok(values)
     }
+
+    /// All of a variable, unpacked, with NaN for its fill values.
+    pub(super) fn with_gaps(&self, name: &str) -> Result<Vec<f64>> {
+        let variable = self.variable(name)?;
+        let (fills, (scale, offset)) = (fill_values(&variable), packing(&variable));
+        let unpack = |it: f64| if is_fill(it, &fills) { f64::NAN } else { it * scale + offset };
+        Ok(self.stored_whole(name)?.into_iter().map(unpack).collect())
+    }
+}
+
+fn is_fill(value: f64, fills: &[f64]) -> bool {
+    fills.contains(&value) || (value / FILL_VALUE as f64 - 1.0).abs() < 1e-6
 }
 
 /// Dimensions with their lengths or indices, for a message.

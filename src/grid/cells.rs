@@ -1,7 +1,7 @@
 //! The `pg2` physics grid: two by two cells in each element (Hannah et al. 2021).
 
 use super::cube::{Element, Projection, dot, quadrature_weight, unit};
-use super::{Column, Cube, Patch};
+use super::{Column, Cube, Patch, Space};
 use crate::compute::{GLL_POINTS, GLL_WEIGHTS, LANES, NO_NODE};
 use serde::{Deserialize, Serialize};
 use std::array::from_fn;
@@ -69,6 +69,34 @@ pub fn reconstruction_weights(lane: usize) -> [f64; CELLS] {
     by_cell(lane, |point, side| 0.5 + side * GLL_POINTS[point])
 }
 
+/// The part of each node's area that its element's cell has.
+fn cell_parts(patch: &Patch, tile: usize, cell: usize) -> impl Iterator<Item = f64> {
+    let nodes = patch.nodes[tile * LANES..][..LANES].iter().enumerate();
+    nodes.map(move |(lane, it)| it.area * cell_weights(lane)[cell] / quadrature_weight(lane))
+}
+
+impl Patch {
+    /// Values on the dynamics' points as the physics' columns have them, both as `[column][level]`.
+    /// A cell's mean stays within its element's range.
+    pub fn on_physics_grid(&self, values: Vec<f64>) -> Vec<f64> {
+        if self.cell_stretches.is_empty() {
+            return values;
+        }
+        let levels = values.len() / self.columns.len();
+        let mean = |cell: &Column, k: usize| {
+            let (tile, number) = (cell.copies[0] as usize / LANES, cell.copies[0] as usize % LANES);
+            let nodes = self.nodes[tile * LANES..][..LANES].iter();
+            let own = nodes.map(|node| values[node.column as usize * levels + k]);
+            let sum: f64 =
+                own.clone().zip(cell_parts(self, tile, number)).map(|it| it.0 * it.1).sum();
+            let least = own.clone().fold(f64::INFINITY, f64::min);
+            (sum / cell.area).clamp(least, own.fold(least, f64::max))
+        };
+        let cells = self.columns_in(Space::Columns).iter();
+        cells.flat_map(|cell| (0..levels).map(move |k| mean(cell, k))).collect()
+    }
+}
+
 /// The cells of a tile, and the stretch at the middle of each.
 pub(super) fn element_cells(
     patch: &Patch,
@@ -84,11 +112,8 @@ pub(super) fn element_cells(
         let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(|it| point(cell, it));
         let centre = unit(from_fn(|n| corners.iter().map(|corner| corner.position[n]).sum()));
         // The map's own integral, rather than the exact area, keeps a constant constant.
-        let parts = patch.nodes[tile * LANES..][..LANES].iter().enumerate();
-        let parts =
-            parts.map(|(lane, it)| it.area * cell_weights(lane)[cell] / quadrature_weight(lane));
         Column {
-            area: parts.sum(),
+            area: cell_parts(patch, tile, cell).sum(),
             copies: [(tile * LANES + cell) as u32, NO_NODE, NO_NODE, NO_NODE],
             ..Column::at(CELLS * number + cell, centre)
         }

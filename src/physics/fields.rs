@@ -1,6 +1,6 @@
 //! The fields that pass from one scheme to another, under EAMxx's names and with its bounds.
 
-use crate::process::Shape::{Midpoints, Surface};
+use crate::process::Shape::{Interfaces, Midpoints, Surface};
 use crate::process::{Action, Bounds, FieldSpec, Role};
 
 /// From zero to `most`.
@@ -39,6 +39,74 @@ pub const CLDFRAC_TOT: FieldSpec = fraction("cldfrac_tot", "fraction of liquid o
 
 pub const NCCN: FieldSpec = FieldSpec::new("nccn", Midpoints, "1/kg", "cloud condensation nuclei")
     .bounds(Bounds::new(0.0, 1e11, Action::Repair));
+
+const fn radius(name: &'static str, long_name: &'static str, usual: f64, most: f64) -> FieldSpec {
+    FieldSpec::new(name, Midpoints, "micron", long_name).neutral(usual).bounds(up_to(most))
+}
+
+/// Where there are no particles, each has its neutral value.
+pub const EFF_RADIUS_QC: FieldSpec =
+    radius("eff_radius_qc", "effective radius of cloud droplets", 10.0, 100.0);
+pub const EFF_RADIUS_QR: FieldSpec =
+    radius("eff_radius_qr", "effective radius of rain", 500.0, 5000.0);
+pub const EFF_RADIUS_QI: FieldSpec =
+    radius("eff_radius_qi", "effective radius of ice", 25.0, 5000.0);
+
+pub const OZONE: FieldSpec =
+    FieldSpec::new("o3_volume_mix_ratio", Midpoints, "mol/mol", "ozone in dry air")
+        .bounds(up_to(1e-3));
+
+pub const fn flux(name: &'static str, long_name: &'static str) -> FieldSpec {
+    FieldSpec::new(name, Interfaces, "W/m2", long_name)
+}
+
+pub const LW_FLUX_UP: FieldSpec = flux("LW_flux_up", "upward longwave flux");
+pub const LW_FLUX_DN: FieldSpec = flux("LW_flux_dn", "downward longwave flux");
+pub const RAD_HEATING_PDEL: FieldSpec = FieldSpec::new(
+    "rad_heating_pdel",
+    Midpoints,
+    "Pa K/s",
+    "radiative heating times layer thickness",
+);
+
+pub const fn at_surface(
+    name: &'static str,
+    unit: &'static str,
+    long_name: &'static str,
+) -> FieldSpec {
+    FieldSpec::new(name, Surface, unit, long_name)
+}
+
+pub const SUN_COSINE: FieldSpec = at_surface(
+    "cosine_solar_zenith_angle",
+    "1",
+    "cosine of the sun's zenith angle, as a mean over the radiation's interval",
+);
+pub const SFC_FLUX_SW_NET: FieldSpec =
+    at_surface("sfc_flux_sw_net", "W/m2", "sunlight that the surface absorbs");
+pub const SFC_FLUX_LW_DN: FieldSpec =
+    at_surface("sfc_flux_lw_dn", "W/m2", "longwave flux that reaches the surface");
+/// The neutral value is that of 288 K.
+pub const SURF_LW_FLUX_UP: FieldSpec =
+    at_surface("surf_lw_flux_up", "W/m2", "longwave flux of a black surface")
+        .neutral(390.1)
+        .bounds(Bounds::new(25.0, 3500.0, Action::Fail));
+/// What radiation takes for the surface's, as in EAMxx.
+pub const EMISSIVITY: f64 = 0.98;
+
+const fn albedo(name: &'static str, long_name: &'static str) -> FieldSpec {
+    at_surface(name, "1", long_name).neutral(0.06).bounds(up_to(1.0))
+}
+
+pub const ALBEDOS: [FieldSpec; 4] = [
+    albedo("sfc_alb_dir_vis", "albedo for the visible beam"),
+    albedo("sfc_alb_dir_nir", "albedo for the near-infrared beam"),
+    albedo("sfc_alb_dif_vis", "albedo for diffuse visible light"),
+    albedo("sfc_alb_dif_nir", "albedo for diffuse near-infrared light"),
+];
+
+pub const LANDFRAC: FieldSpec =
+    at_surface("landfrac", "1", "fraction of land").bounds(up_to(1.0 + 1e-6));
 
 pub const SURF_DRAG_COEFF_TMS: FieldSpec = FieldSpec::new(
     "surf_drag_coeff_tms",

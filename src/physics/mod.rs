@@ -24,7 +24,7 @@ pub mod thermodynamics;
 mod tms;
 
 pub use profile::Profile;
-pub use rrtmgp::BARE as RRTMGP;
+pub use rrtmgp::{BARE as RRTMGP, ozone};
 pub use surface::sea_temperature;
 pub use tms::TOPOGRAPHY_FIELDS;
 
@@ -42,6 +42,7 @@ pub const SCHEMES: &[Registered] = &[
     register::<cld_fraction::CldFraction>("cld_fraction"),
     register::<spa::Spa>("spa"),
     register::<p3::P3>("p3"),
+    register::<rrtmgp::Rrtmgp>("rrtmgp"),
     register::<radiation::Radiation>("radiation"),
     register::<boundary_layer::BoundaryLayer>("boundary_layer"),
     register::<macrophysics::Macrophysics>("macrophysics"),
@@ -110,9 +111,18 @@ macro_rules! scheme_options {
 }
 use scheme_options;
 
-trait Scheme:
-    Process + HasRequests + Options + Default + Serialize + DeserializeOwned + 'static
-{
+/// Makes the process that a scheme's options describe. Most options are that process themselves.
+trait IntoProcess {
+    fn into_process(self, document: &Document, step_seconds: u64) -> Result<Box<dyn Process>>;
+}
+
+impl<P: Process + 'static> IntoProcess for P {
+    fn into_process(self, _: &Document, _: u64) -> Result<Box<dyn Process>> {
+        Ok(Box::new(self))
+    }
+}
+
+trait Scheme: IntoProcess + HasRequests + Options + Default + Serialize + DeserializeOwned {
     /// Fits the options to each other, to the configuration's folder and to the coupling step.
     fn resolve(&mut self, _document: &Document, _step_seconds: u64) -> Result<()> {
         Ok(())
@@ -146,7 +156,23 @@ const fn register<S: Scheme>(name: &'static str) -> Registered {
         scheme.resolve(document, step)?;
         let options = serde_yaml::to_value(&scheme).map_err(|cause| document.error(name, cause))?;
         let (requests, files) = (scheme.requests(), scheme.files());
-        Ok(Configured { requests, files, options, process: Box::new(scheme) })
+        Ok(Configured { requests, files, options, process: scheme.into_process(document, step)? })
     };
     Registered { name, configure, describe: S::describe }
+}
+
+/// Whether `processes` lists this name, and if so whether the groups around it are enabled.
+fn listing(document: &Document, name: &str) -> Option<bool> {
+    fn search(document: &Document, list: &str, name: &str) -> Option<bool> {
+        let count = document.get::<Vec<serde_yaml::Value>>(list).ok()?.len();
+        (0..count).map(|n| format!("{list}.{n}")).find_map(|entry| {
+            match document.get_at::<String>(&entry) {
+                Ok(listed) => (listed == name).then_some(true),
+                Err(_) => search(document, &format!("{entry}.processes"), name).map(|is_enabled| {
+                    is_enabled && document.get_at(&format!("{entry}.enabled")).unwrap_or(true)
+                }),
+            }
+        })
+    }
+    search(document, "processes", name)
 }

@@ -57,3 +57,8 @@ pub fn vapour_pressure_over_ice<B: Backend>(temperature: Real<B>) -> Real<B> {
     let t = temperature;
     (9.550426 - 5723.265 / t + 3.53068 * t.ln() - 0.00728332 * t).exp()
 }
+
+/// W/m2
+pub fn black_body<B: Backend>(temperature: Real<B>) -> Real<B> {
+    STEFAN_BOLTZMANN * temperature.squared().squared()
+}

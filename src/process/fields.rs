@@ -31,6 +31,8 @@ pub enum Role {
     Derived,
     /// It tells of this coupling step, and nothing depends on it; zeroed at each step's start.
     Diagnostic,
+    /// Made only for output that names it. Restarts hold it, but no hash covers it.
+    Requested,
     /// A mixing ratio that moves with the air.
     Tracer,
     /// A tracer that counts as water.
@@ -193,7 +195,7 @@ pub struct Registry {
     pub all_tracers: [Field; 2],
     pub all_weights: [Weights; 2],
     /// The processes' tables and monthly fields, by name.
-    pub data: Vec<(&'static str, Field)>,
+    pub data: Vec<(String, Field)>,
 }
 
 impl Registry {
@@ -214,9 +216,9 @@ impl Registry {
         self.entries.iter().filter(move |entry| entry.spec.is_kept() && !is_copy(entry))
     }
 
-    /// The part of that which a step can change.
+    /// The part of that which a step can change, and which no output decides.
     pub fn state(&self) -> impl Iterator<Item = &Entry> {
-        self.restarted().filter(|entry| !entry.spec.is_given())
+        self.restarted().filter(|it| !it.spec.is_given() && it.spec.role != Role::Requested)
     }
 
     pub fn tracers(&self, space: Space) -> Field {

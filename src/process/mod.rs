@@ -10,13 +10,13 @@ pub mod standard;
 mod summary;
 
 pub use checks::{Action, Bounds, BoundsOptions, Breaches, Checked, plan_checks};
-pub use data::{Data, MONTH_FRACTION, Monthly};
+pub use data::{CLOCK, Clock, Data, Monthly};
 pub(crate) use fields::field_group;
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};
 pub use summary::{HashField, SumField, SummariseTracer, WaterLedger, total};
 
 use crate::Result;
-use crate::compute::{Field, Plan, Tiling};
+use crate::compute::{Field, LANES, Plan, Tiling};
 use crate::grid::Space;
 
 /// The fields that a process touches, all in one space.
@@ -30,6 +30,8 @@ pub struct Declaration {
     pub updates: Vec<FieldSpec>,
     /// Supplied by this process. They keep their values from call to call.
     pub computes: Vec<FieldSpec>,
+    /// Computed only if an output names them.
+    pub offers: Vec<FieldSpec>,
     /// Whether it also updates every tracer, whichever the run has.
     pub updates_tracers: bool,
 }
@@ -42,6 +44,7 @@ impl Declaration {
         may_read: Vec::new(),
         updates: Vec::new(),
         computes: Vec::new(),
+        offers: Vec::new(),
         updates_tracers: false,
     };
 
@@ -51,7 +54,11 @@ impl Declaration {
     }
 
     pub fn writes(&self, spec: &FieldSpec) -> bool {
-        self.updates.iter().chain(&self.computes).any(|written| written.name == spec.name)
+        self.updates
+            .iter()
+            .chain(&self.computes)
+            .chain(&self.offers)
+            .any(|written| written.name == spec.name)
             || (self.updates_tracers && spec.is_tracer())
     }
 }
@@ -87,6 +94,12 @@ pub trait Process: Send + Sync {
         Ok(())
     }
 
+    /// Plans what goes with that work, but at the start of its step: before any process, and
+    /// while the last step's precipitation is still there.
+    fn plan_opening(&self, _plan: &mut Plan, _call: &Call) -> Result<()> {
+        Ok(())
+    }
+
     /// The thickness that turns mixing ratios into mass after a call, if it is not the air's own.
     fn tracer_thickness(&self) -> Option<Field> {
         None
@@ -94,9 +107,12 @@ pub trait Process: Send + Sync {
 }
 
 /// What a process plans with: its time step, and the fields that it declared.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub seconds: f64,
     pub tiling: Tiling,
+    /// Where those tiles begin, in a chunk of a call.
+    pub first_tile: usize,
     pub levels: usize,
     /// Of each level over a surface at 1000 hPa, Pa.
     pub reference_pressures: &'a [f64],
@@ -111,20 +127,57 @@ impl Call<'_> {
         let (written, read) =
             (self.declaration.writes(spec), reads.iter().any(|read| read.name == spec.name));
         let entry = self.registry.find(*space, &spec.name).filter(|_| written || read);
-        let field = entry.unwrap_or_else(|| panic!("{} was not declared", spec.name)).stored;
+        let field =
+            self.cut(entry.unwrap_or_else(|| panic!("{} was not declared", spec.name)).stored);
         if written { field } else { field.read_only() }
     }
 
     /// One of [`Declaration::may_read`].
     pub fn optional(&self, spec: &FieldSpec) -> Option<Field> {
-        let declared = self.declaration.may_read.iter().find(|read| read.name == spec.name)?;
-        Some(self.registry.find(self.declaration.space, &declared.name)?.stored.read_only())
+        self.if_present(&self.declaration.may_read, spec).map(Field::read_only)
     }
 
-    /// A table or a monthly field of [`Process::data`].
+    /// One of [`Declaration::offers`].
+    pub fn requested(&self, spec: &FieldSpec) -> Option<Field> {
+        self.if_present(&self.declaration.offers, spec)
+    }
+
+    fn if_present(&self, declared: &[FieldSpec], spec: &FieldSpec) -> Option<Field> {
+        let declared = declared.iter().find(|it| it.name == spec.name)?;
+        Some(self.cut(self.registry.find(self.declaration.space, &declared.name)?.stored))
+    }
+
+    /// A table of [`Process::data`], or the [`CLOCK`].
     pub fn data(&self, name: &str) -> Field {
         let found = self.registry.data.iter().find(|(known, _)| *known == name);
         found.unwrap_or_else(|| panic!("{name} is not among the data")).1.read_only()
+    }
+
+    /// The two records of a [`Monthly`] field.
+    pub fn months(&self, name: &str) -> [Field; 2] {
+        [0, 1].map(|month| self.cut(self.data(name).member(month)))
+    }
+
+    fn cut(&self, field: Field) -> Field {
+        field.part(self.first_tile..self.first_tile + self.tiling.tiles)
+    }
+
+    /// Plans `work` on about this many columns at a time, which share their scratch. Its fields
+    /// must have one member each, and it may hold no check.
+    pub fn in_chunks(
+        &self,
+        plan: &mut Plan,
+        columns: usize,
+        work: impl Fn(&mut Plan, &Call) -> Result<()>,
+    ) -> Result<()> {
+        /// Each has kernels of its own to trace and keep.
+        const MOST_CHUNKS: usize = 32;
+        let tiles = self.tiling.tiles;
+        let size = tiles.div_ceil(tiles.div_ceil(columns.div_ceil(LANES)).min(MOST_CHUNKS));
+        (0..tiles).step_by(size).try_for_each(|first_tile| {
+            let tiling = self.tiling.part(first_tile..tiles.min(first_tile + size));
+            plan.briefly(|plan| work(plan, &Call { tiling, first_tile, ..*self }))
+        })
     }
 
     /// Room for a field until the call ends.

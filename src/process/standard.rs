@@ -46,7 +46,7 @@ pub const PHIS: FieldSpec = FieldSpec::new("phis", Surface, "m2/s2", "surface ge
 pub const SIN_LATITUDE: FieldSpec =
     FieldSpec::new("sin_latitude", Surface, "1", "sine of latitude").role(Role::Derived);
 
-/// A run has these four only if a process reads them.
+/// A run has these six only if a process reads them.
 pub const PSEUDO_DENSITY_DRY: FieldSpec =
     FieldSpec::new("pseudo_density_dry", Midpoints, "Pa", "layer thickness of dry air")
         .role(Role::Derived);
@@ -59,6 +59,11 @@ pub const OMEGA: FieldSpec =
 pub const CELL_SIZE: FieldSpec =
     FieldSpec::new("cell_size", Surface, "m", "length of a square with the column's area")
         .role(Role::Derived);
+
+pub const LONGITUDE: FieldSpec =
+    FieldSpec::new("longitude", Surface, "radian", "longitude").role(Role::Derived);
+pub const COLUMN_NUMBER: FieldSpec =
+    FieldSpec::new("column_number", Surface, "1", "global column, from 1").role(Role::Derived);
 
 /// The names of the two members of [`HORIZ_WINDS`].
 pub const WIND_COMPONENTS: [&str; 2] = ["U", "V"];

@@ -12,10 +12,11 @@ pub fn total<B: Backend>(at: B, sum: Sum, weights: Weights, amount: Real<B>) {
     at.add_to(sum, if weights.share.is_some() { weighted.element_sum_once() } else { weighted });
 }
 
-/// The area integral of a surface field.
+/// The area integral of a sum of terms.
 pub struct SumField {
     pub tiling: Tiling,
-    pub field: Field,
+    /// Each a field, its level and a factor.
+    pub terms: Vec<(Field, usize, f64)>,
     pub weights: Weights,
     pub sum: Sum,
 }
@@ -28,7 +29,9 @@ impl Kernel for SumField {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        total(at, self.sum, self.weights, at.load(self.field, 0));
+        let add =
+            |sum, &(field, k, factor): &(Field, usize, f64)| at.load(field, k).mul_add(factor, sum);
+        total(at, self.sum, self.weights, self.terms.iter().fold(0.0.into(), add));
     }
 }
 

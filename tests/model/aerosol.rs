@@ -14,11 +14,15 @@ fn pattern(month: usize, column: usize) -> f64 {
 }
 
 fn write_aerosol(path: &Path, columns: usize, months: usize, ps: f64) {
+    write_spectrum(path, columns, months, ps, |band| (band + 1) as f64);
+}
+
+fn write_spectrum(path: &Path, columns: usize, months: usize, ps: f64, of_band: fn(usize) -> f64) {
     let values = |bands: usize, factor: f64| -> Vec<f64> {
         let value = |n: usize| {
             let (k, band, place) = (n % 5, n / 5 % bands, n / 5 / bands);
             factor
-                * (band + 1) as f64
+                * of_band(band)
                 * pattern(place / columns, place % columns)
                 * (HYAM[k] * 1e5 + HYBM[k] * ps)
         };
@@ -139,4 +143,28 @@ fn the_climatology_has_its_optical_depth_at_550_nanometres() {
     // The band's middle lies at 517 nm.
     assert_close("optical depth", &depths, &expected, 0.07);
     assert!(run.snapshots("nccn")[1].iter().all(|it| (1e7..1.5e8).contains(it)));
+}
+
+#[test]
+fn a_files_grey_aerosol_dims_the_suns_beam_by_beers_law() {
+    let (sandbox, output) = (Sandbox::new(), every_step("SW_flux_dn_dir, aero_tau_sw_band"));
+    write_spectrum(&sandbox.path("aerosol.nc"), COLUMNS, 12, 1e5, |_| 3.0);
+    let changes = small(&[
+        "processes=[surface, spa, rrtmgp]",
+        "spa={spa_data_file: aerosol.nc, shortwave_band: 1}",
+        "rrtmgp={fixed_solar_zenith_angle: 0.5, column_chunk_size: 32}",
+        "time.duration=1 step",
+        &output,
+    ]);
+    for (folder, change) in [("hazy", "case=hazy"), ("clean", "rrtmgp.do_aerosol_rad=false")] {
+        let changes = [&changes[..], &[change]].concat();
+        sandbox.ferrel(&format!("run ne4 --out {folder}"), &changes).ends(0, &[]);
+    }
+    let values = |folder, name| variable(&sandbox.history_files(folder)[0], name);
+    let [hazy, clean] = ["hazy", "clean"].map(|it| values(it, "SW_flux_dn_dir"));
+    let grounds = (COLUMNS + 1..=2 * COLUMNS).map(|column| column * (LEVELS + 1) - 1);
+    let found: Vec<_> = grounds.map(|n| 0.5 * (clean[n] / hazy[n]).ln()).collect();
+    let depths = values("hazy", "aero_tau_sw_band").split_off(COLUMNS * LEVELS);
+    let expected: Vec<f64> = depths.chunks(LEVELS).map(|it| it.iter().sum()).collect();
+    assert_close("optical depth", &found, &expected, 1e-5);
 }

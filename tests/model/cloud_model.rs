@@ -43,7 +43,11 @@ fn the_cloud_schemes_give_the_same_bits_in_every_way_of_running() {
 
 #[test]
 fn a_failed_call_of_a_cloud_scheme_is_replayed_to_the_bit() {
-    for (process, bound) in [("shoc", "checks.tke.max=1e-3"), ("p3", "checks.qr.max=1e-9")] {
+    for (process, bound) in [
+        ("shoc", "checks.tke.max=1e-3"),
+        ("p3", "checks.qr.max=1e-9"),
+        ("rrtmgp", "checks.cldtot={max: 0.5, action: fail}"),
+    ] {
         let run = Run::attempt("ne4", &stormy(&[bound, "dynamics.enabled=false"]));
         run.outcome.ends(1, &["check failed", &format!("process {process}")]);
         run.sandbox
@@ -55,7 +59,7 @@ fn a_failed_call_of_a_cloud_scheme_is_replayed_to_the_bit() {
 #[test]
 fn shoc_and_p3_pass_the_column_checks_of_eamxx_and_a_scheme_that_loses_energy_does_not() {
     let strict = "checks={column_water_error: {action: fail, max: 1e-13}, column_energy_error: {action: fail}}";
-    let checks = ["shoc", "p3", "radiation"]
+    let checks = ["shoc", "p3", "rrtmgp"]
         .map(|name| format!("{name}.enable_column_conservation_checks=true"));
     let output = every_step("T_mid");
     let plain = Run::of("ne4", &stormy(&[&output, "log.hashes=process"]));
@@ -77,7 +81,7 @@ fn shoc_and_p3_pass_the_column_checks_of_eamxx_and_a_scheme_that_loses_energy_do
 
 #[test]
 fn tendencies_add_up_to_the_whole_change_and_alter_no_bit() {
-    let owners = ["dynamics", "mac_mic", "radiation", "shoc", "p3"];
+    let owners = ["dynamics", "mac_mic", "rrtmgp", "shoc", "p3"];
     let requests = owners.map(|owner| format!("{owner}.compute_tendencies=[T_mid, U, qv]"));
     let names = owners
         .map(|owner| format!("{owner}_T_mid_tend, {owner}_U_tend, {owner}_qv_tend"))
@@ -184,5 +188,26 @@ fn ne4_from_a_restart_of_format_1_has_the_physics_that_it_had_then() {
     }
     for folder in ["ne4", "chain"] {
         assert_eq!(sandbox.read(&format!("{folder}/qv.log")), sandbox.read("idealized/qv.log"));
+    }
+}
+
+#[test]
+fn a_script_that_names_the_grey_radiation_of_ne4_still_gets_it_and_so_do_its_restarts() {
+    let (sandbox, changes) = (Sandbox::new(), small(&["radiation.rad_frequency=2"]));
+    sandbox.ferrel("run ne4 --out old", &changes).ends(0, &["former grey `radiation`"]);
+    let spelled_out = small(&[
+        "processes=[dynamics, surface, {group: mac_mic, substep: 150 seconds, \
+         processes: [shoc, cld_fraction, spa, p3]}, radiation]",
+        "surface.gustiness=5",
+        "radiation.rad_frequency=2",
+    ]);
+    sandbox.ferrel("run ne4 --out listed", &spelled_out).ends(0, &[]);
+    assert_eq!(sandbox.read("old/qv.log"), sandbox.read("listed/qv.log"));
+
+    let restart = include_bytes!("../data/format-2.r.0001-01-01-03600.nc");
+    sandbox.write("stored/format-2.r.0001-01-01-03600.nc", restart);
+    for (change, words) in [("case=old", "  radiation: "), ("rrtmgp.enabled=true", "  rrtmgp: ")] {
+        let changes = ["grid={ne: 2, levels: 3}", "initial.restart=stored", change];
+        sandbox.ferrel("check ne4", &changes).ends(0, &[words]);
     }
 }

@@ -48,6 +48,7 @@ fn check_warns_of_each_unstable_choice_and_the_run_that_blows_up_names_it() {
     for case in [
         "ne4",
         "ne30",
+        "earth-ne4",
         "baroclinic-wave",
         "held-suarez",
         "mountain-wave",

@@ -15,6 +15,7 @@ mod dynamics;
 mod failures;
 mod folders;
 mod history;
+mod planet;
 mod plot;
 mod radiation;
 #[cfg(feature = "mpi")]
@@ -27,4 +28,5 @@ mod reproducibility;
 mod restarts;
 mod schedule;
 mod single_column;
+mod sky;
 mod transport;

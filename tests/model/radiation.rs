@@ -6,7 +6,7 @@ use crate::reference;
 
 const FLUXES: [&str; 5] =
     ["lw_flux_up", "lw_flux_dn", "sw_flux_up", "sw_flux_dn", "sw_flux_dn_dir"];
-const STEFAN_BOLTZMANN: f64 = 5.670374419e-8;
+pub const STEFAN_BOLTZMANN: f64 = 5.670374419e-8;
 
 fn attempt(columns: &[Column], process: &str) -> (Outcome, Sandbox) {
     let (sandbox, layers) = (Sandbox::new(), columns[0]["p_lay"].len());
@@ -23,7 +23,7 @@ fn attempt(columns: &[Column], process: &str) -> (Outcome, Sandbox) {
     (sandbox.ferrel(&format!("replay in.nc --process {process} --out out.nc"), &[]), sandbox)
 }
 
-fn fluxes(columns: &[Column]) -> Vec<Column> {
+pub fn fluxes(columns: &[Column]) -> Vec<Column> {
     let (outcome, sandbox) = attempt(columns, "rrtmgp");
     outcome.ends(0, &["nothing is compared"]);
     columns::read(&sandbox.path("out.nc"))

@@ -91,6 +91,18 @@ fn ranks_read_their_own_columns_of_a_real_file() {
 }
 
 #[test]
+fn ranks_with_unequal_counts_of_chunks_agree_on_the_earth_and_on_a_failure() {
+    let spoil =
+        "inject={step: 3, process: rrtmgp, field: T_mid, column: 96, level: 4, value: .nan}";
+    let (sandbox, output) = (Sandbox::new(), every_step("cldtot, sst, phis"));
+    let changes = small(&["rrtmgp.column_chunk_size=16", spoil, &output]);
+    for words in ["run earth-ne4 --out 1", "mpirun -n 5 run earth-ne4 --out 5"] {
+        sandbox.ferrel(words, &changes).ends(1, &["process rrtmgp, field T_mid"]);
+    }
+    sandbox.assert_same_results("1", "5");
+}
+
+#[test]
 fn a_failure_on_one_rank_ends_all_with_the_message_of_a_single_rank() {
     // Cell 96 and point 218 lie inside the last element, which the last rank holds.
     for (change, status, opening) in [

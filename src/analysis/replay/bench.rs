@@ -44,7 +44,9 @@ impl Bench<'_> {
         let listed = self.input.attribute("tracers").unwrap_or_default().split_whitespace();
         let has_clouds = declaration.tracers().any(|spec| TRACERS.contains(spec));
         let mut tracers = vec![QV];
-        for name in listed.chain(declaration.tracers().map(|spec| &*spec.name)) {
+        let optional =
+            declaration.may_read.iter().filter(|it| it.is_tracer() && self.values(it).is_some());
+        for name in listed.chain(declaration.tracers().chain(optional).map(|spec| &*spec.name)) {
             if tracers.iter().all(|known| known.name != name) {
                 let active = TRACERS.into_iter().find(|spec| has_clouds && spec.name == name);
                 tracers.push(active.unwrap_or_else(|| passive_tracer(name)));
@@ -65,13 +67,13 @@ impl Bench<'_> {
             let bounds = change.map_or(spec.bounds, |change| spec.bounds.changed_by(change));
             Entry::new(spec.clone().bounds(bounds), Space::Columns, field)
         };
-        let Declaration { reads, may_read, updates, computes, .. } = declaration;
+        let Declaration { reads, may_read, updates, computes, offers, .. } = declaration;
         let all_tracers = plan.field("tracers", tiling, levels, tracers.len());
         let has_tracers = declaration.updates_tracers || declaration.tracers().next().is_some();
         let tracers = tracers.iter().enumerate().filter(|_| has_tracers);
         let mut entries: Vec<_> =
             tracers.map(|(n, spec)| entry(spec, all_tracers.member(n))).collect();
-        let optional = may_read.iter().filter(|spec| self.values(spec).is_some());
+        let optional = may_read.iter().chain(offers).filter(|spec| self.values(spec).is_some());
         for spec in
             reads.iter().chain(optional).chain(updates).chain(computes).filter(|it| !it.is_tracer())
         {
@@ -91,8 +93,10 @@ impl Bench<'_> {
                 .input
                 .error("the process reads a file by date. To repeat it, --resume the run"));
         };
-        let data =
-            tables.into_iter().map(|(name, values)| (name, plan.table(name, values))).collect();
+        let data = tables
+            .into_iter()
+            .map(|(name, values)| (name.into(), plan.table(name, values)))
+            .collect();
         // Repairs are made, but the mass that they add is not counted.
         let mut zeros = |name, levels| plan.field(name, tiling, levels, 1);
         let (area, thickness) = (zeros("area", 1), zeros(PSEUDO_DENSITY.label(), levels));
@@ -141,7 +145,15 @@ impl Bench<'_> {
         let tiling = plan.column_tiles(columns.div_ceil(LANES));
         let registry = &self.register(&mut plan, tiling, declaration)?;
         let Self { seconds, ref reference_pressures, .. } = *self;
-        let call = Call { seconds, tiling, levels, reference_pressures, declaration, registry };
+        let call = Call {
+            seconds,
+            tiling,
+            first_tile: 0,
+            levels,
+            reference_pressures,
+            declaration,
+            registry,
+        };
         if self.computes_anew {
             self.process.plan_occasional(&mut plan, &call)?;
         }
@@ -159,7 +171,8 @@ impl Bench<'_> {
         let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default())?;
         for entry in &registry.entries {
             let is_among = |specs: &[FieldSpec]| specs.iter().any(|it| it.name == entry.spec.name);
-            let is_updated = declaration.writes(&entry.spec) && !is_among(&declaration.computes);
+            let is_computed = is_among(&declaration.computes) || is_among(&declaration.offers);
+            let is_updated = declaration.writes(&entry.spec) && !is_computed;
             let is_read = is_among(&declaration.reads) || is_among(&declaration.may_read);
             self.upload(&mut device, entry, is_updated || is_read)?;
         }

@@ -61,7 +61,8 @@ pub fn replay(
 ) -> Result<Replay> {
     let file = Reader::open(path)?;
     let named = process.map(String::from).or(file.attribute(None, "process"));
-    if named.as_deref() == Some(RRTMGP.name) {
+    // A run's file has the model's names.
+    if named.as_deref() == Some(RRTMGP.name) && (file.has("p_lay") || !file.has("p_mid")) {
         return fluxes::replay(&file, choose_hardware);
     }
     if file.has("p_lay") && file.dimension("lay").is_some() {

@@ -1,8 +1,8 @@
 //! The CPU backend's values: a tile is four vector registers, one for each row of the element.
 
 use super::item::Item;
-use crate::compute::LANES;
 use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
+use crate::compute::{Hash, LANES};
 use bytemuck::cast;
 use wide::{f64x2, f64x4, u64x4};
 
@@ -90,6 +90,10 @@ impl Primitives for Item<'_> {
             Binary::Sub => a[j] - b[j],
             Binary::Mul => a[j] * b[j],
             Binary::Div => a[j] / b[j],
+            Binary::Random => {
+                let (keys, counters) = (a[j].to_array(), b[j].to_array());
+                f64x4::from_array(four!(|i| Hash::random(keys[i], counters[i])))
+            }
         })
     }
 

@@ -92,6 +92,12 @@ PRIMITIVE u64 scramble(double value, u64 column, u64 level) {
     return finalise(canonical_bits(value) ^ finalise((column << 16 | level) + 0x9e3779b97f4a7c15ull));
 }
 
+PRIMITIVE double random_draw(double key, double counter) {
+    const u64 count = __double_as_longlong(counter + 4503599627370496.0);
+    const u64 bits = finalise(u64(__double_as_longlong(key)) + count * 0x9e3779b97f4a7c15ull);
+    return __longlong_as_double(bits >> 12 | 0x3ff0000000000000ull) - 1.0;
+}
+
 PRIMITIVE void flush_hash(u64* word, u64 hash) {
     for (int partner = 8; partner; partner /= 2) hash += __shfl_xor_sync(tile_threads(), hash, partner);
     if (threadIdx.x % 16 == 0 && hash) atomicAdd(word, hash);

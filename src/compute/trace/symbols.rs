@@ -127,6 +127,7 @@ impl Primitives for Tracer {
             Binary::Sub => '-',
             Binary::Mul => '*',
             Binary::Div => '/',
+            Binary::Random => return counted(1, format!("random_draw({a}, {b})")),
         };
         counted(1, format!("{a} {sign} {b}"))
     }

@@ -43,16 +43,7 @@ const NC_NUCEAT_TEND: FieldSpec =
 const NI_ACTIVATED: FieldSpec =
     FieldSpec::new("ni_activated", Midpoints, "1/kg", "activated ice nuclei");
 
-const fn radius(name: &'static str, long_name: &'static str, usual: f64, most: f64) -> FieldSpec {
-    FieldSpec::new(name, Midpoints, "micron", long_name).neutral(usual).bounds(up_to(most))
-}
-
-/// Where there are no particles, each has its neutral value.
-const RADII: [FieldSpec; 3] = [
-    radius("eff_radius_qc", "effective radius of cloud droplets", 10.0, 100.0),
-    radius("eff_radius_qr", "effective radius of rain", 500.0, 5000.0),
-    radius("eff_radius_qi", "effective radius of ice", 25.0, 5000.0),
-];
+const RADII: [FieldSpec; 3] = [EFF_RADIUS_QC, EFF_RADIUS_QR, EFF_RADIUS_QI];
 
 scheme_options! {
     /// The options of `p3`.

@@ -1,27 +1,18 @@
 //! `radiation`: grey two-stream longwave transfer (Frierson et al. 2006). As there, the air is
 //! clear to sunlight, so over a sea of fixed temperature the sun has no effect.
 
+use super::fields::{LW_FLUX_DN, LW_FLUX_UP, RAD_HEATING_PDEL};
 use super::surface::SURF_RADIATIVE_T;
+use super::thermodynamics::black_body;
 use super::{Scheme, scheme_options};
 use crate::Result;
 use crate::calendar::{Interval, Span};
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::GRAVITY;
-use crate::constants::physics::{HEAT_CAPACITY, STEFAN_BOLTZMANN};
+use crate::constants::physics::HEAT_CAPACITY;
 use crate::process::standard::{P_INT, PSEUDO_DENSITY, SIN_LATITUDE, T_MID};
-use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
+use crate::process::{Call, Declaration, Process};
 use crate::settings::Document;
-
-const LW_FLUX_UP: FieldSpec =
-    FieldSpec::new("LW_flux_up", Shape::Interfaces, "W/m2", "upward longwave flux");
-const LW_FLUX_DN: FieldSpec =
-    FieldSpec::new("LW_flux_dn", Shape::Interfaces, "W/m2", "downward longwave flux");
-const RAD_HEATING_PDEL: FieldSpec = FieldSpec::new(
-    "rad_heating_pdel",
-    Shape::Midpoints,
-    "Pa K/s",
-    "radiative heating times layer thickness",
-);
 
 scheme_options! {
     /// The options of `radiation`.
@@ -80,18 +71,8 @@ impl Process for Radiation {
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
-        plan.launch(Heat {
-            tiling: call.tiling,
-            seconds: call.seconds,
-            heating: call.field(&RAD_HEATING_PDEL),
-            dp: call.field(&PSEUDO_DENSITY),
-            temperature: call.field(&T_MID),
-        })
+        plan.launch(Heat::new(call))
     }
-}
-
-fn black_body<B: Backend>(temperature: Real<B>) -> Real<B> {
-    STEFAN_BOLTZMANN * temperature.squared().squared()
 }
 
 /// Solves `dU/dtau = U - B` and `dD/dtau = B - D` exactly for isothermal layers.
@@ -157,12 +138,20 @@ impl Kernel for GreyFluxes {
 }
 
 /// Applies the held heating. It is held times `dp`, so the energy stays right as layers change.
-struct Heat {
+pub struct Heat {
     tiling: Tiling,
     seconds: f64,
     heating: Field,
     dp: Field,
     temperature: Field,
+}
+
+impl Heat {
+    pub fn new(call: &Call) -> Self {
+        let [heating, dp, temperature] =
+            [RAD_HEATING_PDEL, PSEUDO_DENSITY, T_MID].map(|it| call.field(&it));
+        Self { tiling: call.tiling, seconds: call.seconds, heating, dp, temperature }
+    }
 }
 
 impl Kernel for Heat {

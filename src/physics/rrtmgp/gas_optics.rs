@@ -1,8 +1,9 @@
 //! The gases' optical depths in one band (Pincus et al. 2019, section 3). Coefficients are linear
 //! in temperature, the logarithm of pressure, and the mixture of the band's two key gases.
 
+use super::gases::GASES;
 use super::tables::{Band, Gas, Minor, between};
-use super::{Air, GASES};
+use super::transfer::Air;
 use crate::Result;
 use crate::compute::{Backend, Field, Index, Plan, Real, Tiling};
 

@@ -1,6 +1,6 @@
 //! Thermal radiation in one band, along one slant path and without scattering.
 
-use super::{Fluxes, accumulate, each_point};
+use super::transfer::{Fluxes, accumulate, each_point};
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling};
 use std::f64::consts::PI;
 
@@ -21,6 +21,8 @@ pub trait Emitter: Send + Sync + 'static {
     fn points(&self) -> usize;
     /// Fills the radiances, and does what else the points share.
     fn prepare<B: Backend>(&self, at: B, radiances: Radiances);
+    /// Comes before a point's depths.
+    fn begin_point<B: Backend>(&self, _at: B, _point: Real<B>) {}
     fn depth<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B>;
     fn planck_fraction<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B>;
 }
@@ -53,6 +55,7 @@ impl<E: Emitter> Kernel for Longwave<E> {
         medium.prepare(at, *radiances);
 
         each_point(at, 0.0.into(), medium.points(), |point| {
+            medium.begin_point(at, point);
             at.each_level(0..levels, |k| {
                 at.store(fractions, k, medium.planck_fraction(at, point, k))
             });

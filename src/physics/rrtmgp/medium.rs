@@ -1,12 +1,14 @@
-//! Gas and cloud together in one band: what the solvers see.
+//! Gas, aerosol and cloud together in one band: what the solvers see.
 
 use super::gas_optics::GasOptics;
 use super::longwave::{Emitter, Radiances};
 use super::shortwave::{Depths, Scatterer};
+use super::subcolumns::Subcolumns;
 use super::tables::{Particles, between};
 use crate::compute::{Backend, Carry, Field, Index, Real};
+use crate::physics::spa::Source;
 
-/// One phase of cloud water, which fills its layer.
+/// One phase of cloud water, where there is cloud.
 #[derive(Clone, Copy)]
 pub struct Condensate {
     /// g/m2
@@ -15,15 +17,54 @@ pub struct Condensate {
     pub radius: Field,
 }
 
+/// The aerosol in one band.
+pub struct Haze {
+    /// Its optical depth; in the shortwave also its albedo and its asymmetry.
+    pub optics: Vec<Source>,
+    /// Scratch for its three [`Depths`].
+    pub depths: Field,
+}
+
+impl Haze {
+    /// Within the bounds that `spa` repairs to.
+    fn optics<B: Backend>(&self, at: B, n: usize, k: Index<B>) -> Real<B> {
+        self.optics[n].value(at, k).clamp(0.0, 1.0)
+    }
+}
+
+/// Delta scaling (Joseph et al. 1976): the part g^2 of scattered light goes straight on.
+fn store_scaled<B: Backend>(at: B, field: Field, k: Index<B>, depths: Depths<B>) {
+    let Depths { total, scattering, forward } = depths;
+    let peak = scattering.above(0.0).select(forward.squared() / scattering, 0.0);
+    for (n, depth) in [total, scattering, forward].into_iter().enumerate() {
+        at.store(field.member(n), k, depth - peak);
+    }
+}
+
 pub struct Medium {
     pub gas: GasOptics,
     /// Liquid, and ice.
     pub condensates: [Option<Condensate>; 2],
     /// Scratch for the three [`Depths`] of the band's cloud.
     pub cloud: Field,
+    pub subcolumns: Option<Subcolumns>,
+    pub haze: Option<Haze>,
 }
 
 impl Medium {
+    /// One of the [`Depths`] of the aerosol, and of the present point's cloud.
+    #[inline(always)]
+    fn particles<B: Backend>(&self, at: B, n: usize, k: Index<B>) -> Real<B> {
+        let mut depth = at.load(self.cloud.member(n), k);
+        if let Some(subcolumns) = &self.subcolumns {
+            depth = depth * at.load(subcolumns.presence, k);
+        }
+        if let Some(haze) = &self.haze {
+            depth = depth + at.load(haze.depths.member(n), k);
+        }
+        depth
+    }
+
     fn cloud_depths<B: Backend>(&self, at: B, k: Index<B>) -> Depths<B> {
         let mut sum = Depths::zero();
         for (condensate, Particles { size, start }) in
@@ -59,15 +100,22 @@ impl Emitter for Medium {
             // Longwave clouds only absorb.
             let cloud = self.cloud_depths(at, k);
             at.store(self.cloud.member(0), k, cloud.total - cloud.scattering);
+            if let Some(haze) = &self.haze {
+                at.store(haze.depths.member(0), k, haze.optics(at, 0, k));
+            }
             at.store(layers, k, radiance(air.temperature, k));
         });
         at.each_level(0..edges.levels(), |k| at.store(edges, k, radiance(air.edge_temperature, k)));
         at.store(surface, 0, gas.radiance(at, at.load(air.surface_temperature, 0)));
     }
 
+    fn begin_point<B: Backend>(&self, at: B, point: Real<B>) {
+        self.subcolumns.inspect(|it| it.draw(at, point));
+    }
+
     #[inline(always)]
     fn depth<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B> {
-        self.gas.absorption(at, point, k) + at.load(self.cloud.member(0), k)
+        self.gas.absorption(at, point, k) + self.particles(at, 0, k)
     }
 
     #[inline(always)]
@@ -90,11 +138,16 @@ impl Scatterer for Medium {
     fn prepare<B: Backend>(&self, at: B) {
         at.each_level(0..self.cloud.levels(), |k| {
             self.gas.locate(at, k);
-            // Delta scaling (Joseph et al. 1976): the part g^2 of scattered light goes straight on.
-            let Depths { total, scattering, forward } = self.cloud_depths(at, k);
-            let peak = scattering.above(0.0).select(forward.squared() / scattering, 0.0);
-            for (n, depth) in [total, scattering, forward].into_iter().enumerate() {
-                at.store(self.cloud.member(n), k, depth - peak);
+            store_scaled(at, self.cloud, k, self.cloud_depths(at, k));
+            if let Some(haze) = &self.haze {
+                let [total, albedo, asymmetry] = [0, 1, 2].map(|n| haze.optics(at, n, k));
+                let scattering = total * albedo;
+                store_scaled(
+                    at,
+                    haze.depths,
+                    k,
+                    Depths { total, scattering, forward: scattering * asymmetry },
+                );
             }
         });
     }
@@ -104,13 +157,17 @@ impl Scatterer for Medium {
         at.look_up(self.gas.table, point + self.gas.band.source as f64, [0])[0][0]
     }
 
+    fn begin_point<B: Backend>(&self, at: B, point: Real<B>) {
+        Emitter::begin_point(self, at, point);
+    }
+
     #[inline(always)]
     fn depths<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Depths<B> {
         let rayleigh = self.gas.scattering(at, point, k);
         Depths {
-            total: self.gas.absorption(at, point, k) + rayleigh + at.load(self.cloud.member(0), k),
-            scattering: rayleigh + at.load(self.cloud.member(1), k),
-            forward: at.load(self.cloud.member(2), k),
+            total: self.gas.absorption(at, point, k) + rayleigh + self.particles(at, 0, k),
+            scattering: rayleigh + self.particles(at, 1, k),
+            forward: self.particles(at, 2, k),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Sunlight in one band: two streams in each layer, joined by adding.
 
-use super::{Fluxes, Sun, accumulate, each_point};
+use super::transfer::{Fluxes, Sun, accumulate, each_point};
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling, carry};
 
 /// The least square of the eigenvalue, which is zero where nothing absorbs.
@@ -24,6 +24,8 @@ pub trait Scatterer: Send + Sync + 'static {
     /// Does what the points share.
     fn prepare<B: Backend>(&self, at: B);
     fn sunlight_share<B: Backend>(&self, at: B, point: Real<B>) -> Real<B>;
+    /// Comes before a point's depths.
+    fn begin_point<B: Backend>(&self, _at: B, _point: Real<B>) {}
     fn depths<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Depths<B>;
 }
 
@@ -168,6 +170,7 @@ impl<S: Scatterer> Kernel for Shortwave<S> {
         // At night there is no point left to do.
         let first = at.load(self.sun.cosine, 0).at_most(0.0).select(medium.points() as f64, 0.0);
         each_point(at, first, medium.points(), |point| {
+            medium.begin_point(at, point);
             at.each_level(0..levels, |k| {
                 let cosine = at.load(self.sun.cosine, 0).max(LOWEST_SUN);
                 let layer = respond(medium.depths(at, point, k), cosine);

@@ -1,28 +1,39 @@
 //! Reads the tables of one spectrum, and lays them out so that a kernel finds all of a spectral
 //! point's coefficients in one block.
 
-use super::GASES;
+use super::gases::GASES;
+use super::table_checks::{check_gases, cloud_shape};
+use crate::Result;
 use crate::compute::{Backend, Real};
 use crate::files::Reader;
-use crate::{Error, Result};
-use std::io::Write;
 use std::ops::Range;
+use std::path::Path;
 
-/// A spectrum's gas and cloud files.
-pub type Files = [&'static [u8]; 2];
-pub static LONGWAVE: Files = [
-    include_bytes!("../../../data/rrtmgp/rrtmgp-gas-lw-g128.nc"),
-    include_bytes!("../../../data/rrtmgp/rrtmgp-clouds-lw-bnd.nc"),
-];
-pub static SHORTWAVE: Files = [
-    include_bytes!("../../../data/rrtmgp/rrtmgp-gas-sw-g112.nc"),
-    include_bytes!("../../../data/rrtmgp/rrtmgp-clouds-sw-bnd.nc"),
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Longwave,
+    Shortwave,
+}
+
+/// A spectrum's gas and cloud files, where they are not the built-in ones.
+pub type Files<'a> = [Option<&'a Path>; 2];
+
+/// By [`Kind`].
+static BUILT_IN: [[&[u8]; 2]; 2] = [
+    [
+        include_bytes!("../../../data/rrtmgp/rrtmgp-gas-lw-g128.nc"),
+        include_bytes!("../../../data/rrtmgp/rrtmgp-clouds-lw-bnd.nc"),
+    ],
+    [
+        include_bytes!("../../../data/rrtmgp/rrtmgp-gas-sw-g112.nc"),
+        include_bytes!("../../../data/rrtmgp/rrtmgp-clouds-sw-bnd.nc"),
+    ],
 ];
 
 /// The second of three, from 1.
 pub const ICE_ROUGHNESS: usize = 2;
 /// The air below the tables' tropopause, and above it.
-const REGIONS: [&str; 2] = ["lower", "upper"];
+pub const REGIONS: [&str; 2] = ["lower", "upper"];
 
 /// Evenly spaced nodes.
 #[derive(Clone, Copy)]
@@ -133,6 +144,8 @@ impl Band {
 pub struct Spectrum {
     pub bands: Vec<Band>,
     pub values: Vec<f64>,
+    /// Of the shortwave: the quiet sun's light at the mean distance, W/m2.
+    pub sunlight: f64,
 }
 
 /// Of an array whose last dimension is the spectral point.
@@ -159,7 +172,7 @@ struct Minors {
 
 impl Minors {
     fn read(file: &Reader, region: &str) -> Result<Self> {
-        let numbers = |name: &str| file.stored_whole(&format!("{name}_{region}"));
+        let numbers = |name: &str| file.values(&format!("{name}_{region}"));
         let (identifiers, gases) = (file.words("identifier_minor")?, file.words("gas_minor")?);
         let (limits, starts) = (numbers("minor_limits_gpt")?, numbers("kminor_start")?);
         let collides = numbers("minor_scales_with_density")?;
@@ -178,8 +191,7 @@ impl Minors {
                 entries.push((minor, range(&limits[2 * n..]), starts[n] as usize - 1));
             }
         }
-        let width =
-            file.columns_of(&format!("kminor_{region}"), &format!("contributors_{region}"))?.0;
+        let width = file.shape(&format!("kminor_{region}"))?[2].1;
         Ok(Self { entries, coefficients: numbers("kminor")?, width })
     }
 
@@ -201,21 +213,20 @@ struct Gases {
 
 impl Gases {
     fn read(file: &Reader, is_longwave: bool) -> Result<Self> {
-        let logarithms: Vec<_> =
-            file.stored_whole("press_ref")?.into_iter().map(libm::log).collect();
-        let count = file.columns_of("kmajor", "mixing_fraction")?.0;
+        let logarithms: Vec<_> = file.values("press_ref")?.into_iter().map(libm::log).collect();
+        let shape = file.shape("kmajor")?;
         let axes = Axes {
-            temperature: Axis::of(&file.stored_whole("temp_ref")?),
+            temperature: Axis::of(&file.values("temp_ref")?),
             log_pressure: Axis::of(&logarithms),
-            mixture: Axis { first: 0.0, last: 1.0, count },
-            tropopause: file.stored_whole("press_ref_trop")?[0],
+            mixture: Axis { first: 0.0, last: 1.0, count: shape[2].1 },
+            tropopause: file.values("press_ref_trop")?[0],
         };
         let last = match is_longwave {
-            true => file.stored_whole("plank_fraction")?,
-            false => [file.stored_whole("rayl_lower")?, file.stored_whole("rayl_upper")?].concat(),
+            true => file.values("plank_fraction")?,
+            false => [file.values("rayl_lower")?, file.values("rayl_upper")?].concat(),
         };
         let minors = [Minors::read(file, REGIONS[0])?, Minors::read(file, REGIONS[1])?];
-        let (points, major) = (file.columns_of("kmajor", "gpt")?.0, file.stored_whole("kmajor")?);
+        let (points, major) = (shape[3].1, file.values("kmajor")?);
         Ok(Self { axes, points, major, minors, last })
     }
 
@@ -240,32 +251,20 @@ impl Gases {
 }
 
 impl Spectrum {
-    pub fn read(files: Files) -> Result<Self> {
-        // Not every build of libnetcdf can read from memory.
-        let unpack = |bytes| {
-            let file =
-                tempfile::NamedTempFile::new().and_then(|mut it| it.write_all(bytes).map(|()| it));
-            let unwritable = |cause| {
-                Error::input(format!(
-                    "cannot unpack the radiation tables: {cause}. Set TMPDIR to a folder with 5 MB free"
-                ))
-            };
-            Reader::open(file.map_err(unwritable)?.path())
+    pub fn read(kind: Kind, files: Files) -> Result<Self> {
+        let open = |n: usize| {
+            files[n].map_or_else(|| Reader::built_in(BUILT_IN[kind as usize][n]), Reader::open)
         };
-        Self::arrange(&unpack(files[0])?, &unpack(files[1])?)
-    }
-
-    fn arrange(file: &Reader, clouds: &Reader) -> Result<Self> {
-        let is_longwave = file.has("totplnk");
+        let (file, clouds, is_longwave) = (&open(0)?, &open(1)?, kind == Kind::Longwave);
+        let band_count = check_gases(file, kind)?;
         let gases = Gases::read(file, is_longwave)?;
         let (axes, names) = (gases.axes, file.words("gas_names")?);
-        let (keys, references) = (file.stored_whole("key_species")?, file.stored_whole("vmr_ref")?);
-        let wavenumbers = file.stored_whole("bnd_limits_wavenumber")?;
-        let sources =
-            file.stored_whole(if is_longwave { "totplnk" } else { "solar_source_quiet" })?;
+        let (keys, references) = (file.values("key_species")?, file.values("vmr_ref")?);
+        let wavenumbers = file.values("bnd_limits_wavenumber")?;
+        let sources = file.values(if is_longwave { "totplnk" } else { "solar_source_quiet" })?;
+        let sunlight: f64 = sources.iter().sum();
         let (mut bands, mut values) = (Vec::new(), Vec::new());
-        for (band, points) in file.stored_whole("bnd_limits_gpt")?.chunks(2).map(range).enumerate()
-        {
+        for (band, points) in file.values("bnd_limits_gpt")?.chunks(2).map(range).enumerate() {
             // 0 is dry air. A band with no key gas has the second for both, and zeros for it.
             let pairs = [0, 1].map(|region| {
                 match [0, 1].map(|n| keys[4 * band + 2 * region + n] as usize) {
@@ -282,10 +281,9 @@ impl Spectrum {
 
             let source = values.len();
             if is_longwave {
-                let count = file.columns_of("totplnk", "bnd")?.1;
+                let count = sources.len() / band_count;
                 values.extend(&sources[band * count..][..count]);
             } else {
-                let sunlight: f64 = sources.iter().sum();
                 values.extend(sources[points.clone()].iter().map(|part| part / sunlight));
             }
             let source_axis = Axis { count: values.len() - source, ..axes.temperature };
@@ -309,39 +307,42 @@ impl Spectrum {
                 blocks,
                 block_size,
                 particles: [
-                    add_particles(clouds, ["liq", "radliq"], &[band], &mut values)?,
-                    add_particles(
-                        clouds,
-                        ["ice", "diamice"],
-                        &[ICE_ROUGHNESS - 1, band],
-                        &mut values,
-                    )?,
+                    add_particles(clouds, "liq", (band, band_count), &mut values)?,
+                    add_particles(clouds, "ice", (band, band_count), &mut values)?,
                 ],
             });
         }
-        Ok(Self { bands, values })
+        Ok(Self { bands, values, sunlight })
     }
 }
 
-/// `outer` are the indices before the size's.
 fn add_particles(
     file: &Reader,
-    [phase, size]: [&str; 2],
-    outer: &[usize],
+    phase: &str,
+    (band, bands): (usize, usize),
     values: &mut Vec<f64>,
 ) -> Result<Particles> {
-    let limit = |end: &str| file.stored_whole(&format!("{size}_{end}")).map(|it| it[0]);
-    let count = file.columns_of(&format!("ext{phase}"), &format!("nsize_{phase}"))?.0;
-    let block: Vec<_> = outer.iter().map(|&n| n..n + 1).chain(std::iter::once(0..count)).collect();
-    let start = values.len();
-    for property in ["ext", "ssa", "asy"] {
-        values.extend(file.stored(&format!("{property}{phase}"), &block)?);
+    // Before v1.6 the tables had a prefix, and the ice's size was called its radius.
+    let prefix = if file.has("lut_extliq") { "lut_" } else { "" };
+    let size = if phase == "ice" && file.has("diamice_lwr") { "diam" } else { "rad" };
+    let limit = |end: &str| file.values(&format!("{size}{phase}_{end}")).map(|it| it.iter().sum());
+    let names = ["ext", "ssa", "asy"].map(|property| format!("{prefix}{property}{phase}"));
+    let (first, last, count) = (limit("lwr")?, limit("upr")?, cloud_shape(file, &names, bands)?);
+    if first >= last {
+        return Err(
+            file.error(format!("`{size}{phase}_upr` must lie above `{size}{phase}_lwr`. Mend it"))
+        );
     }
-    Ok(Particles { size: Axis { first: limit("lwr")?, last: limit("upr")?, count }, start })
+    let block = [ICE_ROUGHNESS - 1..ICE_ROUGHNESS, band..band + 1, 0..count];
+    let start = values.len();
+    for name in &names {
+        values.extend(file.checked(name, &block[usize::from(phase != "ice")..])?);
+    }
+    Ok(Particles { size: Axis { first, last, count }, start })
 }
 
 /// The value this far from the first of a pair to the second.
 #[inline(always)]
 pub fn between<B: Backend>([first, second]: [Real<B>; 2], part: Real<B>) -> Real<B> {
-    part.mul_add(second - first, first)
+    first.towards(second, part)
 }

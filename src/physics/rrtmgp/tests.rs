@@ -2,7 +2,7 @@
 
 use super::longwave::{Emitter, Longwave, Radiances, SECANT};
 use super::shortwave::{Depths, Scatterer, Shortwave};
-use super::{Fluxes, Sun};
+use super::transfer::{Fluxes, Sun};
 use crate::DeviceChoice;
 use crate::compute::*;
 use std::f64::consts::PI;

@@ -1,8 +1,9 @@
 //! Reads EAMxx's aerosol files.
 
-use super::Quantity;
+use super::{BANDS, Quantity};
 use crate::Result;
 use crate::files::{ColumnMap, Reader, chunks, gather, listed};
+use crate::grid::Column;
 use crate::process::{Data, Monthly};
 use std::path::{Path, PathBuf};
 
@@ -14,15 +15,21 @@ pub const COEFFICIENTS: &str = "aerosol levels";
 type Band = (usize, (&'static str, usize));
 
 /// A quantity's name in the file.
-pub fn variable(quantity: Quantity) -> (&'static str, Option<Band>) {
-    let shortwave = |band| Some((band, ("swband", 14)));
+fn variable(quantity: Quantity) -> (&'static str, Option<Band>) {
+    let shortwave = |band| Some((band, ("swband", BANDS[1])));
     match quantity {
         Quantity::Nuclei => ("CCN3", None),
         Quantity::ShortwaveDepth(band) => ("AER_TAU_SW", shortwave(band)),
         Quantity::Albedo(band) => ("AER_SSA_SW", shortwave(band)),
         Quantity::Asymmetry(band) => ("AER_G_SW", shortwave(band)),
-        Quantity::LongwaveDepth(band) => ("AER_TAU_LW", Some((band, ("lwband", 16)))),
+        Quantity::LongwaveDepth(band) => ("AER_TAU_LW", Some((band, ("lwband", BANDS[0])))),
     }
+}
+
+/// Its name among the data.
+pub fn label(quantity: Quantity) -> String {
+    let (name, band) = variable(quantity);
+    format!("{name} {}", band.map_or(0, |band| band.0))
 }
 
 pub struct AerosolFile {
@@ -111,12 +118,17 @@ impl AerosolFile {
 }
 
 impl Monthly for AerosolFile {
-    fn fields(&self) -> Vec<(&'static str, usize)> {
-        let on_levels = self.quantities.iter().map(|&quantity| (variable(quantity).0, self.levels));
-        [(SURFACE_PRESSURE, 1)].into_iter().chain(on_levels).collect()
+    fn fields(&self) -> Vec<(String, usize)> {
+        let on_levels = self.quantities.iter().map(|&quantity| (label(quantity), self.levels));
+        [(SURFACE_PRESSURE.into(), 1)].into_iter().chain(on_levels).collect()
     }
 
-    fn read(&self, month: usize, columns: &[u32]) -> Result<Vec<Vec<f64>>> {
+    fn is_mid_month(&self) -> bool {
+        false
+    }
+
+    fn read(&self, month: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
+        let columns: &Vec<_> = &columns.iter().map(|column| column.number as u32).collect();
         let file = Reader::open(&self.path)?;
         let quantities = [None].into_iter().chain(self.quantities.iter().copied().map(Some));
         quantities.map(|quantity| self.values(&file, quantity, month, columns)).collect()

@@ -1,35 +1,35 @@
 //! From a file's months and levels to the model's: linear in time, then in pressure.
 
 use super::Quantity;
-use super::file::{COEFFICIENTS, SURFACE_PRESSURE, variable};
+use super::file::{COEFFICIENTS, SURFACE_PRESSURE, label};
 use crate::compute::{Backend, Field, Index, Real};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::process::standard::P_MID;
-use crate::process::{Call, MONTH_FRACTION};
+use crate::process::{CLOCK, Call, Clock};
 
 pub struct Interpolation {
     pressure: Field,
-    month_fraction: Field,
+    clock: Field,
     /// These three are the file's.
     coefficients: Field,
-    surface_pressure: Field,
-    values: Field,
+    surface_pressure: [Field; 2],
+    values: [Field; 2],
 }
 
 impl Interpolation {
     pub fn new(call: &Call, quantity: Quantity) -> Self {
         Self {
             pressure: call.field(&P_MID),
-            month_fraction: call.data(MONTH_FRACTION),
+            clock: call.data(CLOCK),
             coefficients: call.data(COEFFICIENTS),
-            surface_pressure: call.data(SURFACE_PRESSURE),
-            values: call.data(variable(quantity).0),
+            surface_pressure: call.months(SURFACE_PRESSURE),
+            values: call.months(&label(quantity)),
         }
     }
 
-    fn now<B: Backend>(&self, at: B, months: Field, level: Real<B>) -> Real<B> {
-        let [first, next] = [0, 1].map(|month| at.gather(months.member(month), level));
-        (next - first).mul_add(at.load_scalar(self.month_fraction, 0.into()), first)
+    fn now<B: Backend>(&self, at: B, months: [Field; 2], level: Real<B>) -> Real<B> {
+        let [first, next] = months.map(|month| at.gather(month, level));
+        first.towards(next, Clock::SinceMonthStart.read(at, self.clock))
     }
 
     /// As in EAMxx, values fall to zero from the file's top to no pressure, and stay as they are
@@ -42,7 +42,7 @@ impl Interpolation {
             a * REFERENCE_PRESSURE + b * ps
         };
         // Bisection finds the lowest of the file's levels that lies above, or -1.
-        let (levels, mut above) = (self.values.levels(), Real::from(-1.0));
+        let (levels, mut above) = (self.values[0].levels(), Real::from(-1.0));
         for bit in (0..=levels.ilog2()).rev() {
             let lower = (above + f64::from(1 << bit)).min((levels - 1) as f64);
             above = pressure_of(lower).below(pressure).select(lower, above);
@@ -52,6 +52,6 @@ impl Interpolation {
         let upper = is_over_top.select(0.0, self.now(at, self.values, above));
         let bottom = pressure_of(above + 1.0);
         let weight = bottom.above(top).select((pressure - top) / (bottom - top), 0.0);
-        (self.now(at, self.values, above + 1.0) - upper).mul_add(weight, upper)
+        upper.towards(self.now(at, self.values, above + 1.0), weight)
     }
 }

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 /// Bands are RRTMGP's, and count from 0.
 #[derive(Clone, Copy)]
-enum Quantity {
+pub enum Quantity {
     Nuclei,
     ShortwaveDepth(usize),
     Albedo(usize),
@@ -28,7 +28,16 @@ enum Quantity {
     LongwaveDepth(usize),
 }
 
+/// What a [`Source`] reads.
+pub const NEEDS: [FieldSpec; 3] = [P_MID, P_INT, SIN_LATITUDE];
+/// Longwave, and shortwave.
+pub const BANDS: [usize; 2] = [16, 14];
+
 impl Quantity {
+    pub fn of_shortwave(band: usize) -> [Self; 3] {
+        [Self::ShortwaveDepth(band), Self::Albedo(band), Self::Asymmetry(band)]
+    }
+
     fn spec(self) -> FieldSpec {
         let (name, long_name) = match self {
             Self::Nuclei => return NCCN,
@@ -66,11 +75,23 @@ scheme_options! {
 }
 
 impl Spa {
+    /// The file's, if there is one. All bands are many, so only radiation asks for them.
+    pub fn data_of(&self, columns: usize, quantities: Vec<Quantity>) -> Result<Data> {
+        let Some(path) = &self.spa_data_file else { return Ok(Data::default()) };
+        AerosolFile::open(path, self.spa_remap_file.as_deref(), columns, quantities)
+    }
+
+    /// For a process that has that data, and reads [`NEEDS`].
+    pub fn source(&self, call: &Call, quantity: Quantity) -> Source {
+        match self.spa_data_file {
+            Some(_) => Source::File(Interpolation::new(call, quantity).into()),
+            None => Source::BuiltIn(Climatology::new(call, quantity)),
+        }
+    }
+
     fn quantities(&self) -> Vec<Quantity> {
         use Quantity::*;
-        let shortwave = self
-            .shortwave_band
-            .map(|band| [ShortwaveDepth, Albedo, Asymmetry].map(|of| of(band - 1)));
+        let shortwave = self.shortwave_band.map(|band| Quantity::of_shortwave(band - 1));
         let longwave = self.longwave_band.map(|band| LongwaveDepth(band - 1));
         [Nuclei].into_iter().chain(shortwave.into_iter().flatten()).chain(longwave).collect()
     }
@@ -101,23 +122,19 @@ impl Scheme for Spa {
 impl Process for Spa {
     fn declare(&self) -> Declaration {
         Declaration {
-            reads: vec![P_MID, P_INT, SIN_LATITUDE],
+            reads: NEEDS.into(),
             computes: self.quantities().into_iter().map(Quantity::spec).collect(),
             ..Declaration::PHYSICS
         }
     }
 
     fn data(&self, columns: usize) -> Result<Data> {
-        let Some(path) = &self.spa_data_file else { return Ok(Data::default()) };
-        AerosolFile::open(path, self.spa_remap_file.as_deref(), columns, self.quantities())
+        self.data_of(columns, self.quantities())
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
         for quantity in self.quantities() {
-            let source = match self.spa_data_file {
-                Some(_) => Source::File(Interpolation::new(call, quantity)),
-                None => Source::BuiltIn(Climatology::new(call, quantity)),
-            };
+            let source = self.source(call, quantity);
             let (extent, field) = (call.tiling.levels(call.levels), call.field(&quantity.spec()));
             plan.launch(StoreAerosol { extent, source, field })?;
         }
@@ -126,13 +143,13 @@ impl Process for Spa {
 }
 
 /// One quantity, as any kernel can find it.
-enum Source {
-    File(Interpolation),
+pub enum Source {
+    File(Box<Interpolation>),
     BuiltIn(Climatology),
 }
 
 impl Source {
-    fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
+    pub fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         match self {
             Self::File(file) => file.value(at, k),
             Self::BuiltIn(climatology) => climatology.value(at, k),

@@ -1,17 +1,22 @@
-//! `surface`: bulk fluxes over the sea of an aquaplanet (Reed and Jablonowski 2012). It changes no
-//! air; `boundary_layer` applies the fluxes. All are positive upward.
+//! `surface`: what the sea and the land give the air. It changes no air; `shoc` or `boundary_layer`
+//! applies the fluxes. All are positive upward. docs/surface.md has the equations.
 
-use super::thermodynamics::{density, saturation, virtual_temperature};
-use super::{Scheme, scheme_options};
+mod exchange;
+mod idealized;
+mod land;
+mod sea;
+mod similarity;
+
+pub use sea::sea_temperature;
+
+use super::fields::at_surface;
+use super::{IntoProcess, Scheme, listing, scheme_options};
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
-use crate::constants::physics::{FREEZING_POINT, HEAT_CAPACITY};
-use crate::process::standard::{HORIZ_WINDS, P_MID, PS, QV, SIN_LATITUDE, T_MID};
-use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
-
-const fn at_surface(name: &'static str, unit: &'static str, long_name: &'static str) -> FieldSpec {
-    FieldSpec::new(name, Shape::Surface, unit, long_name)
-}
+use crate::compute::{Backend, Field, Index, Real};
+use crate::process::{Call, FieldSpec, Process};
+use crate::settings::Document;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 pub const SURF_RADIATIVE_T: FieldSpec =
     at_surface("surf_radiative_T", "K", "surface temperature").neutral(288.0);
@@ -28,125 +33,146 @@ pub const SURF_HEAT_VELOCITY: FieldSpec = at_surface(
     "exchange coefficient of heat and vapour times wind speed",
 );
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Formulae {
+    Idealized,
+    LargeYeager,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SeaProfile {
+    Control,
+    Qobs,
+    Earth,
+}
+
 scheme_options! {
     /// The options of `surface`.
     pub struct Surface {
         /// `false` leaves no fluxes, and a surface at 288 K.
         enabled: bool = true;
-        /// The bulk exchange coefficient of heat and vapour.
+        /// `large-yeager`, whose fluxes depend on stability, or `idealized`, which has only the next three keys. Default: the first if `rrtmgp` is listed or a later key is changed.
+        scheme: Option<Formulae> = None;
+        /// The `idealized` bulk exchange coefficient of heat and vapour.
         exchange_coefficient: f64 = 0.0011, 0.0..=0.1;
         /// Wind that the grid does not resolve, added in quadrature to the lowest level's, m/s.
         gustiness: f64 = 0.0, 0.0..=100.0;
         /// Added to the sea temperature everywhere, K.
         sst_offset: f64 = 0.0, -50.0..=50.0;
+        /// The sea's temperature: the aquaplanet's `control` or `qobs`, or that of the `earth` by month.
+        sst_profile: SeaProfile = SeaProfile::Control;
+        /// Replaces that with a file of one record or twelve months, on a grid of latitudes and longitudes.
+        sst_filename: Option<PathBuf> = None;
+        /// Its variable. Default: `sst`, `tos`, `sst_cpl` or `ts`, in any case.
+        sst_variable: Option<String> = None;
+        /// The depth of a slab ocean in metres, which starts at those temperatures and then follows its own budget.
+        slab_depth: Option<f64> = None, 1.0..=1e4;
+        /// Gives the part `landfrac` of each column to the land.
+        land: bool = false;
+        /// The land's heat capacity, J/m2/K.
+        land_heat_capacity: f64 = 3e5, 1e4..=1e10;
+        /// Its albedo where it is warm.
+        land_albedo: f64 = 0.2, 0.0..=0.95;
+        /// Its roughness length for the wind, m.
+        land_roughness: f64 = 0.1, 1e-5..=1.0;
+        /// The most water that it holds, kg/m2.
+        bucket_capacity: f64 = 150.0, 1.0..=1e4;
     }
 }
 
-/// The sea's warmth at the equator, above freezing, K.
-const EQUATOR_WARMTH: f64 = 27.0;
+const FILE_KEY: &str = "surface.sst_filename";
 
-/// The control profile of Neale and Hoskins (2000), K: `27 (1 - sin^2(1.5 lat))` Celsius within
-/// 60 degrees of the equator, and 0 beyond.
-pub fn sea_temperature(latitude: f64) -> f64 {
-    let cosine = libm::cos(1.5 * latitude).max(0.0);
-    FREEZING_POINT + EQUATOR_WARMTH * cosine * cosine
-}
-
-/// [`sea_temperature`] in a kernel, which has no sine: `cos^2(1.5 lat) = (1 + 4 c^3 - 3 c) / 2`
-/// for `c = cos(lat)`.
-fn sea_temperature_at<B: Backend>(sin_latitude: Real<B>) -> Real<B> {
-    let c = (1.0 - sin_latitude.squared()).max(0.25).sqrt();
-    FREEZING_POINT + EQUATOR_WARMTH / 2.0 * (1.0 + c * (4.0 * c * c - 3.0))
-}
-
-/// Rises with the wind up to 20 m/s (Smith and Vogl 2008).
-fn drag_coefficient<B: Backend>(speed: Real<B>) -> Real<B> {
-    speed.mul_add(6.5e-5, 7e-4).min(2e-3)
-}
-
-impl Scheme for Surface {}
-
-impl Process for Surface {
-    fn declare(&self) -> Declaration {
-        Declaration {
-            reads: vec![T_MID, QV, HORIZ_WINDS, P_MID, PS, SIN_LATITUDE],
-            computes: vec![
-                SURF_RADIATIVE_T,
-                SURF_EVAP,
-                SURF_SENS_FLUX,
-                SURF_MOM_FLUX,
-                SURF_DRAG_VELOCITY,
-                SURF_HEAT_VELOCITY,
-            ],
-            ..Declaration::PHYSICS
+impl Scheme for Surface {
+    fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
+        self.sst_filename = self.sst_filename.as_ref().map(|file| document.resolve(FILE_KEY, file));
+        let refuse =
+            |key: &str, message: &str| Err(document.error(&format!("surface.{key}"), message));
+        let later_keys = [
+            ("slab_depth", self.slab_depth.is_some()),
+            ("land", self.land),
+            ("sst_filename", self.sst_filename.is_some()),
+            ("sst_profile", self.sst_profile != SeaProfile::Control),
+        ];
+        let changed = later_keys.iter().position(|key| key.1);
+        let has_sun = listing(document, "rrtmgp").is_some();
+        let usual =
+            if has_sun || changed.is_some() { Formulae::LargeYeager } else { Formulae::Idealized };
+        match (*self.scheme.get_or_insert(usual), changed) {
+            (Formulae::Idealized, Some(n)) => {
+                refuse(later_keys[n].0, "needs `scheme: large-yeager`. Set that, or remove this")
+            }
+            (_, Some(n @ 0..2)) if !has_sun && listing(document, "surface").is_some() => refuse(
+                later_keys[n].0,
+                "needs the radiation of `rrtmgp`. List that process, or remove this",
+            ),
+            (Formulae::LargeYeager, _)
+                if self.exchange_coefficient != Self::default().exchange_coefficient =>
+            {
+                refuse(
+                    "exchange_coefficient",
+                    "needs `scheme: idealized`. Set that, or remove this",
+                )
+            }
+            _ if self.sst_variable.is_some() && self.sst_filename.is_none() => {
+                refuse("sst_variable", "has no file to be in. Give `sst_filename` too, or neither")
+            }
+            _ => Ok(()),
         }
     }
 
-    fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
-        plan.launch(BulkFluxes {
-            options: self.clone(),
-            tiling: call.tiling,
-            temperature: call.field(&T_MID),
-            vapour: call.field(&QV),
-            winds: call.field(&HORIZ_WINDS),
-            pressure: call.field(&P_MID),
-            ps: call.field(&PS),
-            sin_latitude: call.field(&SIN_LATITUDE),
-            sea_temperature: call.field(&SURF_RADIATIVE_T),
-            evaporation: call.field(&SURF_EVAP),
-            heat_flux: call.field(&SURF_SENS_FLUX),
-            momentum_flux: call.field(&SURF_MOM_FLUX),
-            drag_velocity: call.field(&SURF_DRAG_VELOCITY),
-            heat_velocity: call.field(&SURF_HEAT_VELOCITY),
+    fn files(&self) -> Vec<(&'static str, PathBuf)> {
+        self.sst_filename.iter().map(|file| (FILE_KEY, file.clone())).collect()
+    }
+}
+
+impl IntoProcess for Surface {
+    fn into_process(self, _: &Document, _: u64) -> Result<Box<dyn Process>> {
+        Ok(match self.scheme {
+            Some(Formulae::LargeYeager) => Box::new(exchange::Exchange(self)),
+            _ => Box::new(idealized::Idealized(self)),
         })
     }
 }
 
-struct BulkFluxes {
-    options: Surface,
-    tiling: Tiling,
-    temperature: Field,
-    vapour: Field,
-    winds: Field,
-    pressure: Field,
-    ps: Field,
-    sin_latitude: Field,
-    sea_temperature: Field,
-    evaporation: Field,
-    heat_flux: Field,
-    momentum_flux: Field,
-    drag_velocity: Field,
-    heat_velocity: Field,
+/// What any surface gives the air.
+struct Offer<B: Backend> {
+    temperature: Real<B>,
+    evaporation: Real<B>,
+    heat: Real<B>,
+    /// These two are coefficients times the wind's speed.
+    drag_velocity: Real<B>,
+    heat_velocity: Real<B>,
 }
 
-impl Kernel for BulkFluxes {
-    const NAME: &'static str = "bulk_fluxes";
+/// The fields that hold an [`Offer`].
+struct Fluxes([Field; 6]);
 
-    fn extent(&self) -> Extent {
-        self.tiling.columns()
+impl Fluxes {
+    const SPECS: [FieldSpec; 6] = [
+        SURF_RADIATIVE_T,
+        SURF_EVAP,
+        SURF_SENS_FLUX,
+        SURF_MOM_FLUX,
+        SURF_DRAG_VELOCITY,
+        SURF_HEAT_VELOCITY,
+    ];
+
+    fn declared(call: &Call) -> Self {
+        Self(Self::SPECS.map(|spec| call.field(&spec)))
     }
 
-    fn run<B: Backend>(&self, at: B) {
-        let lowest = |field: Field| at.load(field, field.levels() - 1);
-        let (temperature, vapour) = (lowest(self.temperature), lowest(self.vapour));
-        let wind = [0, 1].map(|component| lowest(self.winds.member(component)));
-        let speed = (wind[0].squared()
-            + wind[1].squared()
-            + self.options.gustiness * self.options.gustiness)
-            .sqrt();
-        let density = density(lowest(self.pressure), virtual_temperature(temperature, vapour));
-        let sea = sea_temperature_at(at.load(self.sin_latitude, 0)) + self.options.sst_offset;
-        let (drag, exchange) =
-            (drag_coefficient(speed) * speed, self.options.exchange_coefficient * speed);
-
-        let deficit = saturation(sea, at.load(self.ps, 0)) - vapour;
-        at.store(self.evaporation, 0, density * exchange * deficit);
-        at.store(self.heat_flux, 0, density * exchange * HEAT_CAPACITY * (sea - temperature));
+    fn store<B: Backend>(&self, at: B, offer: Offer<B>, density: Real<B>, wind: [Real<B>; 2]) {
+        let ([temperature, evaporation, heat, momentum, drag, exchange], k): (_, Index<B>) =
+            (self.0, at.level());
+        at.store(evaporation, k, offer.evaporation);
+        at.store(heat, k, offer.heat);
         for (component, wind) in wind.into_iter().enumerate() {
-            at.store(self.momentum_flux.member(component), 0, -(density * drag * wind));
+            at.store(momentum.member(component), k, -(density * offer.drag_velocity * wind));
         }
-        at.store(self.sea_temperature, 0, sea);
-        at.store(self.drag_velocity, 0, drag);
-        at.store(self.heat_velocity, 0, exchange);
+        at.store(temperature, k, offer.temperature);
+        at.store(drag, k, offer.drag_velocity);
+        at.store(exchange, k, offer.heat_velocity);
     }
 }

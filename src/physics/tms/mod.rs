@@ -2,7 +2,7 @@
 //! It changes no air; `shoc` applies the stress.
 
 use super::column::MoistAir;
-use super::fields::{SURF_DRAG_COEFF_TMS, up_to};
+use super::fields::{LANDFRAC, SURF_DRAG_COEFF_TMS, up_to};
 use super::thermodynamics::{density, exner};
 use super::{Scheme, scheme_options};
 use crate::Result;
@@ -16,8 +16,6 @@ use crate::process::{Call, Declaration, FieldSpec, Process};
 const SGH30: FieldSpec =
     FieldSpec::new("sgh30", Surface, "m", "standard deviation of the ground's height within 3 km")
         .bounds(up_to(1e4));
-const LANDFRAC: FieldSpec =
-    FieldSpec::new("landfrac", Surface, "1", "fraction of land").bounds(up_to(1.0 + 1e-6));
 const WIND_STRESS_TMS: FieldSpec =
     FieldSpec::new("wind_stress_tms", Surface, "N/m2", "upward flux of momentum from mountains")
         .vector();

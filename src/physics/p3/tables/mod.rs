@@ -112,7 +112,7 @@ type Pair<B> = [Real<B>; 2];
 
 #[inline(always)]
 fn blend<B: Backend>(low: Pair<B>, high: Pair<B>, weight: Real<B>) -> Pair<B> {
-    [(high[0] - low[0]).mul_add(weight, low[0]), (high[1] - low[1]).mul_add(weight, low[1])]
+    [low[0].towards(high[0], weight), low[1].towards(high[1], weight)]
 }
 
 /// Between eight nodes of the ice table.

@@ -1,0 +1,27 @@
+//! The Earth's mountains and coasts, smoothed for a grid.
+
+use crate::Result;
+use crate::constants::GRAVITY;
+use crate::files::{EARTH, LatLon, Reader};
+use crate::grid::Column;
+use rayon::prelude::*;
+use std::f64::consts::FRAC_PI_2;
+
+/// The data resolve 9 km, and `sgh30` is the roughness within 3. This gives the mean of E3SM's.
+const FINE_ROUGHNESS: f64 = 0.63;
+
+/// The field `phis`, `sgh30` or `landfrac`.
+pub fn ground(field: &str, ne: usize, columns: &[Column]) -> Result<Vec<f64>> {
+    // Finer mountains than an element's width would make the dynamics ring.
+    let (variable, factor, elements) = match field {
+        "phis" => ("height", GRAVITY, 1.0),
+        "sgh30" => ("roughness", FINE_ROUGHNESS, 0.5),
+        _ => ("land", 1.0, 0.5),
+    };
+    let data = LatLon::read(&Reader::built_in(EARTH)?, variable, &[1])?;
+    let radius = elements * FRAC_PI_2 / ne as f64;
+    Ok(columns
+        .par_iter()
+        .map(|it| factor * data.smoothed(it.latitude, it.longitude, radius))
+        .collect())
+}

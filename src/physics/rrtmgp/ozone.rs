@@ -1,0 +1,39 @@
+//! Ozone, where no initial file gives it.
+
+use crate::constants::physics::AIR_MOLAR_MASS;
+
+/// What initial files call it, each with the factor that gives moles. Older ones hold its mass.
+pub const STORED_NAMES: [(&str, f64); 2] =
+    [("o3_volume_mix_ratio", 1.0), ("o3", AIR_MOLAR_MASS / 47.9982)];
+
+/// Round values, typical of annual means: hPa, and parts per million at 0, 45 and 90 degrees.
+const PROFILES: [(f64, [f64; 3]); 14] = [
+    (0.01, [0.2, 0.2, 0.2]),
+    (0.1, [1.0, 1.0, 1.0]),
+    (1.0, [3.3, 3.3, 3.3]),
+    (3.0, [7.3, 7.0, 5.6]),
+    (6.0, [9.3, 7.1, 5.0]),
+    (10.0, [9.7, 6.4, 4.2]),
+    (20.0, [6.8, 5.2, 3.7]),
+    (30.0, [4.2, 4.3, 3.7]),
+    (50.0, [1.7, 2.9, 3.4]),
+    (100.0, [0.2, 0.95, 1.8]),
+    (200.0, [0.05, 0.24, 0.5]),
+    (300.0, [0.04, 0.09, 0.15]),
+    (500.0, [0.035, 0.05, 0.05]),
+    (1000.0, [0.02, 0.03, 0.03]),
+];
+
+/// Moles in a mole of dry air, at a latitude in radians and a pressure in Pa. It is linear in the
+/// squared sine of the one, and a power of the other.
+pub fn climatology(latitude: f64, pressure: f64) -> f64 {
+    let (position, hectopascals) = (1.0 - libm::cos(2.0 * latitude), pressure / 100.0);
+    let row = usize::from(position > 1.0);
+    let next = PROFILES.partition_point(|it| it.0 < hectopascals).clamp(1, PROFILES.len() - 1);
+    let [(top, above), (bottom, below)] =
+        [PROFILES[next - 1], PROFILES[next]].map(|(level, ratios)| {
+            (level, ratios[row] + (position - row as f64) * (ratios[row + 1] - ratios[row]))
+        });
+    let part = libm::log(hectopascals / top) / libm::log(bottom / top);
+    1e-6 * above * libm::pow(below / above, part.clamp(0.0, 1.0))
+}
