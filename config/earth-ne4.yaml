@@ -21,6 +21,8 @@ dynamics:
 surface:
   sst_profile: earth
   land: true
+rrtmgp:
+  double_ice_radius: true
 output:
   - filename_prefix: state
     frequency: 6 hours

@@ -18,6 +18,7 @@ processes:
 dynamics:
   fix_coupling_energy: true
 rrtmgp:
+  double_ice_radius: true
   # It is always the equinox.
   orbital_eccentricity: 0
   orbital_obliquity: 0

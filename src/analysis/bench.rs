@@ -1,7 +1,11 @@
-//! Times a model's coupling step, and then each of its kernels.
+//! Times a model's coupling step, and then each of its processes and kernels.
 
+use crate::calendar::Span;
+use crate::compute::{Hardware, Timer};
+use crate::constants::SECONDS_PER_DAY;
 use crate::driver::years_per_day;
 use crate::{Model, Result};
+use indicatif::DecimalBytes;
 use serde::Serialize;
 use std::fmt::{self, Display};
 use std::time::Instant;
@@ -10,6 +14,7 @@ const REPEATS: usize = 5;
 /// A repeat runs whole coupling steps for about this long, s.
 const REPEAT_SECONDS: f64 = 1.0;
 
+/// Times, kernels and memory are those of the first rank.
 #[derive(Serialize)]
 pub struct Benchmark {
     case: String,
@@ -17,6 +22,7 @@ pub struct Benchmark {
     ranks: usize,
     ne: usize,
     levels: usize,
+    warm_up_steps: u64,
     steps_per_repeat: u64,
     /// Wall time for each coupling step, in each repeat.
     repeats_ms: Vec<f64>,
@@ -25,18 +31,50 @@ pub struct Benchmark {
     /// That median over the dynamics steps in a coupling step, physics and checks included.
     dynamics_step_ms: Option<f64>,
     sypd: f64,
-    kernels: Vec<KernelTime>,
+    /// During the repeats, and at their end.
+    precipitation_mm_per_day: f64,
+    cloud_cover: Option<f64>,
+    copy_gigabytes_per_second: f64,
+    peak_host_bytes: Option<u64>,
+    gpu_bytes: Option<u64>,
+    /// In a coupling step.
+    halo_exchanges: u64,
+    halo_bytes_sent: u64,
+    processes: Vec<Part>,
+    kernels: Vec<Part>,
 }
 
-/// All the launches of one kernel by one process, for each coupling step.
+/// All of a process's launches, or those of one of its kernels, for each coupling step.
 #[derive(Serialize)]
-struct KernelTime {
+struct Part {
     process: String,
-    kernel: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<&'static str>,
     launches: f64,
     ms: f64,
+    bytes: f64,
+    operations: f64,
     gigabytes_per_second: f64,
     gigaflops: f64,
+    share_of_copy_bandwidth: f64,
+}
+
+impl Part {
+    fn new(timer: Timer, steps: u64, bandwidth: f64) -> Self {
+        let (steps, bytes, operations) =
+            (steps as f64, timer.bytes as f64, timer.operations as f64);
+        Self {
+            process: timer.owner,
+            kernel: timer.kernel,
+            launches: timer.launches as f64 / steps,
+            ms: 1e3 * timer.seconds / steps,
+            bytes: bytes / steps,
+            operations: operations / steps,
+            gigabytes_per_second: bytes / timer.seconds / 1e9,
+            gigaflops: operations / timer.seconds / 1e9,
+            share_of_copy_bandwidth: bytes / timer.seconds / bandwidth,
+        }
+    }
 }
 
 fn seconds_per_step(model: &mut Model, steps: u64) -> Result<f64> {
@@ -46,29 +84,35 @@ fn seconds_per_step(model: &mut Model, steps: u64) -> Result<f64> {
 }
 
 impl Benchmark {
-    pub fn measure(model: &mut Model) -> Result<Self> {
-        // Two steps of warm-up; the second tells how many fill a repeat.
-        seconds_per_step(model, 1)?;
+    pub fn measure(model: &mut Model, warm_up: Span) -> Result<Self> {
+        let step_seconds = model.settings.step_seconds;
+        let warm_up_steps = model.settings.steps_covering(warm_up).max(1);
+        // The last step of the warm-up tells how many fill a repeat.
+        seconds_per_step(model, warm_up_steps - 1)?;
         let cycle = model.settings.cycle_steps();
         let steps = ((REPEAT_SECONDS / seconds_per_step(model, 1)?).clamp(1.0, 1000.0) as u64)
             .next_multiple_of(cycle);
         let steps = model.device.ranks.share(steps)?[0];
+
+        let (timed_steps, fallen) = (REPEATS as u64 * steps, model.precipitation());
+        model.device.restart_timers(false);
         let repeats = (0..REPEATS).map(|_| Ok(1e3 * seconds_per_step(model, steps)?));
         let repeats_ms = repeats.collect::<Result<Vec<_>>>()?;
         let mut sorted = repeats_ms.clone();
         sorted.sort_by(f64::total_cmp);
-        let median = sorted[REPEATS / 2];
+        let (median, processes) = (sorted[REPEATS / 2], model.device.timers());
+        let days = (timed_steps * step_seconds) as f64 / SECONDS_PER_DAY as f64;
+        let precipitation_mm_per_day = (model.precipitation() - fallen) / days;
+        let cloud_cover = model.global_mean("cldtot")?;
 
         model.device.restart_timers(true);
         seconds_per_step(model, steps)?;
-        let kernels = model.device.timers().into_iter().map(|timer| KernelTime {
-            kernel: timer.kernel.unwrap_or_default(),
-            launches: timer.launches as f64 / steps as f64,
-            ms: 1e3 * timer.seconds / steps as f64,
-            gigabytes_per_second: timer.bytes as f64 / timer.seconds / 1e9,
-            gigaflops: timer.operations as f64 / timer.seconds / 1e9,
-            process: timer.owner,
-        });
+        // The copy's buffers are no part of the model.
+        let (peak_host_bytes, gpu_bytes) = (Hardware::peak_bytes(), model.device.used_bytes()?);
+        let bandwidth = model.device.copy_bandwidth()?;
+        let parts = |timers: Vec<Timer>, steps| {
+            timers.into_iter().map(|timer| Part::new(timer, steps, bandwidth)).collect()
+        };
         let (settings, dynamics_steps) = (&model.settings, model.settings.dynamics_steps());
         Ok(Self {
             case: settings.case.clone(),
@@ -76,13 +120,38 @@ impl Benchmark {
             ranks: model.device.ranks.count,
             ne: settings.ne,
             levels: settings.levels.count(),
+            warm_up_steps,
             steps_per_repeat: steps,
             repeats_ms,
             coupling_step_ms: median,
             dynamics_step_ms: (dynamics_steps > 0).then(|| median / dynamics_steps as f64),
-            sypd: years_per_day(settings.step_seconds as f64, median / 1e3),
-            kernels: kernels.collect(),
+            sypd: years_per_day(step_seconds as f64, median / 1e3),
+            precipitation_mm_per_day,
+            cloud_cover,
+            copy_gigabytes_per_second: bandwidth / 1e9,
+            peak_host_bytes,
+            gpu_bytes,
+            halo_exchanges: processes.iter().map(|it| it.exchanges).sum::<u64>() / timed_steps,
+            halo_bytes_sent: processes.iter().map(|it| it.sent_bytes).sum::<u64>() / timed_steps,
+            processes: parts(processes, timed_steps),
+            kernels: parts(model.device.timers(), steps),
         })
+    }
+}
+
+impl Display for Part {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            out,
+            "{:<16}{:<24}{:>9.1}{:>11.3}{:>8.0}{:>9.0}{:>8.0}%",
+            self.process,
+            self.kernel.unwrap_or("(all)"),
+            self.launches,
+            self.ms,
+            self.gigabytes_per_second,
+            self.gigaflops,
+            100.0 * self.share_of_copy_bandwidth,
+        )
     }
 }
 
@@ -95,21 +164,26 @@ impl Display for Benchmark {
         )?;
         writeln!(
             out,
-            "{:<16}{:<24}{:>9}{:>11}{:>8}{:>9}",
-            "process", "kernel", "launches", "ms", "GB/s", "GFLOP/s"
+            "{:<16}{:<24}{:>9}{:>11}{:>8}{:>9}{:>9}",
+            "process", "kernel", "launches", "ms", "GB/s", "GFLOP/s", "of copy"
         )?;
-        for time in &self.kernels {
-            writeln!(
-                out,
-                "{:<16}{:<24}{:>9.1}{:>11.3}{:>8.0}{:>9.0}",
-                time.process,
-                time.kernel,
-                time.launches,
-                time.ms,
-                time.gigabytes_per_second,
-                time.gigaflops
-            )?;
+        self.kernels.iter().chain(&self.processes).try_for_each(|part| writeln!(out, "{part}"))?;
+        writeln!(out, "copy bandwidth: {:.0} GB/s", self.copy_gigabytes_per_second)?;
+        for (place, bytes) in [("host", self.peak_host_bytes), ("GPU", self.gpu_bytes)] {
+            bytes.map_or(Ok(()), |it| {
+                writeln!(out, "peak memory of the {place}: {}", DecimalBytes(it))
+            })?;
         }
+        if self.ranks > 1 {
+            let (count, sent) = (self.halo_exchanges, DecimalBytes(self.halo_bytes_sent));
+            writeln!(out, "halos: {count} exchanges in a coupling step, which send {sent}")?;
+        }
+        let cover = self.cloud_cover.map(|it| format!(", cloud cover {it:.2}")).unwrap_or_default();
+        writeln!(
+            out,
+            "after {} steps of warm-up: precipitation {:.2} mm/day{cover}",
+            self.warm_up_steps, self.precipitation_mm_per_day
+        )?;
         let repeats: Vec<_> = self.repeats_ms.iter().map(|ms| format!("{ms:.2}")).collect();
         writeln!(
             out,

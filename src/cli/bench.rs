@@ -2,19 +2,23 @@
 
 use super::{ConfigArguments, DeviceArguments};
 use crate::analysis::Benchmark;
+use crate::calendar::Span;
 use crate::compute::Ranks;
 use crate::driver::{Blueprint, say};
 use crate::{Error, Model, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Times a case's coupling step, with its checks and reports, and each kernel in it
+/// Times a case's coupling step, with its checks and reports, and each process and kernel in it
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     config: ConfigArguments,
     #[command(flatten)]
     hardware: DeviceArguments,
+    /// The model time before the timing, as in '5 days'; clouds and rain take days to form
+    #[arg(long, value_name = "TIME", default_value = "2 steps")]
+    warm_up: Span,
     /// Also writes the figures to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -24,8 +28,8 @@ impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
         let measured = Ranks::run(|ranks| {
             let blueprint = Blueprint::new(&self.config.load()?)?;
-            let benchmark =
-                Benchmark::measure(&mut Model::build(blueprint, self.hardware.choose(ranks)?)?)?;
+            let mut model = Model::build(blueprint, self.hardware.choose(ranks)?)?;
+            let benchmark = Benchmark::measure(&mut model, self.warm_up)?;
             Ok(ranks.is_root().then_some(benchmark))
         })?;
         let Some(benchmark) = measured else { return Ok(ExitCode::SUCCESS) };

@@ -94,6 +94,12 @@ pub trait Primitives: Copy {
     fn or(a: Self::Flags, b: Self::Flags) -> Self::Flags;
     fn not(a: Self::Flags) -> Self::Flags;
     fn select(mask: Self::Flags, yes: Self::Reals, no: Self::Reals) -> Self::Reals;
+    /// `b` where it wins against `a` or is NaN, and else `a`.
+    #[inline(always)]
+    fn winner(wins: Self::Flags, a: Self::Reals, b: Self::Reals) -> Self::Reals {
+        let is_nan = Self::not(Self::compare(Comparison::Equal, b, b));
+        Self::select(Self::or(wins, is_nan), b, a)
+    }
 
     fn count(value: usize) -> Self::Count;
     fn shift(a: Self::Count, by: isize) -> Self::Count;
@@ -127,6 +133,13 @@ pub trait Backend: Primitives {
         choice: (Map, Real<Self>),
         level: Index<Self>,
     ) -> [Real<Self>; LANES];
+    /// Likewise from a field of one value for each tile.
+    fn load_chosen_scalar(
+        self,
+        place: impl Into<Place<Self>>,
+        choice: (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> Real<Self>;
     /// Loads each lane from a level of its own, clamped to the column; NaN reads level 0.
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self>;
     /// Two adjacent entries of a table at each of these offsets from each lane's own `first`, which
@@ -142,6 +155,9 @@ pub trait Backend: Primitives {
 
     /// A phase of a column kernel whose levels may run in any order, or at once.
     fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>));
+    /// Such a phase that finds the largest of its levels' values: 0 if none is above that, and NaN
+    /// if any is.
+    fn largest(self, levels: Range<usize>, body: impl Fn(Index<Self>) -> Real<Self>) -> Real<Self>;
     /// Visits the members of a batch in turn, so that they share the item's other loads.
     fn each_member(self, members: usize, body: impl Fn(Index<Self>));
     /// Walks `count` levels from `first` by `step`, 1 or -1. `Fn` forbids any state but what is carried.

@@ -16,8 +16,10 @@ use std::ops::Range;
 options! {
     /// Settings for hunting faults. None changes a bit.
     pub struct ComputeOptions {
-        /// Threads in a GPU block; a multiple of 32.
-        block_size: usize = 128, 32..=1024;
+        /// Threads in a GPU block; a multiple of 32. By default each kernel has what suits it.
+        block_size: Option<usize> = None, 32..=1024;
+        /// Replay a GPU's launches as CUDA graphs. Without, Nsight shows an NVTX range for each process.
+        graphs: bool = true;
         /// Wait for the GPU after every kernel.
         synchronize: bool = false;
         /// Fill scratch memory with NaN each time that it is lent.
@@ -26,6 +28,10 @@ options! {
         timeout: Seconds = Seconds(600.0);
     }
 }
+
+/// Far more than a cache holds.
+pub(super) const COPY_BYTES: usize = 512 << 20;
+pub(super) const COPY_REPEATS: usize = 4;
 
 /// What a device found between two waits.
 pub(super) struct Outcome {
@@ -60,6 +66,11 @@ pub(super) trait Runtime: Send {
     fn wait(&mut self) -> Result<Outcome>;
     /// Likewise for some of the tallies' words alone.
     fn take_words(&mut self, words: Range<usize>) -> Result<Vec<Vec<u64>>>;
+
+    /// Copies between two new buffers of [`COPY_BYTES`] several times, and gives the shortest time.
+    fn copy_seconds(&mut self) -> Result<f64>;
+    /// What is in use of a GPU's memory, by any program.
+    fn used_bytes(&self) -> Result<Option<u64>>;
 
     fn staging(&self, values: usize) -> Result<Staging>;
     /// Queues the move of a halo to or from the host.
@@ -98,6 +109,15 @@ pub struct Timer {
     pub launches: u64,
     pub bytes: u64,
     pub operations: u64,
+    /// Of halos, and what this rank sent in them.
+    pub exchanges: u64,
+    pub sent_bytes: u64,
+}
+
+struct Queued {
+    launches: Range<usize>,
+    /// Whether a timed interval begins with them.
+    opens: bool,
 }
 
 /// A plan, allocated and compiled on a device. Every rank must make the same calls of `run` and
@@ -108,12 +128,13 @@ pub struct Device {
     staging: Option<Staging>,
     launches: Vec<Launch>,
     extrema_words: Vec<usize>,
-    /// The launches queued since the last wait, one range for each timed interval.
-    queued: Vec<Range<usize>>,
+    /// Since the last wait.
+    queued: Vec<Queued>,
     sequence: u32,
     /// For each launch: how often it ran, and the time of the intervals that it began.
     times: Vec<(u64, f64)>,
     profiling: bool,
+    has_ranges: bool,
 }
 
 impl Device {
@@ -138,6 +159,7 @@ impl Device {
         Ok(Self {
             ranks: hardware.ranks,
             staging: Some(runtime.staging(plan.staging_values())?),
+            has_ranges: runtime.has_queue() && !options.graphs,
             runtime,
             times: vec![(0, 0.0); plan.launches.len()],
             launches: plan.launches,
@@ -150,13 +172,17 @@ impl Device {
 
     /// Sets a whole field, from values in its own order.
     pub fn write(&mut self, field: Field, values: &[f64]) -> Result<()> {
-        assert_eq!(values.len(), field.range().len(), "wrong size for field {}", field.name);
-        self.runtime.write(field.offset, values)
+        let size = field.member_size();
+        assert_eq!(values.len(), field.members * size, "wrong size for field {}", field.name);
+        let mut members = values.chunks(size.max(1)).enumerate();
+        members.try_for_each(|(n, values)| self.runtime.write(field.member(n).offset, values))
     }
 
     pub fn read(&mut self, field: Field) -> Result<Vec<f64>> {
-        let mut values = vec![0.0; field.range().len()];
-        self.runtime.read(field.offset, &mut values)?;
+        let mut values = vec![0.0; field.members * field.member_size()];
+        for (n, values) in values.chunks_mut(field.member_size().max(1)).enumerate() {
+            self.runtime.read(field.member(n).offset, values)?;
+        }
         Ok(values)
     }
 
@@ -175,12 +201,22 @@ impl Device {
     pub fn run(&mut self, program: &Program) -> Result<()> {
         let length = if self.profiling { 1 } else { program.0.len().max(1) };
         for first in program.0.clone().step_by(length) {
-            if self.queued.is_empty() {
+            // One interval serves as long as the owner stays, since each mark holds up a GPU.
+            let owner = |number: usize| &self.launches[number].owner;
+            let continues = |last: &Queued| owner(last.launches.start) == owner(first);
+            let opens = self.profiling || !self.queued.last().is_some_and(continues);
+            if opens {
                 self.runtime.mark()?;
             }
-            (first..first + length).try_for_each(|number| self.launch(number))?;
-            self.runtime.mark()?;
-            self.queued.push(first..first + length);
+            if self.has_ranges {
+                nvtx::range_push!("{}", self.launches[first].owner);
+            }
+            let launched = (first..first + length).try_for_each(|number| self.launch(number));
+            if self.has_ranges {
+                nvtx::range_pop!();
+            }
+            launched?;
+            self.queued.push(Queued { launches: first..first + length, opens });
         }
         Ok(())
     }
@@ -232,12 +268,13 @@ impl Device {
 
     /// Waits for all that is queued, and joins every rank's findings.
     pub fn wait(&mut self) -> Result<(Tallies, Option<Failure>)> {
+        self.runtime.mark()?;
         let Outcome { parts, verdict, seconds } = self.runtime.wait()?;
         let tallies = self.join(parts, &self.extrema_words)?;
         let verdicts = self.ranks.share(verdict)?.into_iter().zip(0..);
         let first = verdicts.filter_map(|(verdict, rank)| Some((verdict?, rank))).min();
         let failure = first.and_then(|(verdict, rank)| {
-            let queued = self.queued.iter().flat_map(|launches| &self.launches[launches.clone()]);
+            let queued = self.queued.iter().flat_map(|it| &self.launches[it.launches.clone()]);
             let mut checking = queued.filter(|launch| !launch.trace.conditions.is_empty());
             let launch = checking.nth(verdict.sequence as usize)?;
             let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
@@ -247,12 +284,22 @@ impl Device {
                 (launch.owner.clone(), launch.extent.tiling.copies.is_some());
             Some(Failure { owner, field, bound, value, column, level, is_in_elements, rank })
         });
-        for (launches, seconds) in self.queued.drain(..).zip(seconds) {
-            self.times[launches.start].1 += seconds;
-            self.times[launches].iter_mut().for_each(|time| time.0 += 1);
+        for (queued, seconds) in self.queued.iter().filter(|it| it.opens).zip(seconds) {
+            self.times[queued.launches.start].1 += seconds;
         }
+        self.queued.drain(..).flat_map(|it| it.launches).for_each(|it| self.times[it].0 += 1);
         self.sequence = 0;
         Ok((tallies, failure))
+    }
+
+    /// Bytes read and written in a second by a plain copy.
+    pub fn copy_bandwidth(&mut self) -> Result<f64> {
+        Ok(2.0 * COPY_BYTES as f64 / self.runtime.copy_seconds()?)
+    }
+
+    /// What is in use of a GPU's memory, by any program.
+    pub fn used_bytes(&self) -> Result<Option<u64>> {
+        self.runtime.used_bytes()
     }
 
     /// Clears the timers. With `profiling` they time each kernel, which slows a small grid.
@@ -274,6 +321,10 @@ impl Device {
             timer.launches += count;
             timer.bytes += count * launch.trace.bytes();
             timer.operations += count * launch.trace.operations;
+            if let Some(exchange) = &launch.exchange {
+                timer.exchanges += count;
+                timer.sent_bytes += count * 8 * exchange.sizes[Direction::Pack as usize] as u64;
+            }
         }
         let mut timers: Vec<_> = timers.into_values().collect();
         timers.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));

@@ -66,6 +66,10 @@ pub(super) enum Storage {
     Private,
 }
 
+/// Unused values after each member. Without them, the same level of all fields tends to fall in
+/// the same set of a CPU's cache.
+const STAGGER: usize = 9 * LANES;
+
 /// Values stored as `[member][tile][level][lane]`. Members are tracers or vector components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
@@ -154,13 +158,24 @@ impl Field {
         }
     }
 
+    /// The values of one member.
     #[inline(always)]
-    pub(super) fn member_stride(self) -> usize {
+    pub(super) fn member_size(self) -> usize {
         self.tiles * self.levels * self.width()
     }
 
+    #[inline(always)]
+    pub(super) fn member_stride(self) -> usize {
+        self.member_size() + STAGGER
+    }
+
     pub(super) fn range(self) -> Range<usize> {
-        self.offset..self.offset + self.members * self.member_stride()
+        self.offset..self.offset + (self.members * self.member_stride()).saturating_sub(STAGGER)
+    }
+
+    /// Where the next field may start.
+    pub(super) fn end(self) -> usize {
+        (self.range().end + STAGGER).next_multiple_of(LANES)
     }
 
     pub(super) fn overlaps(self, other: Self) -> bool {

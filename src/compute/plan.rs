@@ -1,7 +1,6 @@
 //! Lays out a model's memory and collects its kernels, each traced and found free of conflicts.
 
 use super::cpu::RunOnCpu;
-use super::cuda::HALO_KERNEL;
 use super::halo::{Exchange, Halo, HaloRead, Peer, Share};
 use super::memory::{COPIES, Storage};
 use super::tally::Verdict;
@@ -177,7 +176,7 @@ impl Plan {
 
     fn keep(&mut self, field: Field) -> Field {
         let field = Field { offset: self.values, ..field };
-        self.values = field.range().end.next_multiple_of(LANES);
+        self.values = field.end();
         self.scratch = self.values..self.values;
         field
     }
@@ -223,7 +222,7 @@ impl Plan {
     ) -> Result<Field> {
         let (offset, tiles) = (self.scratch.end, tiling.tiles + tiling.halo);
         let field = Field { offset, members, tiles, ..Field::new(name, storage, levels) };
-        self.scratch.end = field.range().end.next_multiple_of(LANES);
+        self.scratch.end = field.end();
         self.values = self.values.max(self.scratch.end);
         if self.poison {
             let tiling = Tiling { tiles, halo: 0, ..tiling };
@@ -295,10 +294,13 @@ impl Plan {
     }
 
     /// The name and the CUDA source of each kernel, and last of the one that packs halos.
-    pub fn cuda_sources(&self, block_size: usize) -> Vec<(&'static str, String)> {
-        let source =
-            |launch: &Launch| (launch.name, launch.trace.cuda_source(launch.name, block_size));
-        self.launches.iter().map(source).chain([(HALO_KERNEL.0, HALO_KERNEL.1.into())]).collect()
+    #[cfg(test)]
+    pub fn cuda_sources(&self) -> Vec<(&'static str, String)> {
+        let source = |Launch { name, trace, .. }: &Launch| {
+            (*name, trace.cuda_source(name, trace.shape(trace::Capacity::H100, None)))
+        };
+        let (name, halo) = super::cuda::HALO_KERNEL;
+        self.launches.iter().map(source).chain([(name, halo.into())]).collect()
     }
 }
 

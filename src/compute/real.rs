@@ -133,14 +133,14 @@ impl<B: Backend> Real<B> {
     #[inline(always)]
     pub fn min(self, other: impl Into<Self>) -> Self {
         let other = other.into();
-        (other.below(self) | !other.equals(other)).select(other, self)
+        Self(B::winner(other.below(self).0, self.0, other.0))
     }
 
     /// The larger value, or NaN if either is.
     #[inline(always)]
     pub fn max(self, other: impl Into<Self>) -> Self {
         let other = other.into();
-        (other.above(self) | !other.equals(other)).select(other, self)
+        Self(B::winner(other.above(self).0, self.0, other.0))
     }
 
     /// The nearest value from `low` to `high`. NaN stays NaN; a bound that is NaN does not act.

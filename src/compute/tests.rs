@@ -305,6 +305,26 @@ fn phases_share_arrays_and_a_gathered_level_is_clamped() {
 }
 
 #[test]
+fn the_largest_of_a_column_is_at_least_zero_and_keeps_nan() {
+    kernel!(Largest, Tiling::columns, => |at, fields| {
+        let most = at.largest(0..LEVELS, |k| at.load(fields.input, k));
+        at.each_level(0..LEVELS, |k| at.store(fields.output, k, most))
+    });
+    let mut input = uniform(-30.0, 1.0);
+    (input[5 * LANES], input[7 * LANES + 1]) = (-f64::NAN, f64::INFINITY);
+    let output = run::<Largest>(&input).output;
+    assert!(output[0].is_nan() && output.contains(&0.0));
+    for (given, found) in input.chunks(LEVELS * LANES).zip(output.chunks(LEVELS * LANES)) {
+        for lane in 1..LANES {
+            assert_eq!(
+                found[lane],
+                given[lane..].iter().step_by(LANES).fold(0.0, |a, &b| b.max(a))
+            );
+        }
+    }
+}
+
+#[test]
 fn tallies_are_exact_and_the_first_failure_is_kept() {
     kernel!(Tally, => |at, fields| {
         let (k, x) = (at.level(), at.load(fields.input, at.level()));
@@ -411,7 +431,7 @@ fn scratch_is_pooled_and_can_be_poisoned() {
 fn a_damaged_or_unwritable_cache_only_costs_time() {
     let Some(mut compiler) = Compiler::for_tests() else { return };
     kernel!(Double, => |at, f| at.store(f.output, at.level(), 2.0 * at.load(f.input, at.level())));
-    let (name, source) = plan::<Double>().unwrap().0.plan.cuda_sources(128).remove(0);
+    let (name, source) = plan::<Double>().unwrap().0.plan.cuda_sources().remove(0);
     let folder = tempfile::tempdir().unwrap();
     compiler.cache = Some(folder.path().into());
     let cubin = compiler.cubin(name, &source, 90).unwrap();

@@ -10,7 +10,9 @@ use super::{Config, Settings, fields, initial, output};
 use crate::Result;
 use crate::compute::{LANES, Plan, Ranks, Share};
 use crate::dynamics::{Coupling, Dycore, EnergyFixer, Pending, Planet, State};
+use crate::files::CHUNK_VALUES;
 use crate::grid::{Cube, Layout, Patch, Space};
+use crate::io::QUEUED_CHUNKS;
 use crate::process::standard::{OMEGA, P_DRY_MID, PENDING_T_MID, PSEUDO_DENSITY_DRY};
 use crate::process::{FieldSpec, Registry};
 use indicatif::DecimalBytes;
@@ -135,7 +137,10 @@ impl Blueprint {
     /// The most that the host holds beside the device: the grid, and a few fields in transit.
     pub fn host_bytes(&self) -> u64 {
         let nodes = self.settings.element_count() * LANES;
-        (nodes * (150 + 8 * 4 * self.settings.levels.count())) as u64
+        let column = 8 * self.settings.levels.count();
+        let chunk = (self.settings.column_count(Space::Columns) * column).min(8 * CHUNK_VALUES);
+        let queue = if self.settings.output.is_empty() { 0 } else { QUEUED_CHUNKS * chunk };
+        (nodes * (150 + 4 * column) + queue) as u64
     }
 
     /// Reads and checks the initial state, as a run would.

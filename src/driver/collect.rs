@@ -82,9 +82,14 @@ impl Model {
         let owned = self.patch.owned_in(space);
         // Every rank owns at least the inner points of an element.
         let width = values.len() / owned.clone().count();
+        let mut parts = chunks(self.settings.column_count(space), width);
+        if self.device.ranks.count == 1 {
+            return parts
+                .try_for_each(|it| sink(it.start, &values[it.start * width..it.end * width]));
+        }
         let mut rows = owned.zip(values.chunks(width)).peekable();
         let mut written = Ok(());
-        for Range { start: first, end } in chunks(self.settings.column_count(space), width) {
+        for Range { start: first, end } in parts {
             // Each column travels behind its place in the chunk.
             let mut message = Vec::new();
             while let Some((column, row)) = rows.next_if(|(column, _)| column.number < end) {

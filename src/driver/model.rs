@@ -1,7 +1,7 @@
 //! A model on a device, and its coupling step.
 
 use super::averages::Averages;
-use super::budget::{Budget, Leak};
+use super::budget::{Budget, Leak, MEAN_MASS};
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Action, Parts, Programs};
@@ -170,6 +170,23 @@ impl Model {
             self.device.wait()?;
         }
         self.layout.read(&mut self.device, &self.patch, (Space::Columns, field))
+    }
+
+    /// All that has fallen since the start, as a global mean in kg/m2.
+    pub(crate) fn precipitation(&self) -> f64 {
+        self.budget.now.precipitation * MEAN_MASS
+    }
+
+    /// The mean by area of a field at the surface, if the model has it.
+    pub(crate) fn global_mean(&mut self, name: &str) -> Result<Option<f64>> {
+        if self.registry.find(Space::Columns, name).is_none() {
+            return Ok(None);
+        }
+        let values = self.field(name)?.into_iter().zip(self.patch.owned_in(Space::Columns));
+        let add = |[sum, area]: [f64; 2], [more, wider]: [f64; 2]| [sum + more, area + wider];
+        let own = values.map(|(value, it)| [value * it.area, it.area]).fold([0.0; 2], add);
+        let [sum, area] = self.device.ranks.share(own)?.into_iter().fold([0.0; 2], add);
+        Ok(Some(sum / area))
     }
 
     /// Queues the work that brings the physics' fields up to date, and says if there was any.

@@ -3,11 +3,12 @@
 use super::collect::Names;
 use super::{Model, Settings, fields};
 use crate::Result;
-use crate::calendar::Span;
+use crate::calendar::{Date, Span};
 use crate::files::Precision;
 use crate::grid::Space;
-use crate::io::{Averaging, Description, Layout, Stream, StreamOptions, Variable};
+use crate::io::{Averaging, Description, Layout, Scribe, Stream, StreamOptions, Variable};
 use crate::process::{Entry, FieldSpec, Registry, Shape};
+use std::collections::VecDeque;
 use std::path::Path;
 
 pub fn variable(spec: &FieldSpec) -> Variable {
@@ -116,6 +117,9 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
 pub struct History {
     description: Description,
     streams: Vec<(Stream, Recurrence)>,
+    scribe: Scribe,
+    /// Those of the root's snapshots that are not yet known to be on disk.
+    dates: VecDeque<Date>,
 }
 
 impl History {
@@ -144,10 +148,10 @@ impl History {
             };
             streams.push((stream, recurrence));
         }
-        Ok(Self { description, streams })
+        Ok(Self { description, streams, scribe: Scribe::start()?, dates: VecDeque::new() })
     }
 
-    /// Writes the snapshots that are due.
+    /// Queues the snapshots that are due.
     pub fn write(&mut self, model: &mut Model) -> Result<()> {
         let step = model.steps_done();
         let (seconds, date) = (model.settings.step_seconds, model.settings.date_after(step));
@@ -157,15 +161,27 @@ impl History {
                     Some(first) => (first, Names::Gathered(number)),
                     None => (step, Names::Shown),
                 };
-                let path = model.on_root(names, |source| {
-                    stream.write(&self.description, [first * seconds, step * seconds], source)
+                let queued = model.on_root(names, |source| {
+                    let window = [first * seconds, step * seconds];
+                    self.scribe.queue(stream.next(&self.description, window)?, source)
                 })?;
+                self.dates.extend(queued.map(|()| date));
                 model.averages.begin_window(&mut model.device, number, step)?;
-                tracing::info!(
-                    "wrote {date} to {}",
-                    path.unwrap_or_default().file_name().unwrap_or_default().display()
-                );
             }
+        }
+        self.log_written(false)
+    }
+
+    /// Waits until every snapshot is on disk.
+    pub fn flush(&mut self) -> Result<()> {
+        self.log_written(true)
+    }
+
+    fn log_written(&mut self, waits: bool) -> Result<()> {
+        while let Some((path, date)) =
+            self.scribe.written(waits)?.and_then(|path| Some((path, self.dates.pop_front()?)))
+        {
+            tracing::info!("wrote {date} to {}", path.file_name().unwrap_or_default().display());
         }
         Ok(())
     }

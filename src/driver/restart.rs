@@ -12,7 +12,7 @@ use crate::io::{
     write_restart,
 };
 use crate::process::{Action, Registry};
-use crate::settings::{NOT_SET, config_differences};
+use crate::settings::{Document, NOT_SET, config_differences};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -58,6 +58,8 @@ const FORMAT_1_SETTINGS: [(&str, &str); 3] = [
     ("dynamics.hv_ref_profiles", "0"),
     ("dynamics.pgrad_correction", "0"),
 ];
+
+const ICE_KEY: &str = "rrtmgp.double_ice_radius";
 
 /// How long the logs were when a restart was written, in bytes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -162,6 +164,11 @@ impl Restart {
         let is_old = self.has_former_defaults();
         let mut config = config.clone();
         config.set_default("grid.physics_grid", &self.file.header().physics_grid.to_string())?;
+        // The built-in cases once lacked this key, and their runs go on as they began.
+        let stored = Document::parse("the restart", &self.record.configuration)?;
+        if config.is_built_in && stored.contains("rrtmgp") && !stored.get::<bool>(ICE_KEY)? {
+            config.set_default(ICE_KEY, "null")?;
+        }
         let settings = FORMAT_1_SETTINGS.iter().filter(|_| is_old);
         settings.into_iter().try_for_each(|(key, value)| config.set_default(key, value))?;
         Ok(config)

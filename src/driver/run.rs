@@ -202,6 +202,8 @@ impl Run {
     /// Writes a restart. The last also gets a report and a budget, which `--resume` may drop again.
     fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
         let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
+        // A resumed run counts on all history up to its restart.
+        self.history.flush()?;
         if is_last && !self.is_whole_day() {
             self.log_budget();
         }

@@ -128,7 +128,7 @@ impl Settings {
             fit_frequency(config, "restart.frequency", frequency, &time, step_seconds)?;
         }
         let compute: ComputeOptions = document.get("compute")?;
-        if !compute.block_size.is_multiple_of(32) {
+        if compute.block_size.is_some_and(|threads| !threads.is_multiple_of(32)) {
             return Err(
                 document.error("compute.block_size", "must be a multiple of 32, such as 128")
             );
@@ -237,6 +237,12 @@ impl Settings {
             _ => 1,
         });
         steps.max().unwrap_or(1)
+    }
+
+    /// The fewest coupling steps that last this long from the start.
+    pub fn steps_covering(&self, span: Span) -> u64 {
+        let seconds = span.seconds(self.time.start, self.time.calendar, self.step_seconds);
+        (seconds / self.step_seconds as f64).ceil() as u64
     }
 
     /// The files that the run reads, each with its key.

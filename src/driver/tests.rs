@@ -79,7 +79,7 @@ fn nvrtc_compiles_every_kernel() {
     ];
     let bare = BARE_SCHEMES.iter().chain([&RRTMGP]).map(bare_plan);
     let plans = blueprints.map(|it| it.plan).into_iter().chain(bare);
-    let sources: BTreeSet<_> = plans.flat_map(|plan| plan.cuda_sources(128)).collect();
+    let sources: BTreeSet<_> = plans.flat_map(|plan| plan.cuda_sources()).collect();
     let failures: Vec<_> = sources
         .par_iter()
         .filter_map(|(name, source)| compiler.cubin(name, source, 90).err())

@@ -117,15 +117,15 @@ pub struct Acoustics<'a> {
     fall: f64,
     /// `m`
     pub inertia: Field,
-    /// `s`, and then the multipliers of the elimination.
-    pub stiffness: Field,
+    /// `1 / (m + s)`, and then the multipliers of the elimination.
+    pub give: Field,
     /// `G`, and then the Newton step, which is 0 at the ground.
     pub step: Field,
     /// `w - w*`
     change: Field,
     /// These move with `w`, since differences of `phi` would lose digits.
     depth: Field,
-    /// The top's, and then each layer's.
+    /// The top's, and then each layer's. The elimination borrows it.
     pressure: Field,
 }
 
@@ -140,8 +140,7 @@ impl<'a> Acoustics<'a> {
         spare: Field,
     ) -> Self {
         let (levels, fall, inertia) = (state.layout.levels, GRAVITY * seconds, spare);
-        let [stiffness, change, depth] =
-            ["stiffness", "change", "depth"].map(|name| at.array(name, levels));
+        let [give, change, depth] = ["give", "change", "depth"].map(|name| at.array(name, levels));
         let [step, pressure] = ["step", "pressure"].map(|name| at.array(name, levels + 1));
         at.each_level(0..levels, |k| {
             let around = air_around(at, air.dp, k);
@@ -165,7 +164,7 @@ impl<'a> Acoustics<'a> {
             let climb = climb(at, state, k, air.interface_wind(at, k));
             at.store(change, k, (phi - given.phi) / fall + climb / GRAVITY - given.w);
         });
-        Self { state, air, interfaces, fall, inertia, stiffness, step, change, depth, pressure }
+        Self { state, air, interfaces, fall, inertia, give, step, change, depth, pressure }
     }
 
     /// Each column stops by its own residual, so its neighbours change none of its bits.
@@ -181,20 +180,16 @@ impl<'a> Acoustics<'a> {
         at.repeat_while(search, self.linearise(at), |misfit| misfit.above(0.0), iterate);
     }
 
-    /// Sets the residual and the stiffness. Returns how far the worst residual is beyond its bound.
+    /// Sets the residual and the Jacobian. Returns how far the worst residual is beyond its bound.
     #[inline(always)]
     pub fn linearise<B: Backend>(&self, at: B) -> Real<B> {
-        let levels = self.depth.levels();
-        at.each_level(0..levels, |k| {
+        at.largest(0..self.depth.levels(), |k| {
             let (above, below) = (at.load(self.pressure, k), at.load(self.pressure, k + 1));
-            let weight = at.load(self.inertia, k) * (at.load(self.change, k) + self.fall);
-            at.store(self.step, k, weight - (below - above));
-            at.store(self.stiffness, k, GAMMA * self.fall * below / at.load(self.depth, k));
-        });
-        at.downward(0..levels, Real::from(0.0), |k, worst| {
-            let noise = NOISE * at.load(self.pressure, k + 1);
-            let bound = at.load(self.inertia, k).mul_add(TOLERANCE, noise);
-            worst.max(at.load(self.step, k).abs() - bound)
+            let (inertia, depth) = (at.load(self.inertia, k), at.load(self.depth, k));
+            let residual = inertia * (at.load(self.change, k) + self.fall) - (below - above);
+            at.store(self.step, k, residual);
+            at.store(self.give, k, depth / inertia.mul_add(depth, GAMMA * self.fall * below));
+            residual.abs() - inertia.mul_add(TOLERANCE, NOISE * below)
         })
     }
 
@@ -202,28 +197,38 @@ impl<'a> Acoustics<'a> {
     /// that goes half the way there.
     #[inline(always)]
     pub fn find_step<B: Backend>(&self, at: B) -> Real<B> {
-        carry!(struct Above { stiffness, multiplier, step });
-        carry!(struct Below { step, fraction });
-        let (levels, zero) = (self.depth.levels(), Real::from(0.0));
-        let start = Above { stiffness: zero, multiplier: zero, step: zero };
+        // Each row inherits inertia and force from those above. Both are carried times `scale`,
+        // so that the divisions can wait and be done all at once.
+        carry!(struct Above { scale, inertia, force });
+        let (levels, zero, scales) = (self.depth.levels(), Real::from(0.0), self.pressure);
+        let start = Above { scale: 1.0.into(), inertia: zero, force: zero };
         at.downward(0..levels, start, |k, above| {
-            let stiffness = at.load(self.stiffness, k);
-            let diagonal = at.load(self.inertia, k) + above.stiffness + stiffness;
-            let per_pivot = 1.0 / (-above.stiffness).mul_add(above.multiplier, diagonal);
-            let step = above.stiffness.mul_add(above.step, -at.load(self.step, k)) * per_pivot;
-            let multiplier = stiffness * per_pivot;
-            at.store(self.stiffness, k, multiplier);
-            at.store(self.step, k, step);
-            Above { stiffness, multiplier, step }
+            let (inertia, give) = (at.load(self.inertia, k), at.load(self.give, k));
+            let passed = (-inertia).mul_add(give, 1.0);
+            let force = (-at.load(self.step, k)).mul_add(above.scale, above.force);
+            let scale = give.mul_add(above.inertia, above.scale);
+            at.store(self.give, k, passed * above.scale);
+            at.store(self.step, k, force * give);
+            at.store(scales, k + 1, scale);
+            let inertia = passed * inertia.mul_add(above.scale, above.inertia);
+            Above { scale, inertia, force: passed * force }
         });
-        let top = at.upward(0..levels, Below { step: zero, fraction: 1.0.into() }, |k, below| {
-            let step = at.load(self.stiffness, k).mul_add(below.step, at.load(self.step, k));
-            at.store(self.step, k, step);
-            let (depth, squeeze) = (at.load(self.depth, k), self.fall * (below.step - step));
-            let shorten = |fraction: Real<B>| fraction.min(0.5 * depth / squeeze);
-            Below { step, fraction: at.when(squeeze.at_least(depth), below.fraction, shorten) }
+        at.each_level(0..levels, |k| {
+            let per_scale = 1.0 / at.load(scales, k + 1);
+            at.store(self.give, k, at.load(self.give, k) * per_scale);
+            at.store(self.step, k, at.load(self.step, k) * per_scale);
         });
-        top.fraction
+        at.upward(0..levels, zero, |k, below| {
+            let step = at.load(self.give, k).mul_add(below, at.load(self.step, k));
+            at.store(self.step, k, step);
+            step
+        });
+        let overshoot = at.largest(0..levels, |k| {
+            let squeeze = self.fall * (at.load(self.step, k + 1) - at.load(self.step, k));
+            let depth = at.load(self.depth, k);
+            at.when(squeeze.at_least(depth), zero, |_| squeeze / depth)
+        });
+        1.0 / (2.0 * overshoot).max(1.0)
     }
 
     #[inline(always)]

@@ -46,7 +46,8 @@ impl<B: Backend> Limiter<B> {
         let excess = self.mean(ratio - clipped);
         let room = excess.above(0.0).select(high - clipped, clipped - low);
         let all_room = self.mean(room);
-        let filled = all_room.above(0.0).select(excess / all_room, 0.0);
+        // Anything past 1 fills all the room. Unbounded, a room near underflow would give infinity.
+        let filled = all_room.above(0.0).select((excess / all_room).clamp(-2.0, 2.0), 0.0);
         filled.mul_add(room, clipped).clamp(low, high)
     }
 

@@ -40,18 +40,21 @@ impl Counter {
 #[inline(always)]
 pub fn share_room<B: Backend>(at: B, room: Field, set: impl Fn(Index<B>, Real<B>, Real<B>)) {
     carry!(struct Sums { all, spare });
-    let start = Sums { all: 0.0.into(), spare: 0.0.into() };
-    let Sums { all, spare } = at.downward(0..room.levels(), start, |k, Sums { all, spare }| {
-        let room = at.load(room, k);
-        Sums { all: all + room, spare: spare + room.max(0.0) }
-    });
+    let (levels, start) = (room.levels(), Sums { all: 0.0.into(), spare: 0.0.into() });
+    let lack = at.largest(0..levels, |k| -at.load(room, k));
     let mend = |()| {
-        at.each_level(0..room.levels(), |k| {
+        let Sums { all, spare } = at.downward(0..levels, start, |k, Sums { all, spare }| {
+            let room = at.load(room, k);
+            Sums { all: all + room, spare: spare + room.max(0.0) }
+        });
+        at.each_level(0..levels, |k| {
             let old = at.load(room, k);
-            set(k, old, old.max(0.0) * all / spare);
+            at.when(spare.above(all) & all.above(0.0), (), |()| {
+                set(k, old, old.max(0.0) * all / spare)
+            });
         });
     };
-    at.repeat_up_to(1, (), |()| spare.above(all) & all.above(0.0), mend);
+    at.repeat_up_to(1, (), |()| lack.above(0.0), mend);
 }
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use super::position;
 use crate::Result;
 
 /// 8 MB of doubles.
-const CHUNK_VALUES: usize = 1 << 20;
+pub const CHUNK_VALUES: usize = 1 << 20;
 
 /// Consecutive ranges that cover `count` columns of `width` values each.
 pub fn chunks(count: usize, width: usize) -> impl Iterator<Item = Range<usize>> + Clone {

@@ -16,7 +16,7 @@ pub mod tests;
 mod values;
 mod writer;
 
-pub use chunks::{blocks, chunks, gather};
+pub use chunks::{CHUNK_VALUES, blocks, chunks, gather};
 pub use column_map::ColumnMap;
 pub use header::is_signature;
 pub use lat_lon::LatLon;

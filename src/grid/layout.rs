@@ -161,11 +161,15 @@ impl Layout {
         let lanes = owned
             .map(|(place, it)| if space == Space::Columns { place } else { it.copies[0] as usize });
         let lanes: Vec<_> = lanes.collect();
-        let values = (0..lanes.len() * members * levels).into_par_iter().map(|n| {
-            let (lane, member, level) =
-                (lanes[n / levels / members], n / levels % members, n % levels);
-            stored[((member * tiles + lane / LANES) * levels + level) * LANES + lane % LANES]
+        let mut values = vec![0.0; lanes.len() * members * levels];
+        values.par_chunks_mut(levels).enumerate().for_each(|(n, column)| {
+            let (lane, member) = (lanes[n / members], n % members);
+            let top = (member * tiles + lane / LANES) * levels * LANES + lane % LANES;
+            column
+                .iter_mut()
+                .zip(stored[top..].iter().step_by(LANES))
+                .for_each(|(to, from)| *to = *from);
         });
-        Ok(values.collect())
+        Ok(values)
     }
 }

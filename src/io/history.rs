@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::history_files::dated_files;
 use super::history_layout::{Description, schema};
 use super::layout::{Variable, is_own_file};
-use super::source::{Source, write_coordinates, write_record};
+use super::snapshots::Snapshot;
 use crate::calendar::Span;
 use crate::constants::SECONDS_PER_DAY;
-use crate::files::{Precision, Reader, Writer};
+use crate::files::{Precision, Reader};
 use crate::settings::{DEFAULT_PREFIX, options};
 use crate::{Error, Result};
 
@@ -124,32 +124,20 @@ impl Stream {
         Ok(())
     }
 
-    /// Adds a snapshot, and returns its file once it is on disk. Its `window` is in seconds from the
-    /// run's start, and for an instant has no length.
-    pub fn write(
-        &mut self,
-        description: &Description,
-        window: [u64; 2],
-        source: Source,
-    ) -> Result<PathBuf> {
+    /// Finds the next snapshot its place. Its `window` is in seconds from the run's start, and for
+    /// an instant has no length. Snapshots must be written in this order.
+    pub fn next(&mut self, description: &Description, window: [u64; 2]) -> Result<Snapshot> {
         let days = window.map(|seconds| seconds as f64 / SECONDS_PER_DAY as f64);
-        let bounds = (self.options.averaging_type != Averaging::Instant).then_some(days);
-        let (path, earlier) = match self.current.clone() {
-            Some((path, earlier)) => {
-                write_record(&mut Writer::open(&path)?, days[1], bounds, &self.variables, source)?;
-                (path, earlier)
-            }
+        let (path, earlier, schema) = match self.current.clone() {
+            Some((path, earlier)) => (path, earlier, None),
             None => {
-                let path = self.new_path(description, window[0])?;
-                schema(description, &self.options, &self.variables).create(&path, |file| {
-                    write_coordinates(file, false, source)?;
-                    write_record(file, days[1], bounds, &self.variables, source)
-                })?;
-                (path, 0)
+                let schema = schema(description, &self.options, &self.variables);
+                (self.new_path(description, window[0])?, 0, Some(schema))
             }
         };
         self.continue_in(path.clone(), earlier + 1);
-        Ok(path)
+        let bounds = (self.options.averaging_type != Averaging::Instant).then_some(days);
+        Ok(Snapshot { path, schema, days: days[1], bounds, variables: self.variables.clone() })
     }
 
     fn continue_in(&mut self, path: PathBuf, snapshots: usize) {

@@ -8,6 +8,7 @@ mod initial;
 mod layout;
 mod restart;
 mod restart_files;
+mod snapshots;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -22,5 +23,6 @@ pub use initial::{InitialFile, read_topography};
 pub use layout::{Layout, Variable, is_own_file, is_reserved_name};
 pub use restart::{RestartFile, RestartHeader, write_restart};
 pub use restart_files::{RESTART_POINTER, own_restarts, restart_files, resumable_restarts};
+pub use snapshots::{QUEUED_CHUNKS, Scribe};
 pub use source::{Sink, Source};
 pub use vertical::read_levels;

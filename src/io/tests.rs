@@ -248,7 +248,9 @@ fn a_snapshot_reads_back_as_an_initial_file() {
         ramp(COLUMNS * [3, 6, 1, 4][index])
     };
     let path = stream(folder.path(), "", &fields)
-        .write(&description(), [0; 2], &mut source(5, values))
+        .next(&description(), [0; 2])
+        .unwrap()
+        .write(&mut source(5, values))
         .unwrap();
     let file = InitialFile::open(&path).unwrap();
     assert_eq!(file.levels().unwrap().unwrap().hyai, description().levels.hyai);
@@ -278,7 +280,7 @@ fn files_fill_up_and_are_readable_after_each_snapshot() {
         (2, "2022-01-01-00000", &[0.5]),
     ] {
         let values = &mut source(5, |_| vec![step as f64; COLUMNS]);
-        let path = stream.write(&description(), [step * 21_600; 2], values).unwrap();
+        let path = stream.next(&description(), [step * 21_600; 2]).unwrap().write(values).unwrap();
         assert_eq!(path, folder.path().join(format!("a.h.INSTANT.nhours_x6.{stamp}.nc")));
         assert_eq!(stored(&path, "time"), times);
         assert_eq!(stored(&path, "ps").last(), Some(&(step as f64)));
@@ -292,11 +294,10 @@ fn any_nan_gives_the_same_file() {
             let folder = tempfile::tempdir().unwrap();
             let yaml = format!("floating_point_precision: {precision}");
             let mut stream = stream(folder.path(), &yaml, &[("ps", Layout::Surface)]);
-            let path = stream.write(
-                &description(),
-                [0; 2],
-                &mut source(5, |_| vec![f64::from_bits(nan); COLUMNS]),
-            );
+            let path = stream
+                .next(&description(), [0; 2])
+                .unwrap()
+                .write(&mut source(5, |_| vec![f64::from_bits(nan); COLUMNS]));
             std::fs::read(path.unwrap()).unwrap()
         };
         assert_eq!(bytes(u64::MAX), bytes(0x7ff8_0000_0000_0000));
@@ -307,7 +308,7 @@ fn any_nan_gives_the_same_file() {
 fn only_our_own_files_count_as_history_or_are_replaced() {
     let folder = tempfile::tempdir().unwrap();
     let write = |folder: &Path| {
-        stream(folder, "", &[]).write(&description(), [0; 2], &mut source(5, |_| Vec::new()))
+        stream(folder, "", &[]).next(&description(), [0; 2])?.write(&mut source(5, |_| Vec::new()))
     };
     let path = write(folder.path()).unwrap();
     assert!(is_history_file(&path));

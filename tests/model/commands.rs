@@ -48,7 +48,8 @@ fn a_run_too_large_for_the_disk_warns_at_the_start() {
 #[test]
 fn bench_writes_figures_that_agree() {
     let sandbox = Sandbox::new();
-    let outcome = sandbox.ferrel("bench idealized --json figures.json", &small(&[]));
+    let outcome =
+        sandbox.ferrel("bench idealized --warm-up 2.5hours --json figures.json", &small(&[]));
     outcome.ends(0, &["SYPD", "runge_kutta_stage"]);
     let figures: serde_json::Value = serde_json::from_str(&sandbox.read("figures.json")).unwrap();
     let number = |name: &str| figures[name].as_f64().expect(name);
@@ -59,6 +60,15 @@ fn bench_writes_figures_that_agree() {
     let kernels = figures["kernels"].as_array().unwrap();
     let stages = kernels.iter().find(|kernel| kernel["kernel"] == "runge_kutta_stage").unwrap();
     assert_eq!(stages["launches"].as_f64(), Some(5.0 * 6.0));
+    let total = |list: &str, name: &str| -> f64 {
+        figures[list].as_array().unwrap().iter().map(|part| part[name].as_f64().unwrap()).sum()
+    };
+    assert!((total("processes", "bytes") / total("kernels", "bytes") - 1.0).abs() < 1e-9);
+    let rate = stages["bytes"].as_f64().unwrap() / stages["ms"].as_f64().unwrap() / 1e6;
+    let share = stages["share_of_copy_bandwidth"].as_f64().unwrap();
+    assert!((share * number("copy_gigabytes_per_second") / rate - 1.0).abs() < 1e-9);
+    assert_eq!(number("warm_up_steps"), 3.0);
+    assert!((1e6..3e8).contains(&number("peak_host_bytes")));
     assert!(!sandbox.path("out").exists());
 }
 

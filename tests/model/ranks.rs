@@ -173,3 +173,16 @@ fn a_silent_rank_is_named_and_a_signal_to_one_rank_stops_all() {
         assert!(output.status.code() == Some(status) && text.matches(words).count() == 1, "{text}");
     }
 }
+
+#[test]
+fn the_halo_that_bench_reports_grows_with_a_ranks_edge() {
+    let sent = |ne: &str| {
+        let sandbox = Sandbox::new();
+        let outcome = sandbox.ferrel("mpirun -n 6 bench idealized --json b.json", &small(&[ne]));
+        outcome.ends(0, &["halos: "]);
+        let figures: serde_json::Value = serde_json::from_str(&sandbox.read("b.json")).unwrap();
+        figures["halo_bytes_sent"].as_f64().unwrap()
+    };
+    // Each rank has one face of the cube.
+    assert!((sent("grid.ne=4") / sent("grid.ne=2") - 2.0).abs() < 0.01);
+}

@@ -67,6 +67,18 @@ fn the_mean_cover_is_that_of_maximum_random_overlap() {
 }
 
 #[test]
+fn the_ices_radius_alone_can_be_doubled() {
+    let mut larger = cloudy(0.0);
+    larger.insert("eff_radius_qi".into(), vec![60.0; LAYERS]);
+    let plain = call("rrtmgp", 60.0, "", &[cloudy(0.0), larger]);
+    let doubled = call("rrtmgp", 60.0, "rrtmgp: {double_ice_radius: true}", &[cloudy(0.0)]);
+    for flux in ["LW_flux_up", "SW_flux_up"] {
+        assert_eq!(doubled[0][flux], plain[1][flux]);
+        assert_ne!(doubled[0][flux], plain[0][flux]);
+    }
+}
+
+#[test]
 fn one_broken_cloud_gives_the_weighted_mean_of_clear_and_overcast_skies() {
     let sky = |stream: usize, cover: f64| {
         let (mut air, only) =
@@ -200,7 +212,7 @@ fn chunks_clear_skies_own_tables_and_a_restart_between_calls_change_no_bit() {
     let base = small(&[
         "initial.constants.qc=2e-5",
         "time={ncpl: 96, duration: 5 steps}",
-        "rrtmgp.rad_frequency=3",
+        "rrtmgp={rad_frequency: 3, double_ice_radius: false}",
     ]);
     let run = |words: &str, fields: &str, changes: &[&str]| {
         let changes = [&base[..], &[&every_step(fields)], changes].concat().join("\n");
@@ -215,7 +227,10 @@ fn chunks_clear_skies_own_tables_and_a_restart_between_calls_change_no_bit() {
     );
     run("chunks", fields, &["rrtmgp.column_chunk_size=40", "compute.poison=true", &tables]);
     run("parts", fields, &["time.duration=2 steps"]);
-    run("parts --resume", fields, &[]);
+    // The case's own value of this key gives way to the restart's.
+    let resumed = [&base[..base.len() - 1], &["rrtmgp.rad_frequency=3"]].concat();
+    let words = "run earth-ne4 --out parts --resume";
+    sandbox.ferrel(words, &[&resumed[..], &[&every_step(fields)]].concat()).ends(0, &[]);
     sandbox.assert_same_results("whole", "chunks");
     sandbox.assert_same_results("whole", "parts");
     run("seed", fields, &["rrtmgp.subcolumn_seed=1"]);

@@ -14,7 +14,22 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use wide::{f64x2, f64x4};
 
+/// How many doubles ahead a field is prefetched: four levels.
+const LEAD: usize = 4 * LANES;
+/// Doubles in a cache line.
+const LINE: usize = 8;
 const ALL_LANES: u32 = (1 << LANES) - 1;
+
+/// Asks for memory that will soon be wanted. A kernel walks more fields at once than a CPU can
+/// follow by itself.
+#[inline(always)]
+fn prefetch(address: *const f64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes nothing, and may name any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
 
 /// What one thread keeps from kernel to kernel.
 #[derive(Default)]
@@ -140,6 +155,12 @@ impl<'a> Tile<'a> {
             }
         }
         let offsets = &cache.offsets;
+        // The corners' copies lie in all the cache lines that the others do.
+        for corner in [0, 3, 12, 15] {
+            offsets[corner]
+                .iter()
+                .for_each(|&it| prefetch(level.wrapping_add(LEAD).wrapping_add(it)));
+        }
         // SAFETY: see the module's comment. `check_map` saw that these copies exist.
         let read = |lane: usize, copy: usize| unsafe { *level.add(offsets[lane][copy]) };
         let edge = |lane| read(lane, 0) + read(lane, 1);
@@ -158,6 +179,12 @@ impl<'a> Tile<'a> {
     #[inline(never)]
     fn read_nodes(&self, level: *const f64, field: Field, map: Map) -> Pack {
         let (nodes, stride, lanes) = (self.entries(map), field.tile_stride(), field.width() - 1);
+        if level.addr().is_multiple_of(8 * LINE) {
+            let ahead = level.wrapping_add(if lanes == 0 { LINE } else { LEAD });
+            for node in nodes.iter().map(|&node| node as usize) {
+                prefetch(ahead.wrapping_add(node / LANES * stride + (node & lanes)));
+            }
+        }
         four!(|j| f64x4::from_array(four!(|i| {
             let node = nodes[4 * j + i] as usize;
             // SAFETY: see the module's comment.
@@ -188,6 +215,17 @@ impl Item<'_> {
     fn address(self, place: Place<Self>, level: isize) -> *mut f64 {
         self.origin(place, level).wrapping_add(self.tile.number * place.field.tile_stride())
     }
+
+    /// The address of a level's lanes, on the way to those of the next levels.
+    #[inline(always)]
+    fn row(self, place: Place<Self>, level: isize) -> *mut f64 {
+        let row = self.address(place, level);
+        if place.field.storage != Storage::Private {
+            prefetch(row.wrapping_add(LEAD));
+            prefetch(row.wrapping_add(LEAD + LINE));
+        }
+        row
+    }
 }
 
 /// Each lane as a whole number below `count`; NaN gives 0.
@@ -215,7 +253,7 @@ impl Backend for Item<'_> {
     #[inline(always)]
     fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self> {
         // SAFETY: see the module's comment. Fields start at a multiple of the pack's size.
-        Real(unsafe { *self.address(place.into(), level.into().0).cast::<Pack>() })
+        Real(unsafe { *self.row(place.into(), level.into().0).cast::<Pack>() })
     }
 
     #[inline(always)]
@@ -225,7 +263,7 @@ impl Backend for Item<'_> {
         level: impl Into<Index<Self>>,
         value: Real<Self>,
     ) {
-        let target = self.address(place.into(), level.into().0);
+        let target = self.row(place.into(), level.into().0);
         if self.tile.active.get() == ALL_LANES {
             // SAFETY: as in `load`.
             unsafe { *target.cast::<Pack>() = value.0 };
@@ -283,8 +321,28 @@ impl Backend for Item<'_> {
     }
 
     #[inline(always)]
+    fn load_chosen_scalar(
+        self,
+        place: impl Into<Place<Self>>,
+        (map, choice): (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> Real<Self> {
+        let (place, nodes) = (place.into(), self.tile.entries(map));
+        let (level, choices) = (self.origin(place, level.0), clamped(choice, nodes.len()));
+        // SAFETY: see the module's comment.
+        Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
+            *level.add(nodes[choices[4 * j + i]] as usize / LANES * place.field.levels)
+        }))))
+    }
+
+    #[inline(always)]
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
         let place = place.into();
+        // Neighbouring columns mostly want the same level.
+        let first = level.0[0].to_array()[0];
+        if lane_bits(level.equals(first).0) == ALL_LANES {
+            return self.load(place, (first as usize).min(place.field.levels - 1));
+        }
         let (column, levels) = (self.address(place, 0), clamped(level, place.field.levels));
         // SAFETY: each level is within the column; see also the module's comment.
         Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
@@ -327,6 +385,15 @@ impl Backend for Item<'_> {
         for level in levels {
             body(level.into());
         }
+    }
+
+    #[inline(always)]
+    fn largest(self, levels: Range<usize>, body: impl Fn(Index<Self>) -> Real<Self>) -> Real<Self> {
+        let mut most = Real::from(0.0);
+        for level in levels {
+            most = most.max(body(level.into()));
+        }
+        most
     }
 
     #[inline(always)]

@@ -3,12 +3,13 @@
 mod item;
 mod vectors;
 
-use super::device::{Job, Outcome, Runtime};
+use super::device::{COPY_BYTES, COPY_REPEATS, Job, Outcome, Runtime};
 use super::halo::{Direction, Exchange};
 use super::ranks::Staging;
 use super::{Kernel, LANES, Plan};
 use crate::{Error, Result};
 use item::{Findings, Tile};
+use memmap2::{Advice, MmapMut};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -39,7 +40,8 @@ struct Worker {
 pub(super) struct Cpu {
     pool: rayon::ThreadPool,
     workers: Vec<Mutex<Worker>>,
-    values: Vec<Pack>,
+    /// Zero at first, and aligned to a page.
+    values: MmapMut,
     maps: Vec<u32>,
     marks: Vec<Instant>,
 }
@@ -56,13 +58,12 @@ impl Cpu {
                     "cannot start {threads} threads: {cause}. Lower --threads"
                 ))
             })?;
-        let mut values = Vec::new();
-        values.try_reserve_exact(plan.values / LANES).map_err(|cause| {
+        let values = MmapMut::map_anon(8 * plan.values).map_err(|cause| {
             let bytes = plan.bytes();
             Error::environment(format!("cannot allocate {bytes} bytes: {cause}. Lower grid.ne"))
         })?;
-        let zeros = rayon::iter::repeat_n(Pack::default(), plan.values / LANES);
-        pool.install(|| values.par_extend(zeros));
+        // Only a hint: it spares the CPU most of its searches for pages.
+        let _ = values.advise(Advice::HugePage);
         let private = plan.launches.iter().map(|launch| launch.trace.private_values).max();
         let worker = |_| {
             let private = vec![Pack::default(); private.unwrap_or(0) / LANES];
@@ -113,6 +114,22 @@ impl Runtime for Cpu {
 
     fn has_queue(&self) -> bool {
         false
+    }
+
+    fn copy_seconds(&mut self) -> Result<f64> {
+        let (from, mut to) = (vec![1_u8; COPY_BYTES], vec![0; COPY_BYTES]);
+        let share = COPY_BYTES.div_ceil(self.workers.len());
+        let time = |_| {
+            let (started, parts) = (Instant::now(), to.par_chunks_mut(share));
+            let copy = |(to, from): (&mut [u8], _)| to.copy_from_slice(from);
+            self.pool.install(|| parts.zip(from.par_chunks(share)).for_each(copy));
+            started.elapsed().as_secs_f64()
+        };
+        Ok((0..COPY_REPEATS).map(time).fold(f64::INFINITY, f64::min))
+    }
+
+    fn used_bytes(&self) -> Result<Option<u64>> {
+        Ok(None)
     }
 
     fn staging(&self, values: usize) -> Result<Staging> {

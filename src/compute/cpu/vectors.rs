@@ -139,6 +139,12 @@ impl Primitives for Item<'_> {
         four!(|j| mask[j].select(yes[j], no[j]))
     }
 
+    /// A lane of all ones is a NaN, and the choice alone compiles to one instruction.
+    #[inline(always)]
+    fn winner(wins: Pack, a: Pack, b: Pack) -> Pack {
+        four!(|j| wins[j].select(b[j], a[j]) | b[j].is_nan())
+    }
+
     #[inline(always)]
     fn count(value: usize) -> isize {
         value as isize

@@ -3,6 +3,7 @@
 
 mod compiler;
 mod discovery;
+mod queue;
 mod staging;
 
 pub use compiler::Compiler;
@@ -10,19 +11,18 @@ pub(super) use discovery::{Gpu, Unavailable};
 
 pub(super) use staging::HALO_KERNEL;
 
-use super::device::{Job, Outcome, Runtime};
+use super::device::{COPY_BYTES, COPY_REPEATS, Job, Outcome, Runtime};
 use super::halo::{Direction, Exchange};
+use super::plan::Launch;
 use super::ranks::Staging;
 use super::tally::Verdict;
-use super::trace::Parameter;
+use super::trace::{Capacity, Parameter, Shape};
 use super::{ComputeOptions, Plan};
 use crate::{Error, Result};
 use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUfunction_attribute};
-use cudarc::driver::{
-    CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, LaunchConfig,
-    PushKernelArg,
-};
+use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError};
 use cudarc::nvrtc::Ptx;
+use queue::{Command, Loaded, Queue};
 use rayon::prelude::*;
 use staging::{Packer, Pinned};
 use std::collections::BTreeMap;
@@ -38,13 +38,25 @@ impl Gpu {
         Error::environment(format!("{} failed: {}", self.name, describe(cause)))
     }
 
-    /// The function for each of the plan's sources.
-    fn load(&self, plan: &Plan, block_size: usize) -> Result<Vec<CudaFunction>> {
+    fn attribute(&self, attribute: CUdevice_attribute) -> Result<usize> {
+        Ok(self.context.attribute(attribute).map_err(|cause| self.failed(cause))? as usize)
+    }
+
+    fn function(&self, name: &str, source: &str, shared_bytes: usize) -> Result<CudaFunction> {
         let failed = |cause| self.failed(cause);
-        let limit = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
-        let limit = self.context.attribute(limit).map_err(failed)?;
-        if let Some(launch) = plan.launches.iter().find(|l| l.trace.shared_bytes() > limit as usize)
-        {
+        let cubin = self.compiler.cubin(name, source, self.capability)?;
+        let module = self.context.load_module(Ptx::from_binary(cubin)).map_err(failed)?;
+        let function = module.load_function(&format!("{name}_kernel")).map_err(failed)?;
+        let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        function.set_attribute(shared, shared_bytes as i32).map_err(failed)?;
+        Ok(function)
+    }
+
+    /// The function for each of the plan's launches.
+    fn load(&self, plan: &Plan, block_size: Option<usize>) -> Result<Vec<(CudaFunction, Shape)>> {
+        use CUdevice_attribute::*;
+        let limit = self.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        if let Some(launch) = plan.launches.iter().find(|it| it.trace.shared_bytes() > limit) {
             return Err(Error::environment(format!(
                 "kernel `{}` needs {} bytes of shared memory for its columns, and {} has {limit}. \
                  Lower grid.levels, or use --device cpu",
@@ -53,28 +65,25 @@ impl Gpu {
                 self.name,
             )));
         }
-
-        let sources = plan.cuda_sources(block_size);
-        let distinct: BTreeMap<_, _> =
-            sources.iter().map(|(name, source)| (source, name)).collect();
-        let compile = |(source, name): (_, &&str)| {
-            let cubin = self.compiler.cubin(name, String::as_str(source), self.capability)?;
-            let module = self.context.load_module(Ptx::from_binary(cubin)).map_err(failed)?;
-            let function = module.load_function(&format!("{name}_kernel")).map_err(failed)?;
-            let shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            function.set_attribute(shared, limit).map_err(failed)?;
+        let capacity = Capacity {
+            multiprocessors: self.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shared_bytes: self
+                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+        };
+        let source = |Launch { name, trace, .. }: &Launch| {
+            let shape = trace.shape(capacity, block_size);
+            (trace.cuda_source(name, shape), (*name, shape))
+        };
+        let sources: Vec<_> = plan.launches.iter().map(source).collect();
+        let distinct: BTreeMap<_, _> = sources.iter().map(|(source, it)| (source, *it)).collect();
+        let compile = |(source, (name, shape)): (_, (_, Shape))| {
+            let function = self.function(name, String::as_str(source), shape.shared_bytes)?;
             Ok((source, function))
         };
         let functions: BTreeMap<_, _> =
             distinct.into_par_iter().map(compile).collect::<Result<_>>()?;
-        Ok(sources.iter().map(|(_, source)| functions[source].clone()).collect())
+        Ok(sources.iter().map(|(source, (_, shape))| (functions[source].clone(), *shape)).collect())
     }
-}
-
-/// A launch, ready for the driver.
-struct Loaded {
-    function: CudaFunction,
-    addresses: Vec<u64>,
 }
 
 /// Any thread may use this: cudarc binds the context to the calling thread in every call.
@@ -84,10 +93,8 @@ pub(super) struct Cuda {
     values: CudaSlice<f64>,
     maps: CudaSlice<u32>,
     words: CudaSlice<u64>,
-    loaded: Vec<Loaded>,
+    queue: Queue,
     packer: Packer,
-    events: Vec<CudaEvent>,
-    marks: usize,
     options: ComputeOptions,
 }
 
@@ -102,7 +109,7 @@ impl Cuda {
         let words: CudaSlice<u64> = stream.alloc_zeros(plan.tally_words).map_err(failed)?;
         let functions = gpu.load(plan, options.block_size)?;
         let packer = Packer {
-            kernel: functions[plan.launches.len()].clone(),
+            kernel: gpu.function(HALO_KERNEL.0, HALO_KERNEL.1, 0)?,
             buffer: stream.alloc_zeros(plan.staging_values().max(1)).map_err(failed)?,
             staged: gpu.context.new_event(None).map_err(failed)?,
         };
@@ -111,22 +118,28 @@ impl Cuda {
             Parameter::Map(map) => maps.device_ptr(&stream).0 + 4 * map.offset as u64,
             Parameter::Words(word) => words.device_ptr(&stream).0 + 8 * word as u64,
         };
-        let loaded = plan.launches.iter().zip(functions).map(|(launch, function)| Loaded {
-            function,
-            addresses: launch.trace.parameters.iter().map(address).collect(),
+        let loaded = plan.launches.iter().zip(functions).map(|(launch, (function, shape))| {
+            let parameters = [&Parameter::Words(0)].into_iter().chain(&launch.trace.parameters);
+            Loaded { function, shape, addresses: parameters.map(address).collect() }
         });
-        let (loaded, events, options) = (loaded.collect(), Vec::new(), options.clone());
-        Ok(Self { gpu, stream, values, maps, words, loaded, packer, events, marks: 0, options })
+        let (queue, options) = (Queue::new(stream.clone(), loaded.collect()), options.clone());
+        Ok(Self { gpu, stream, values, maps, words, queue, packer, options })
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.queue.flush().map_err(|cause| self.gpu.failed(cause))
     }
 }
 
 impl Runtime for Cuda {
     fn write(&mut self, offset: usize, values: &[f64]) -> Result<()> {
+        self.flush()?;
         let mut target = self.values.slice_mut(offset..offset + values.len());
         self.stream.memcpy_htod(values, &mut target).map_err(|cause| self.gpu.failed(cause))
     }
 
     fn read(&mut self, offset: usize, values: &mut [f64]) -> Result<()> {
+        self.flush()?;
         let source = self.values.slice(offset..offset + values.len());
         let copied = self.stream.memcpy_dtoh(&source, values);
         copied.and_then(|()| self.stream.synchronize()).map_err(|cause| self.gpu.failed(cause))
@@ -137,34 +150,43 @@ impl Runtime for Cuda {
         self.stream.memcpy_htod(entries, &mut target).map_err(|cause| self.gpu.failed(cause))
     }
 
-    fn launch(&mut self, Job { launch, number, sequence, tiles }: Job) -> Result<()> {
+    fn launch(&mut self, Job { number, sequence, tiles, .. }: Job) -> Result<()> {
         if tiles.is_empty() {
             return Ok(());
         }
-        let (loaded, failed) = (&self.loaded[number], |cause| self.gpu.failed(cause));
-        let (blocks, threads) = launch.trace.shape(tiles.len(), self.options.block_size);
-        let shape = LaunchConfig {
-            grid_dim: (blocks as u32, 1, 1),
-            block_dim: (threads as u32, 1, 1),
-            shared_mem_bytes: launch.trace.shared_bytes() as u32,
-        };
-        let (first, end) = (tiles.start as u32, tiles.end as u32);
-        let mut call = self.stream.launch_builder(&loaded.function);
-        call.arg(&self.words).arg(&sequence).arg(&first).arg(&end);
-        for address in &loaded.addresses {
-            call.arg(address);
+        self.queue.push(Command::Launch { number, sequence, tiles });
+        if self.options.synchronize || !self.options.graphs {
+            self.flush()?;
         }
-        // SAFETY: the arguments are the trace's parameters, in the order of the signature that it
-        // wrote, and the trace proved every access to be in bounds and free of races.
-        unsafe { call.launch(shape) }.map_err(failed)?;
         if self.options.synchronize {
-            self.stream.synchronize().map_err(failed)?;
+            self.stream.synchronize().map_err(|cause| self.gpu.failed(cause))?;
         }
         Ok(())
     }
 
     fn has_queue(&self) -> bool {
         true
+    }
+
+    fn copy_seconds(&mut self) -> Result<f64> {
+        self.flush()?;
+        let stream = &self.stream;
+        let time = || {
+            let (from, mut to) =
+                (stream.alloc_zeros::<u8>(COPY_BYTES)?, stream.alloc_zeros::<u8>(COPY_BYTES)?);
+            (0..COPY_REPEATS).try_fold(f64::INFINITY, |shortest, _| {
+                let start = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?;
+                stream.memcpy_dtod(&from, &mut to)?;
+                let end = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?;
+                Ok(shortest.min(f64::from(start.elapsed_ms(&end)?) / 1e3))
+            })
+        };
+        time().map_err(|cause| self.gpu.failed(cause))
+    }
+
+    fn used_bytes(&self) -> Result<Option<u64>> {
+        let (free, total) = self.gpu.context.mem_get_info().map_err(|it| self.gpu.failed(it))?;
+        Ok(Some((total - free) as u64))
     }
 
     fn staging(&self, values: usize) -> Result<Staging> {
@@ -179,26 +201,23 @@ impl Runtime for Cuda {
         direction: Direction,
         staging: &mut Staging,
     ) -> Result<()> {
+        self.flush()?;
         let memory = [self.values.device_ptr(&self.stream).0, self.maps.device_ptr(&self.stream).0];
         let queued = self.packer.queue(&self.stream, memory, (exchange, direction), staging);
         queued.map_err(|cause| self.gpu.failed(cause))
     }
 
     fn wait_for_packing(&mut self) -> Result<()> {
+        self.flush()?;
         self.packer.staged.synchronize().map_err(|cause| self.gpu.failed(cause))
     }
 
     fn mark(&mut self) -> Result<()> {
-        let failed = |cause| self.gpu.failed(cause);
-        if self.marks == self.events.len() {
-            let timed = Some(CUevent_flags::CU_EVENT_DEFAULT);
-            self.events.push(self.gpu.context.new_event(timed).map_err(failed)?);
-        }
-        self.marks += 1;
-        self.events[self.marks - 1].record(&self.stream).map_err(failed)
+        self.queue.mark().map_err(|cause| self.gpu.failed(cause))
     }
 
     fn take_words(&mut self, words: std::ops::Range<usize>) -> Result<Vec<Vec<u64>>> {
+        self.flush()?;
         let failed = |cause| self.gpu.failed(cause);
         let taken = self.stream.clone_dtoh(&self.words.slice(words.clone())).map_err(failed)?;
         self.stream.synchronize().map_err(failed)?;
@@ -207,15 +226,13 @@ impl Runtime for Cuda {
     }
 
     fn wait(&mut self) -> Result<Outcome> {
+        self.flush()?;
         let failed = |cause| self.gpu.failed(cause);
         let words = self.stream.clone_dtoh(&self.words).map_err(failed)?;
         self.stream.synchronize().map_err(failed)?;
         self.stream.memset_zeros(&mut self.words).map_err(failed)?;
-        let marks = &self.events[..std::mem::take(&mut self.marks)];
-        let seconds = marks
-            .windows(2)
-            .map(|pair| pair[0].elapsed_ms(&pair[1]).map(|ms| f64::from(ms) / 1e3).map_err(failed));
-        let (seconds, verdict) = (seconds.collect::<Result<_>>()?, Verdict::from_words(&words));
+        let seconds = self.queue.take_seconds().map_err(failed)?;
+        let verdict = Verdict::from_words(&words);
         Ok(Outcome { parts: vec![words], verdict, seconds })
     }
 }

@@ -35,6 +35,11 @@ PRIMITIVE double assembled(const double* __restrict__ field, int levels, int lev
 
 PRIMITIVE u64 canonical_bits(double x) { return x != x ? 0x7ff8000000000000ull : __double_as_longlong(x); }
 
+// Positive doubles order as their bits do, with NaN above them all.
+PRIMITIVE void raise_to(double& most, double value) {
+    if (!(value <= 0.0) && !(value <= *(volatile double*)&most)) atomicMax((u64*)&most, canonical_bits(value));
+}
+
 // Keeps the first failure. Words are inverted, so that they start at zero. Each byte of the value
 // rides behind the same key, so all eight atomics choose the same failure, as long as no kernel
 // tests two values under one condition at one place.

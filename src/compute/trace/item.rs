@@ -5,6 +5,7 @@ use super::symbols::{Count, LEVEL, MEMBER, Symbol, define, emit, fresh, need_all
 use super::{Parameter, Scope, Trace, with_trace};
 use crate::compute::memory::Storage;
 use crate::compute::*;
+use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -104,10 +105,44 @@ fn own_value(place: Place<Tracer>, level: Count, how: Use, kinds: &[Storage]) ->
     }
 }
 
+/// The CUDA expression for the address of a level in the tile that this lane chooses.
+fn chosen_row(
+    place: Place<Tracer>,
+    (map, choice): (Map, Real<Tracer>),
+    level: Count,
+    kind: Storage,
+) -> String {
+    with_trace(|trace| {
+        let how = Use::Remote((map.tiles == trace.extent.tiling.tiles).then_some(map));
+        let (base, choices) = (trace.access(place, level, how, &[kind]), LANES * map.per_lane);
+        let map = trace.parameter(Parameter::Map(map));
+        let node = format!("{map}[tile * {choices} + clamped({}, {choices} - 1)]", choice.0);
+        let (stride, width) = (place.field.tile_stride(), place.field.width());
+        format!("({base} + u64({node} / 16) * {stride} + {level} * {width})")
+    })
+}
+
+fn barrier() {
+    const BARRIER: &str = "__syncthreads();\n";
+    with_trace(|trace| {
+        if !trace.body.ends_with(BARRIER) {
+            trace.body += BARRIER;
+        }
+    });
+}
+
+/// A new row of shared memory, through which a phase passes a value to the whole block.
+fn broadcast_row() -> String {
+    with_trace(|trace| {
+        trace.broadcasts += 1;
+        format!("broadcast[{} * 16 + lane]", trace.broadcasts - 1)
+    })
+}
+
 /// Traces `body` as a phase, between two barriers.
 fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
     let enter = |scope| {
-        emit("__syncthreads();");
+        barrier();
         with_trace(|trace| (trace.scope, trace.phase) = (scope, trace.phase + 1));
     };
     enter(scope);
@@ -125,25 +160,20 @@ fn once<C: Carry<Tracer>>(body: impl FnOnce() -> C) -> C {
     if with_trace(|trace| trace.scope) != Scope::Column {
         return body();
     }
-    let mut slot = with_trace(|trace| trace.broadcasts);
+    let mut rows = VecDeque::new();
     let result = phase(Scope::Serial, || {
         emit("if (row == 0) {");
         let result = body();
         result.zip(result, &mut |value, _| {
-            let slot = with_trace(|trace| {
-                trace.broadcasts += 1;
-                trace.broadcasts - 1
-            });
-            emit(format_args!("broadcast[{slot} * 16 + lane] = {};", value.0));
+            let row = broadcast_row();
+            emit(format_args!("{row} = {};", value.0));
+            rows.push_back(row);
             value
         });
         emit("}");
         result
     });
-    result.zip(result, &mut |_, _| {
-        slot += 1;
-        Real(real(format_args!("broadcast[{} * 16 + lane]", slot - 1)))
-    })
+    result.zip(result, &mut |_, _| Real(real(rows.pop_front().unwrap_or_default())))
 }
 
 /// Traces `body` as the inside of a loop or a branch, which `opening` starts.
@@ -289,22 +319,25 @@ impl Backend for Tracer {
     fn load_chosen(
         self,
         place: impl Into<Place<Self>>,
-        (map, choice): (Map, Real<Self>),
+        choice: (Map, Real<Self>),
         level: Index<Self>,
     ) -> [Real<Self>; LANES] {
-        let (place, level, choices) = (place.into(), level.0, LANES * map.per_lane);
-        let start = with_trace(|trace| {
-            let how = Use::Remote((map.tiles == trace.extent.tiling.tiles).then_some(map));
-            let base = trace.access(place, level, how, &[Storage::Lanes]);
-            let (map, levels) = (trace.parameter(Parameter::Map(map)), place.field.levels);
-            let node = format!("{map}[tile * {choices} + clamped({}, {choices} - 1)]", choice.0);
-            format!("(const double2*)({base} + u64({node} / 16) * {levels} * 16 + {level} * 16)")
-        });
+        let row = chosen_row(place.into(), choice, level.0, Storage::Lanes);
+        let start = format!("(const double2*){row}");
         let start = define("const double2* const", start);
         let pairs: Vec<_> = (0..LANES / 2)
             .map(|pair| define("const double2", format_args!("{start}[{pair}]")))
             .collect();
         std::array::from_fn(|n| Real(real(format_args!("{}.{}", pairs[n / 2], ["x", "y"][n % 2]))))
+    }
+
+    fn load_chosen_scalar(
+        self,
+        place: impl Into<Place<Self>>,
+        choice: (Map, Real<Self>),
+        level: Index<Self>,
+    ) -> Real<Self> {
+        Real(real(format_args!("*{}", chosen_row(place.into(), choice, level.0, Storage::Scalars))))
     }
 
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
@@ -346,7 +379,7 @@ impl Backend for Tracer {
     fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>)) {
         let (k, count) = (fresh(), levels.len());
         with_trace(|trace| {
-            trace.spread = true;
+            trace.spread = trace.spread.max(count);
             if trace.scope != Scope::Column {
                 trace.refuse("`each_level` is inside another phase, or in a level kernel".into());
             }
@@ -356,6 +389,14 @@ impl Backend for Tracer {
             let opening = format!("for (int {k} = {start} + row; {k} < {end}; {k} += ROWS)");
             nested(opening, count, false, || body(Index(Count::running(k.0, start, count))));
         });
+    }
+
+    fn largest(self, levels: Range<usize>, body: impl Fn(Index<Self>) -> Real<Self>) -> Real<Self> {
+        let row = broadcast_row();
+        barrier();
+        emit(format_args!("if (row == 0) {row} = 0.0;"));
+        self.each_level(levels, |k| emit(format_args!("raise_to({row}, {});", body(k).0)));
+        Real(real(row))
     }
 
     fn each_member(self, members: usize, body: impl Fn(Index<Self>)) {

@@ -3,7 +3,10 @@
 
 mod conflicts;
 mod item;
+mod shape;
 mod symbols;
+
+pub use shape::{Capacity, Shape};
 
 use super::halo::HaloRead;
 use super::memory::Storage;
@@ -43,8 +46,8 @@ pub(super) struct Trace {
     /// Floating-point operations of the whole launch; a loop of unknown length counts once.
     pub operations: u64,
     accesses: Vec<Access>,
-    /// Whether any phase spreads its levels over a block's rows.
-    spread: bool,
+    /// The most levels that a phase spreads over a block's rows.
+    spread: usize,
     /// Shared-memory rows through which serial phases pass their results to the block.
     broadcasts: usize,
     tables: String,
@@ -93,7 +96,7 @@ impl Trace {
             private_values: 0,
             operations: 0,
             accesses: Vec::new(),
-            spread: false,
+            spread: 0,
             broadcasts: 0,
             tables: String::new(),
             opening: String::new(),
@@ -170,22 +173,9 @@ impl Trace {
         bytes.sum::<usize>() as u64
     }
 
-    pub fn shared_bytes(&self) -> usize {
-        8 * (self.private_values + self.broadcasts * LANES)
-    }
-
-    /// The blocks of a launch on this many tiles, and the threads of each.
-    pub fn shape(&self, tiles: usize, block_size: usize) -> (usize, usize) {
-        let columns = tiles * self.extent.members;
-        match self.extent.levels {
-            Some(levels) => ((columns * levels * LANES).div_ceil(block_size), block_size),
-            None => (columns, if self.spread { block_size } else { LANES }),
-        }
-    }
-
-    pub fn cuda_source(&self, name: &str, block_size: usize) -> String {
+    pub fn cuda_source(&self, name: &str, Shape { threads, resident, .. }: Shape) -> String {
         let mut parameters =
-            String::from("u64* verdict, unsigned sequence, unsigned first_tile, unsigned end_tile");
+            String::from("unsigned sequence, unsigned first_tile, unsigned end_tile, u64* verdict");
         for (position, &parameter) in self.parameters.iter().enumerate() {
             let kind = match parameter {
                 Parameter::Field(field) if self.writes(field) => "double* __restrict__",
@@ -211,11 +201,10 @@ impl Trace {
                 self.private_values
             ),
         };
-        let threads = self.shape(0, block_size).1;
         let Self { tables, opening, body, closing, .. } = self;
         format!(
             "#define ROWS {}\n{}\n{tables}\n\
-             extern \"C\" __global__ void __launch_bounds__({threads}) {name}_kernel({parameters}) {{\n\
+             extern \"C\" __global__ void __launch_bounds__({threads}, {resident}) {name}_kernel({parameters}) {{\n\
              const unsigned lane = threadIdx.x % 16, row = threadIdx.x / 16;\n\
              {find_item}\n{opening}{body}{closing}}}\n",
             threads / LANES,

@@ -36,6 +36,29 @@ fn weights<B: Backend>(x: Real<B>) -> [Real<B>; 4] {
     ]
 }
 
+/// Copies the tracers to scratch, which has a halo, and finds each element's range.
+pub struct Depart {
+    pub state: State,
+    pub sources: Field,
+    pub(super) arrivals: Arrivals,
+}
+
+impl Kernel for Depart {
+    const NAME: &'static str = "depart";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels).batch(self.sources.members())
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (k, tracer) = (at.level(), at.member());
+        let ratio = at.load(self.state.tracers.of(tracer), k);
+        at.store(self.sources.of(tracer), k, ratio);
+        at.store_scalar(self.arrivals.low.of(tracer), k, ratio.element_min());
+        at.store_scalar(self.arrivals.high.of(tracer), k, ratio.element_max());
+    }
+}
+
 pub struct Interpolate {
     pub state: State,
     pub scheme: SemiLagrangian,
@@ -57,6 +80,7 @@ impl Kernel for Interpolate {
         let wind = Vector::load_assembled(at, self.mean_winds, k);
         let found = scheme.neighbourhood.find(at, departure_point(at, state, wind, self.seconds));
         scheme.beyond_reach.count(at, found.is_beyond);
+        at.store(arrivals.origins, k, found.element);
         let [across, along] = found.coordinates.map(weights);
         let (source, share) =
             ((scheme.neighbourhood.elements, found.element), at.load(state.geometry.share, 0));
@@ -67,9 +91,6 @@ impl Kernel for Interpolate {
             let values = at.load_chosen(self.sources.of(tracer), source, k);
             let rows = [0, 4, 8, 12].map(|first| blend(&across, &values[first..]));
             at.store(arrivals.shares.of(tracer), k, blend(&along, &rows) * share);
-            let others = values[1..].iter();
-            at.store(arrivals.low.of(tracer), k, others.clone().fold(values[0], |a, &b| a.min(b)));
-            at.store(arrivals.high.of(tracer), k, others.fold(values[0], |a, &b| a.max(b)));
         });
     }
 }

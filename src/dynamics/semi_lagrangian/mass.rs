@@ -96,7 +96,8 @@ impl Kernel for LimitElements {
             ["mass", "headroom", "footroom"].map(|name| at.array(name, levels));
         let area = at.load(state.geometry.area, 0);
         at.each_level(0..levels, |k| {
-            let (dp, low, high) = (at.load(self.dp, k), at.load(lows, k), at.load(highs, k));
+            let dp = at.load(self.dp, k);
+            let (low, high) = (arrivals.bound(at, lows, k), arrivals.bound(at, highs, k));
             let ratio = Limiter::new(area * dp)
                 .clip_and_sum(at.load_assembled(shares, k), Range { low, high });
             at.store(ratios, k, ratio);
@@ -149,8 +150,9 @@ impl Kernel for RestoreMass {
             let missing = sum(Total::Before) - sum(Total::After);
             let rises = missing.above(0.0);
             let room = rises.select(sum(Total::Headroom), sum(Total::Footroom));
-            let [ratio, low, high] =
-                [state.tracers, arrivals.low, arrivals.high].map(|it| at.load(it.of(tracer), k));
+            let ratio = at.load(state.tracers.of(tracer), k);
+            let low = arrivals.bound(at, arrivals.low.of(tracer), k);
+            let high = arrivals.bound(at, arrivals.high.of(tracer), k);
             let way = rises.select(high, low) - ratio;
             let ratio = way.mul_add(fraction(missing, room), ratio).clamp(low, high);
 

@@ -14,9 +14,9 @@ use super::safeguards::Counter;
 use super::state::State;
 use super::{Dycore, DynamicsOptions};
 use crate::Result;
-use crate::compute::{CopyField, Field, Fill, Plan, Share};
+use crate::compute::{Backend, CopyField, Field, Fill, Index, Map, Place, Plan, Real, Share};
 use crate::grid::Layout;
-use interpolation::{Diffusion, Interpolate};
+use interpolation::{Depart, Diffusion, Interpolate};
 use mass::MassFixer;
 
 #[derive(Clone, Copy)]
@@ -44,8 +44,20 @@ pub struct Floating {
 struct Arrivals {
     /// Waiting to be assembled.
     shares: Field,
+    /// That element's place among the `candidates`.
+    origins: Field,
+    candidates: Map,
+    /// Of each element, before the step.
     low: Field,
     high: Field,
+}
+
+impl Arrivals {
+    /// One side of the range; `bounds` is `low` or `high`, or a member of it.
+    #[inline(always)]
+    fn bound<B: Backend>(&self, at: B, bounds: impl Into<Place<B>>, k: Index<B>) -> Real<B> {
+        at.load_chosen_scalar(bounds, (self.candidates, at.load(self.origins, k)), k)
+    }
 }
 
 impl SemiLagrangian {
@@ -100,14 +112,18 @@ impl SemiLagrangian {
         if !moves_tracers {
             return Ok(());
         }
-        let mut lend = |name| plan.scratch(name, layout.elements, layout.levels, tracers.members());
-        let sources = lend("departing tracers")?;
-        let arrivals =
-            Arrivals { shares: lend("arrivals")?, low: lend("least")?, high: lend("greatest")? };
+        let (tiling, levels, members) = (layout.elements, layout.levels, tracers.members());
+        let sources = plan.scratch("departing tracers", tiling, levels, members)?;
+        let arrivals = Arrivals {
+            shares: plan.scratch("arrivals", tiling, levels, members)?,
+            origins: plan.scratch("origins", tiling, levels, 1)?,
+            candidates: self.neighbourhood.elements,
+            low: plan.scalar_scratch("least", tiling, levels, members)?,
+            high: plan.scalar_scratch("greatest", tiling, levels, members)?,
+        };
 
         self.mass.plan_record(plan, &state, dycore.start_dp)?;
-        // Only scratch has a halo.
-        plan.launch(CopyField { tiling: layout.elements, from: tracers, to: sources })?;
+        plan.launch(Depart { state, sources, arrivals })?;
         let seconds = dycore.steps.tracer_seconds();
         plan.launch(Interpolate { state, scheme, seconds, mean_winds, sources, arrivals })?;
         self.diffusion.plan(plan, dycore, arrivals.shares, sources)?;

@@ -40,7 +40,7 @@ fn stir(harness: &mut Harness, speed: f64) {
 struct Probe {
     state: State,
     offset: Field,
-    /// The residual, the inertia, the stiffness and the step.
+    /// The residual, the inertia, the give and the step.
     found: Field,
 }
 
@@ -58,9 +58,7 @@ impl Kernel for Probe {
         copy(self.offset, column.step);
         column.take_step(at, 1.0.into());
         column.linearise(at);
-        for (member, array) in
-            [column.step, column.inertia, column.stiffness].into_iter().enumerate()
-        {
+        for (member, array) in [column.step, column.inertia, column.give].into_iter().enumerate() {
             copy(array, self.found.member(member));
         }
         column.find_step(at);
@@ -89,7 +87,8 @@ fn the_jacobian_agrees_with_finite_differences_and_the_step_solves_it() {
     for moved in 0..LEVELS {
         let [before, after] = [-1e-3, 1e-3].map(|by| probe(moved, by));
         for (column, values) in centre.iter().enumerate() {
-            let [inertia, stiffness, step] = [1, 2, 3].map(|n| &values[n * LEVELS..][..LEVELS]);
+            let [inertia, give, step] = [1, 2, 3].map(|n| &values[n * LEVELS..][..LEVELS]);
+            let stiffness: Vec<_> = give.iter().zip(inertia).map(|(e, m)| 1.0 / e - m).collect();
             let diagonal =
                 inertia[moved] + stiffness[moved.saturating_sub(1)..=moved].iter().sum::<f64>();
             for k in 0..LEVELS {

@@ -61,3 +61,40 @@ proptest! {
         }
     }
 }
+
+/// Clips the first tracer into the second, between 0 and `high`.
+struct Clip {
+    state: State,
+    high: f64,
+}
+
+impl Kernel for Clip {
+    const NAME: &'static str = "clip";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (State { air, tracers, .. }, k) = (self.state, at.level());
+        let range = Range { low: 0.0.into(), high: self.high.into() };
+        let limiter = Limiter::new(at.load(air.dp, k));
+        at.store(tracers.member(1), k, limiter.clip_and_sum(at.load(tracers.member(0), k), range));
+    }
+}
+
+#[test]
+fn a_room_near_underflow_is_filled() {
+    let high = 1e-315;
+    let (mut harness, ()) = Harness::new(SMALLEST_GRID, &Levels::from_formula(4), |plan, state| {
+        plan.launch(Clip { state, high }).unwrap();
+    });
+    let State { air, tracers, .. } = harness.state;
+    harness.write(air.dp, |_, _| 1.0);
+    let ratios = tracers.member(0);
+    let mut values = harness.device.read(ratios).unwrap();
+    values.iter_mut().enumerate().for_each(|(n, it)| *it = if n % LANES == 5 { 1e3 } else { 0.0 });
+    harness.device.write(ratios, &values).unwrap();
+    harness.run();
+    assert!(harness.device.read(tracers.member(1)).unwrap().iter().all(|&it| it == high));
+}

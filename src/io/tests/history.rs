@@ -15,7 +15,11 @@ fn write_hours(stream: &mut Stream, hours: Range<u64>, chunk: usize) {
             let ramp = ramp(COLUMNS * if name == "ps" { 1 } else { 3 });
             ramp.iter().map(|value| value + hour as f64).collect()
         };
-        stream.write(&description(), [3600 * hour; 2], &mut source(chunk, values)).unwrap();
+        stream
+            .next(&description(), [3600 * hour; 2])
+            .unwrap()
+            .write(&mut source(chunk, values))
+            .unwrap();
     }
 }
 
@@ -75,16 +79,18 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
     for hours in [0, 1] {
         let folder = run(hours, 9);
         let before = contents(folder.path());
-        let mut resumed = stream(folder.path(), THREE_A_FILE, &FIELDS);
-        resumed.resume(&description()).unwrap();
-        let failed = resumed.write(&description(), [3600; 2], &mut |name, sink| {
+        let next = || {
+            let mut resumed = stream(folder.path(), THREE_A_FILE, &FIELDS);
+            resumed.resume(&description()).unwrap();
+            resumed.next(&description(), [3600; 2]).unwrap()
+        };
+        let failed = next().write(&mut |name, sink| {
             let names = contents(folder.path()).into_keys();
             assert_eq!(names.filter(|it| !is_temporary_file(it.as_ref())).count(), before.len());
             if name == "T_mid" { Err(Error::environment("lost")) } else { sink(0, &ramp(COLUMNS)) }
         });
         assert!(failed.is_err() && contents(folder.path()) == before);
-        let short =
-            resumed.write(&description(), [3600; 2], &mut |_, sink| sink(0, &ramp(COLUMNS)));
+        let short = next().write(&mut |_, sink| sink(0, &ramp(COLUMNS)));
         assert!(short.is_err() && contents(folder.path()) == before);
     }
 }

@@ -6,7 +6,7 @@ use super::microphysics::{Kept, Microphysics, Species};
 use super::sizes::{Drops, HEAVIEST_RAIN, Ice, THICKEST_CLOUD, rime_within, within};
 use super::tables::IcePair;
 use super::water::{Particles, Rime, TRACE};
-use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Mask, Real, carry};
+use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Mask, carry};
 use crate::constants::GRAVITY;
 
 /// Far more than hail needs through thin layers in a long step.
@@ -150,9 +150,10 @@ impl Settle {
         let (Microphysics { levels, seconds, .. }, left) =
             (&self.microphysics, progress.seconds_left);
         let (is_first, lowest) = (left.equals(*seconds), levels - 1);
-        at.each_level(0..*levels, |k| self.find_outflows(at, k, is_first, arrays));
-        let fastest = at
-            .downward(0..*levels, Real::from(0.0), |k, most| most.max(at.load(arrays.courant, k)));
+        let fastest = at.largest(0..*levels, |k| {
+            self.find_outflows(at, k, is_first, arrays);
+            at.load(arrays.courant, k)
+        });
         let substep = left / fastest.mul_add(left, 1.0).floor();
 
         at.each_level(0..*levels, |k| {

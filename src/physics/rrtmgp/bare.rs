@@ -37,7 +37,7 @@ fn gas_specs() -> [FieldSpec; GASES.len()] {
 
 fn condensate(call: &Call, [path, radius]: [FieldSpec; 2]) -> Result<Option<Condensate>> {
     match (call.optional(&path), call.optional(&radius)) {
-        (Some(path), Some(radius)) => Ok(Some(Condensate { path, radius })),
+        (Some(path), Some(radius)) => Ok(Some(Condensate { path, radius, scale: 1.0 })),
         (None, None) => Ok(None),
         _ => Err(Error::input(format!(
             "a cloud needs both `{}` and `{}`. Give both, or neither",

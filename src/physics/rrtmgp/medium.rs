@@ -15,6 +15,8 @@ pub struct Condensate {
     pub path: Field,
     /// Microns.
     pub radius: Field,
+    /// The size in the tables, for each micron of radius.
+    pub scale: f64,
 }
 
 /// The aerosol in one band.
@@ -70,8 +72,8 @@ impl Medium {
         for (condensate, Particles { size, start }) in
             self.condensates.iter().zip(self.gas.band.particles)
         {
-            let Some(Condensate { path, radius }) = *condensate else { continue };
-            let (node, part) = size.locate(size.clamp(at.load(radius, k)));
+            let Some(Condensate { path, radius, scale }) = *condensate else { continue };
+            let (node, part) = size.locate(size.clamp(scale * at.load(radius, k)));
             let pairs =
                 at.look_up(self.gas.table, node + start as f64, [0, size.count, 2 * size.count]);
             let [extinction, albedo, asymmetry] = pairs.map(|pair| between(pair, part));

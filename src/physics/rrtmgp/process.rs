@@ -98,7 +98,8 @@ impl Radiation {
             let Some(water) = call.optional(water) else { continue };
             let radius = call.optional(radius).map_or_else(|| constant(plan, call, radius), Ok)?;
             waters.push((water, paths.member(n)));
-            condensates[n] = Some(Condensate { path: paths.member(n), radius });
+            let scale = [1.0, if self.options.double_ice_radius { 2.0 } else { 1.0 }][n];
+            condensates[n] = Some(Condensate { path: paths.member(n), radius, scale });
         }
         let gases = std::array::from_fn(|n| gases.member(n));
         plan.launch(FromModel {

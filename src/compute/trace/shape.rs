@@ -1,0 +1,70 @@
+//! Divides a launch into a GPU's blocks. No choice here changes a bit.
+
+use super::{Scope, Trace};
+use crate::compute::LANES;
+
+const WARP: usize = 32;
+const USUAL_THREADS: usize = 128;
+/// The threads that a multiprocessor should hold. More leave each too few registers.
+const OCCUPANCY: usize = 768;
+/// Of a block's shared memory, what the driver keeps for itself.
+const RESERVED_BYTES: usize = 1024;
+
+/// What a GPU has.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub multiprocessors: usize,
+    /// Of each multiprocessor.
+    pub shared_bytes: usize,
+}
+
+impl Capacity {
+    #[cfg(test)]
+    pub const H100: Self = Self { multiprocessors: 132, shared_bytes: 228 << 10 };
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub threads: usize,
+    /// The blocks that must fit a multiprocessor's registers.
+    pub resident: usize,
+    pub shared_bytes: usize,
+    items_per_tile: usize,
+    items_per_block: usize,
+}
+
+impl Shape {
+    pub fn blocks(&self, tiles: usize) -> usize {
+        (tiles * self.items_per_tile).div_ceil(self.items_per_block)
+    }
+}
+
+impl Trace {
+    pub fn shared_bytes(&self) -> usize {
+        8 * (self.private_values + self.broadcasts * LANES)
+    }
+
+    pub fn shape(&self, gpu: Capacity, block_size: Option<usize>) -> Shape {
+        let (extent, shared_bytes) = (self.extent, self.shared_bytes());
+        let items_per_tile = extent.members * extent.levels.unwrap_or(1);
+        let room = (gpu.shared_bytes / (shared_bytes + RESERVED_BYTES)).max(1);
+        let (threads, items_per_block) = match self.scope {
+            Scope::Column if self.spread == 0 => (LANES, 1),
+            Scope::Column => {
+                // Where few blocks fit, or few exist, each takes more levels at once.
+                let blocks = (extent.tiling.tiles * items_per_tile).div_ceil(gpu.multiprocessors);
+                let share = (OCCUPANCY / room.min(blocks).max(1)).clamp(USUAL_THREADS, 1024);
+                // An interface more than the layers is not worth a round of its own.
+                let levels = (self.spread & !1).max(2);
+                let rows = levels.div_ceil(levels.div_ceil(share / WARP * 2));
+                (block_size.unwrap_or((rows * LANES).next_multiple_of(WARP)), 1)
+            }
+            _ => {
+                let threads = block_size.unwrap_or(USUAL_THREADS);
+                (threads, threads / LANES)
+            }
+        };
+        let resident = (OCCUPANCY / threads.max(WARP)).clamp(1, room.min(16));
+        Shape { threads, resident, shared_bytes, items_per_tile, items_per_block }
+    }
+}
