@@ -100,6 +100,12 @@ impl Date {
         Self { year, month, day, second: second % DAY }
     }
 
+    /// Zero if `earlier` is not.
+    pub fn seconds_since(self, earlier: Self, calendar: Calendar) -> u64 {
+        let count = |date: Self| DAY * date.day_number(calendar) + date.second;
+        count(self).saturating_sub(count(earlier))
+    }
+
     /// The same day of a later month, or that month's last day if it is shorter.
     fn plus_months(self, months: u64, calendar: Calendar) -> Self {
         let months = self.month - 1 + months;
@@ -116,12 +122,19 @@ impl Date {
         let numbers = |text: &str, separator| -> Option<Vec<u64>> {
             text.split(separator).map(|part| part.parse::<u32>().ok().map(u64::from)).collect()
         };
-        let (day, clock) = text.split_once([' ', 'T']).unzip();
+        let text = text.trim_end_matches("UTC").trim_end_matches(['Z', ' ']);
+        let (day, clock) = text.split_once([' ', 'T', 't', '_']).unzip();
         let clock = match clock {
             Some(clock) => numbers(clock.trim_start(), ':')?,
             None => Vec::new(),
         };
-        let parts = numbers(day.unwrap_or(text), '-')?;
+        let day = day.unwrap_or(text);
+        let parts = match day.find(|it: char| !it.is_ascii_digit()) {
+            None if day.len() == 8 => numbers(&[&day[..4], &day[4..6], &day[6..]].join("-"), '-')?,
+            // With other separators, only four digits show that the year comes first.
+            Some(4) => numbers(&day.replace(['/', '.'], "-"), '-')?,
+            _ => numbers(day, '-')?,
+        };
         let (&[year, month, day], stamp) = parts.split_first_chunk()?;
         let second = match (stamp, clock.as_slice()) {
             ([], []) => 0,

@@ -25,6 +25,8 @@ mod driver;
 mod dynamics;
 mod error;
 mod files;
+#[cfg(test)]
+mod fuzzing;
 mod grid;
 mod io;
 mod physics;

@@ -124,6 +124,16 @@ pub fn positions(logs: [Vec<Option<&Clock>>; 2]) -> Option<[Vec<Position>; 2]> {
     Some([a?, b?])
 }
 
+/// Of each report since step 0.
+pub fn elapsed_days(log: &[&Clock]) -> Option<Vec<f64>> {
+    let length = step_length(log);
+    let seconds = |clock: &&Clock| match clock.time {
+        Time::Elapsed(position) => Some(position.value),
+        Time::Date { .. } => Some(clock.step as f64 * length?),
+    };
+    log.iter().map(|clock| Some(seconds(clock)? / DAY)).collect()
+}
+
 /// Seconds in a step, from two dates with no end of February between them.
 fn step_length(log: &[&Clock]) -> Option<f64> {
     log.windows(2).find_map(|pair| match (pair[0].time, pair[1].time) {

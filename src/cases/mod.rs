@@ -129,10 +129,15 @@ impl BuiltInState {
     /// Up to 0.1 K that breaks the symmetry of the zonal states. It depends only on its
     /// arguments, so no layout changes it.
     pub fn temperature_noise(self, seed: u64, column: usize, level: usize) -> f64 {
-        let bits = Hash::scramble(seed, (column as u64) << 16 | level as u64);
-        let uniform = (bits >> 11) as f64 / (1_u64 << 52) as f64 - 1.0;
+        let uniform = noise(seed, column, level);
         if matches!(self, Self::Aquaplanet | Self::Isothermal) { 0.1 * uniform } else { 0.0 }
     }
+}
+
+/// Uniform from -1 to 1.
+pub fn noise(seed: u64, column: usize, level: usize) -> f64 {
+    let bits = Hash::scramble(seed, (column as u64) << 16 | level as u64);
+    (bits >> 11) as f64 / (1_u64 << 52) as f64 - 1.0
 }
 
 /// The distance from the baroclinic waves' trigger at 40 N, 20 E, in tenths of the Earth's radius.

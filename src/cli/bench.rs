@@ -11,6 +11,8 @@ use std::process::ExitCode;
 
 /// Times a case's coupling step, with its checks and reports, and each process and kernel in it
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel bench ne30 --warm-up '5 days' --json ne30.json")]
 pub struct Arguments {
     #[command(flatten)]
     config: ConfigArguments,

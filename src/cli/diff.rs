@@ -7,6 +7,9 @@ use std::process::ExitCode;
 
 /// Finds where two runs or two NetCDF files differ, or where one run stops keeping water
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel diff out/ne4-1 out/ne4-2
+  ferrel diff homme_atm.log")]
 pub struct Arguments {
     /// A run's folder, a qv.log, EAMxx's homme_atm.log, or a NetCDF file
     a: PathBuf,

@@ -3,15 +3,20 @@
 mod bench;
 mod check;
 mod diff;
+mod fields;
+mod grid;
 mod plot;
 mod replay;
 mod run;
+mod sweep;
 mod verify;
 
 use crate::compute::{Hardware, Ranks};
-use crate::{Config, DeviceChoice, Result};
-use clap::{Args, Parser};
-use std::path::PathBuf;
+use crate::driver::{json_schema, say};
+use crate::io::is_own_file;
+use crate::{Config, DeviceChoice, Error, Result};
+use clap::{Args, CommandFactory, Parser};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// A global atmosphere model that gives the same bits on CPU and GPU.
@@ -19,7 +24,11 @@ use std::process::ExitCode;
 /// Exit status: 0 success, or no difference; 1 a check failed, or a difference was found; 2 bad
 /// usage or input; 3 the environment failed; 4 stopped early, with a restart written.
 #[derive(Parser)]
-#[command(name = "ferrel", version)]
+#[command(name = "ferrel", version = env!("FERREL_VERSION"), after_help = "Examples:
+  ferrel run ne4
+  ferrel plot out/ne4-1
+  ferrel diff out/ne4-1 out/ne4-2
+  ferrel sweep ne4 --vary time.ncpl=24,48,96")]
 enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
@@ -27,12 +36,23 @@ enum Command {
     Replay(replay::Arguments),
     Verify(verify::Arguments),
     Bench(bench::Arguments),
+    Sweep(sweep::Arguments),
     Plot(plot::Arguments),
+    Fields(fields::Arguments),
+    Grid(grid::Arguments),
+    /// Prints a JSON Schema of the configuration, for editors
+    #[command(after_help = "Examples:\n  ferrel schema > ferrel.schema.json")]
+    Schema,
+    /// Prints completions for a shell
+    #[command(after_help = "Examples:\n  source <(ferrel completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
 struct ConfigArguments {
-    /// A YAML file, or a built-in case: ne4, ne30, ne120, earth-ne4, earth-ne30, idealized, bomex,
+    /// A YAML file of ferrel's or EAMxx's, or a built-in case: ne4, ne30, ne120, earth-ne4, earth-ne30, idealized, bomex,
     /// dycoms, baroclinic-wave, held-suarez, mountain-wave, resting-mountain, deformational-flow or
     /// bench-dycore
     config: PathBuf,
@@ -68,6 +88,17 @@ impl DeviceArguments {
     }
 }
 
+/// Refuses to replace a NetCDF file that another program wrote, or any other file.
+fn spare_foreign_file(out: &Path) -> Result<()> {
+    if out.metadata().is_ok_and(|it| it.len() > 0) && !is_own_file(out) {
+        let out = out.display();
+        return Err(Error::input(format!(
+            "--out {out} is not ferrel's, and would be lost. Name another file"
+        )));
+    }
+    Ok(())
+}
+
 /// The body of the `ferrel` binary. It is no part of the library's interface.
 pub fn run_command_line() -> Result<ExitCode> {
     match Command::parse() {
@@ -78,5 +109,18 @@ pub fn run_command_line() -> Result<ExitCode> {
         Command::Verify(arguments) => arguments.execute(),
         Command::Plot(arguments) => arguments.execute(),
         Command::Bench(arguments) => arguments.execute(),
+        Command::Sweep(arguments) => arguments.execute(),
+        Command::Fields(arguments) => arguments.execute(),
+        Command::Grid(arguments) => arguments.execute(),
+        Command::Schema => {
+            say(format_args!("{:#}", json_schema()));
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "ferrel", &mut script);
+            say(String::from_utf8_lossy(&script).trim_end());
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }

@@ -1,15 +1,16 @@
 //! `ferrel replay`
 
-use super::DeviceArguments;
+use super::{DeviceArguments, spare_foreign_file};
 use crate::compute::Ranks;
 use crate::driver::say;
-use crate::io::is_own_file;
 use crate::{Error, Result, analysis};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Runs one column process on the columns in a file, such as a failed run's failure.nc
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel replay out/ne4-1/failure.nc")]
 pub struct Arguments {
     /// A NetCDF file of columns
     file: PathBuf,
@@ -32,16 +33,7 @@ impl Arguments {
                 "--out names the input, which would be lost. Name another file",
             ));
         }
-        if let Some(out) = self
-            .out
-            .as_ref()
-            .filter(|out| out.metadata().is_ok_and(|it| it.len() > 0) && !is_own_file(out))
-        {
-            return Err(Error::input(format!(
-                "--out {} is not ferrel's, and would be lost. Name another file",
-                out.display()
-            )));
-        }
+        self.out.as_deref().map(spare_foreign_file).transpose()?;
         let replay = analysis::replay(&self.file, self.process.as_deref(), || {
             self.hardware.choose(&Ranks::ALONE)
         })?;

@@ -9,6 +9,10 @@ use std::process::ExitCode;
 
 /// Runs a case, and writes its logs and history to a folder
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel run ne4
+  ferrel run ne30 --set 'time.duration=5 days' --out out/long --resume
+  ferrel run input.yaml")]
 pub struct Arguments {
     #[command(flatten)]
     config: ConfigArguments,

@@ -10,6 +10,8 @@ use std::process::ExitCode;
 
 /// Proves that a case gives the same bits on any threads, ranks and device, and across a restart
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel verify ne4 --tests rep,ers")]
 pub struct Arguments {
     #[command(flatten)]
     config: ConfigArguments,

@@ -1,14 +1,14 @@
 //! Gathers the sums, minima and maxima of history streams on the device, and carries them across
 //! restarts. They are no part of the model's state.
 
+use super::diagnostics::{Outputs, Quantity};
 use super::initial::load_stored;
-use super::output::{self, Recurrence};
+use super::output::Recurrence;
 use super::restart::Restart;
-use super::{Model, Settings, fields};
+use super::{Model, Settings};
 use crate::compute::{Backend, Device, Extent, Field, Fill, Kernel, Plan, Program, Tiling};
 use crate::grid::{Layout, Patch, Space};
-use crate::io::{Averaging, StreamOptions, Variable};
-use crate::process::Registry;
+use crate::io::{self, Averaging, StreamOptions, Variable};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +21,16 @@ pub struct StoredWindow {
     averaging_type: Averaging,
     /// It holds one sample of every step after this one.
     first_step: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pressure_levels: Option<Vec<f64>>,
 }
 
 /// What one stream has gathered since its last snapshot.
 struct Window {
     stream: usize,
     options: StreamOptions,
-    gathered: Vec<(Variable, Field)>,
+    /// A quantity with gaps is followed by the count of its samples.
+    gathered: Vec<Quantity>,
     clear: Program,
     /// It holds one sample of every step after this one.
     first_step: u64,
@@ -37,13 +40,17 @@ struct Window {
 
 pub struct Averages {
     windows: Vec<Window>,
-    /// Adds the physics' fields to every window.
+    /// Adds the streams' quantities to every window.
     sample: Program,
 }
 
 /// No field's own name has a dot.
 fn stored_name(stream: usize, field: &str) -> String {
     format!("output.{stream}.{field}")
+}
+
+fn count_name(field: &str) -> String {
+    format!("{field}.count")
 }
 
 /// A branch takes no window from its parent.
@@ -63,23 +70,22 @@ fn stored_window<'a>(settings: &'a Settings, options: &StreamOptions) -> Option<
     record.windows.iter().find(|stored| {
         stored.filename_prefix == options.filename_prefix
             && stored.averaging_type == options.averaging_type
+            && stored.pressure_levels == options.pressure_levels
             && stored.first_step >= starts(settings, options).1
             && options.fields.iter().all(|name| file.has(&stored_name(stored.stream, name)))
     })
 }
 
 impl Averages {
-    /// Also refuses any stream's unknown field.
     pub fn new(
         plan: &mut Plan,
         settings: &Settings,
-        registry: &Registry,
+        outputs: &[Outputs],
         layout: &Layout,
     ) -> Result<Self> {
-        let tiling = layout.tiling(Space::Columns);
         let (mut windows, mut kernels) = (Vec::new(), Vec::new());
-        let streams = settings.output.iter().zip(output::variables(settings, registry)?);
-        for (stream, (options, variables)) in streams.enumerate() {
+        let streams = settings.output.iter().zip(outputs);
+        for (stream, (options, outputs)) in streams.enumerate() {
             let averaging = options.averaging_type;
             let value = match averaging {
                 Averaging::Instant => continue,
@@ -88,14 +94,18 @@ impl Averages {
                 Averaging::Max => f64::NEG_INFINITY,
             };
             let mut gathered = Vec::new();
-            for variable in variables {
-                let (entry, member) =
-                    fields::find(registry, Space::Columns, &variable.name).map_err(Error::input)?;
-                let from = member.map_or(entry.shown, |member| entry.shown.member(member));
-                let field = plan.field("window", tiling, from.levels(), from.members());
-                plan.launch(Fill { tiling, field, value })?;
-                kernels.push(Sample { tiling, averaging, from, to: field });
-                gathered.push((variable, field));
+            for quantity in &outputs.quantities {
+                let (tiling, from) = (layout.tiling(quantity.space), quantity.field);
+                let mut add = |name, value| {
+                    let field = plan.field("window", tiling, from.levels(), from.members());
+                    let variable = Variable { name, ..quantity.variable.clone() };
+                    gathered.push(Quantity { variable, field, ..*quantity });
+                    plan.launch(Fill { tiling, field, value }).map(|()| field)
+                };
+                let name = &quantity.variable.name;
+                let to = add(name.clone(), value)?;
+                let count = quantity.has_gaps.then(|| add(count_name(name), 0.0)).transpose()?;
+                kernels.push(Sample { tiling, averaging, from, to, count });
             }
             let stored = stored_window(settings, options);
             windows.push(Window {
@@ -124,14 +134,9 @@ impl Averages {
                 device.run(&window.clear)?;
                 continue;
             };
-            for (variable, field) in &window.gathered {
+            for Quantity { variable, space, field, .. } in &window.gathered {
                 let name = stored_name(stream, &variable.name);
-                load_stored(
-                    device,
-                    (layout, patch),
-                    (&restart.file, &name),
-                    (Space::Columns, *field),
-                )?;
+                load_stored(device, (layout, patch), (&restart.file, &name), (*space, *field))?;
             }
         }
         Ok(())
@@ -170,16 +175,6 @@ impl Averages {
         self.windows.iter().find(|it| it.stream == stream).map(|it| it.first_step)
     }
 
-    /// A field of a stream's window, and what to divide it by after `step`.
-    pub fn gathered(&self, stream: usize, name: &str, step: u64) -> Result<(Field, f64)> {
-        let window = self.windows.iter().find(|it| it.stream == stream);
-        let (window, field) = window
-            .zip(self.stored(&stored_name(stream, name)))
-            .ok_or_else(|| Error::input(format!("`{name}` is no part of that stream")))?;
-        let is_sum = window.options.averaging_type == Averaging::Average;
-        Ok((field, if is_sum { (step - window.first_step) as f64 } else { 1.0 }))
-    }
-
     /// Empties a stream's window, if it has one.
     pub fn begin_window(&mut self, device: &mut Device, stream: usize, step: u64) -> Result<()> {
         let Some(window) = self.windows.iter_mut().find(|it| it.stream == stream) else {
@@ -212,6 +207,7 @@ impl Averages {
             filename_prefix: window.options.filename_prefix.clone(),
             averaging_type: window.options.averaging_type,
             first_step: window.first_step,
+            pressure_levels: window.options.pressure_levels.clone(),
         };
         self.under_way(step).map(stored).collect()
     }
@@ -223,7 +219,15 @@ impl Averages {
                 Averaging::Average => "sum",
                 other => other.method(),
             };
-            window.gathered.iter().map(move |(variable, _)| Variable {
+            window.gathered.iter().map(move |Quantity { variable, .. }| Variable {
+                // Streams differ in their pressure levels.
+                layout: match variable.layout {
+                    io::Layout::Other(_, count) => {
+                        io::Layout::Other(format!("plev{count}").leak(), count)
+                    }
+                    layout => layout,
+                },
+                is_global: false,
                 name: stored_name(window.stream, &variable.name),
                 long_name: format!("{}, {what} so far", variable.long_name),
                 ..variable.clone()
@@ -232,10 +236,10 @@ impl Averages {
     }
 
     /// The memory behind one of those variables.
-    pub fn stored(&self, name: &str) -> Option<Field> {
+    pub fn stored(&self, name: &str) -> Option<(Space, Field)> {
         self.windows.iter().find_map(|Window { stream, gathered, .. }| {
-            let found = gathered.iter().find(|it| stored_name(*stream, &it.0.name) == name);
-            found.map(|(_, field)| *field)
+            let found = gathered.iter().find(|it| stored_name(*stream, &it.variable.name) == name);
+            found.map(|it| (it.space, it.field))
         })
     }
 }
@@ -243,11 +247,29 @@ impl Averages {
 impl Model {
     /// Adds the state after a step to every window. It only queues work, and waits for none.
     pub(super) fn sample(&mut self) -> Result<()> {
-        if self.averages.windows.is_empty() {
-            return Ok(());
-        }
-        self.refresh()?;
+        (0..self.averages.windows.len())
+            .try_for_each(|number| self.derive(self.averages.windows[number].stream))?;
         self.device.run(&self.averages.sample)
+    }
+
+    /// What a stream's window gives for one of its quantities, in the columns that this rank owns.
+    pub(super) fn window_values(&mut self, stream: usize, name: &str) -> Result<(Space, Vec<f64>)> {
+        let missing = || Error::input(format!("`{name}` is no part of that stream"));
+        let stored = |name: &str| self.averages.stored(&stored_name(stream, name));
+        let (place, counts) = (stored(name).ok_or_else(missing)?, stored(&count_name(name)));
+        let steps = self.steps_done() - self.averages.first_step(stream).ok_or_else(missing)?;
+        let mut read = |place| self.layout.read(&mut self.device, &self.patch, place);
+        let (mut values, counts) = (read(place)?, counts.map(read).transpose()?);
+        let options = &self.settings.output[stream];
+        for (n, value) in values.iter_mut().enumerate() {
+            let count = counts.as_ref().map_or(steps as f64, |it| it[n]);
+            if count / steps as f64 <= options.fill_threshold {
+                *value = f64::NAN;
+            } else if options.averaging_type == Averaging::Average {
+                *value /= count;
+            }
+        }
+        Ok((place.0, values))
     }
 }
 
@@ -256,6 +278,7 @@ struct Sample {
     averaging: Averaging,
     from: Field,
     to: Field,
+    count: Option<Field>,
 }
 
 impl Kernel for Sample {
@@ -274,6 +297,9 @@ impl Kernel for Sample {
             Averaging::Min => old.min(new),
             Averaging::Max => old.max(new),
         };
-        at.store(place, k, gathered);
+        at.store(place, k, new.finite().select(gathered, old));
+        if let Some(count) = self.count.map(|it| it.of(at.member())) {
+            at.store(count, k, at.load(count, k) + new.finite().select(1.0, 0.0));
+        }
     }
 }

@@ -1,14 +1,15 @@
 //! Plans a model's memory and its coupling step, with nothing allocated yet.
 
 use super::averages::Averages;
+use super::diagnostics::Outputs;
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Parts, Programs, plan_programs};
 use super::schedule::{ENERGY_FIXER, Kind};
 use super::seasons::Seasons;
-use super::{Config, Settings, fields, initial, output};
+use super::{Config, Settings, fields, initial, output, overrides};
 use crate::Result;
-use crate::compute::{LANES, Plan, Ranks, Share};
+use crate::compute::{Hardware, LANES, Plan, Ranks, Share};
 use crate::dynamics::{Coupling, Dycore, EnergyFixer, Pending, Planet, State};
 use crate::files::CHUNK_VALUES;
 use crate::grid::{Cube, Layout, Patch, Space};
@@ -24,6 +25,7 @@ pub struct Blueprint {
     pub(super) registry: Registry,
     pub(super) programs: Programs,
     pub(super) monitor: Monitor,
+    pub(super) outputs: Vec<Outputs>,
     pub(super) averages: Averages,
     pub(super) seasons: Seasons,
     pub(super) injection: Option<Injection>,
@@ -48,8 +50,8 @@ fn plan_parts(settings: &Settings, plan: &mut Plan, share: &Share, points: usize
     let mut field = |spec: FieldSpec| plan.field(spec.label(), layout.columns, layout.levels, 1);
     coupling.dry = fields::is_wanted(schedule, &PSEUDO_DENSITY_DRY)
         .then(|| [PSEUDO_DENSITY_DRY, P_DRY_MID].map(&mut field));
-    coupling.omega =
-        (options.is_some() && fields::is_wanted(schedule, &OMEGA)).then(|| field(OMEGA));
+    let wants_omega = fields::is_wanted(schedule, &OMEGA) || settings.writes(&OMEGA.name);
+    coupling.omega = (options.is_some() && wants_omega).then(|| field(OMEGA));
     Parts {
         coupling,
         dycore: schedule.dynamics.as_ref().map(|(options, steps)| {
@@ -81,8 +83,9 @@ impl Blueprint {
         let mut registry = fields::register(&settings, &mut plan, &parts)?;
         let seasons = Seasons::new(&mut plan, &settings, &mut registry, &state.layout)?;
         let mut monitor = Monitor::new(&mut plan, &settings, &parts);
-        initial::check_constants(&settings, &registry)?;
-        let averages = Averages::new(&mut plan, &settings, &registry, &state.layout)?;
+        overrides::check(&settings, &registry)?;
+        let outputs = Outputs::plan_all(&mut plan, &settings, &registry, state)?;
+        let averages = Averages::new(&mut plan, &settings, &outputs, &state.layout)?;
         let injection = Injection::new(&settings, &mut plan, &registry, state)?;
         let programs = plan_programs(
             &mut plan,
@@ -98,6 +101,7 @@ impl Blueprint {
             registry,
             programs,
             monitor,
+            outputs,
             averages,
             seasons,
             injection,
@@ -120,14 +124,26 @@ impl Blueprint {
         .with_physics(self.settings.physics_grid(), projection)
     }
 
-    /// One line for each stability number that is beyond its limit, and for a case's former physics.
+    /// One line for each stability number that is beyond its limit, and for what else a user may not expect.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let numbers = self.settings.stability_numbers().into_iter();
         let passed = numbers.filter(|number| number.load() > 1.0).map(|number| {
             let outcome = number.cost.unwrap_or("The run is likely to blow up");
             format!("{number}. {outcome}: {}", number.remedy)
         });
-        passed.chain(self.settings.edition_warning.clone())
+        let Settings { initial, levels, origin, is_resumed, .. } = &self.settings;
+        let least = 100.0 * initial.perturbation_minimum_pressure;
+        let idle =
+            match origin {
+                _ if initial.perturbed_fields.is_empty() || *is_resumed => None,
+                Some(_) => Some("the restart holds the state"),
+                None => levels.reference_pressures().iter().all(|&it| it <= least).then_some(
+                    "no level's pressure is above initial.perturbation_minimum_pressure",
+                ),
+            };
+        let idle =
+            idle.map(|cause| format!("initial.perturbed_fields has no effect, since {cause}"));
+        passed.chain(idle).chain(self.settings.warnings.clone())
     }
 
     pub fn device_bytes(&self) -> u64 {
@@ -143,8 +159,16 @@ impl Blueprint {
         (nodes * (150 + 4 * column) + queue) as u64
     }
 
-    /// Reads and checks the initial state, as a run would.
-    pub fn check_initial_state(&self) -> Result<Vec<String>> {
+    /// Reads and checks the initial state as a run would, and returns its notes. A case may be meant
+    /// for a larger machine than the one that checks it.
+    pub fn check_if_room(&self) -> Result<Vec<String>> {
+        let memory = Hardware::host_bytes();
+        if self.device_bytes() + self.host_bytes() > memory {
+            return Ok(vec![format!(
+                "warning: this machine has {} of memory, too little for this grid, so its initial state was not checked",
+                DecimalBytes(memory)
+            )]);
+        }
         let patch = self.patch(&Ranks::ALONE);
         self.seasons.check(&patch)?;
         initial::each_field(&self.settings, &self.registry, (&patch, &Ranks::ALONE), |_, _, _| {
@@ -212,7 +236,7 @@ impl Blueprint {
         ));
         lines.push(format!(
             "disk: {} of output",
-            DecimalBytes(output::bytes(settings, &self.registry, 0))
+            DecimalBytes(output::bytes(settings, &self.registry, &self.outputs, 0))
         ));
         lines.join("\n")
     }

@@ -11,11 +11,11 @@ use std::ops::Range;
 /// What the names that a writer asks for stand for.
 #[derive(Clone, Copy)]
 pub enum Names {
-    /// Fields as users know them.
-    Shown,
-    /// The memory behind them, as restarts hold it.
+    /// The present quantities of the stream with this number.
+    Shown(usize),
+    /// The state's memory, as restarts hold it.
     Stored,
-    /// What the window of the stream with this number has gathered.
+    /// What a stream's window has gathered.
     Gathered(usize),
 }
 
@@ -58,22 +58,20 @@ impl Model {
             ("lat", _) => coordinate(|column| column.latitude.to_degrees()),
             ("lon", _) => coordinate(|column| column.longitude.to_degrees()),
             ("area", _) => coordinate(|column| column.area),
-            (_, Names::Shown) => (Space::Columns, self.field(name)?),
+            (_, Names::Shown(stream)) => {
+                let it = self.outputs[stream].find(name)?;
+                (it.space, self.layout.read(&mut self.device, &self.patch, (it.space, it.field))?)
+            }
             (_, Names::Stored) => {
                 let entry =
                     self.registry.restarted().find(|entry| entry.stored_spec().name == name);
                 let place = entry
                     .map(|entry| (entry.space, entry.stored))
-                    .or_else(|| Some((Space::Columns, self.averages.stored(name)?)))
+                    .or_else(|| self.averages.stored(name))
                     .ok_or_else(|| Error::input(format!("`{name}` is no part of the state")))?;
                 (place.0, self.layout.read(&mut self.device, &self.patch, place)?)
             }
-            (_, Names::Gathered(stream)) => {
-                let (field, divisor) = self.averages.gathered(stream, name, self.steps_done())?;
-                let place = (Space::Columns, field);
-                let values = self.layout.read(&mut self.device, &self.patch, place)?;
-                (place.0, values.into_iter().map(|value| value / divisor).collect())
-            }
+            (_, Names::Gathered(stream)) => self.window_values(stream, name)?,
         })
     }
 

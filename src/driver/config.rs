@@ -1,5 +1,6 @@
 //! A configuration as the user gave it: a file or a built-in case, and changes to it.
 
+use super::eamxx::{self, Continuation};
 use crate::settings::{Document, suggestion};
 use crate::{Error, Result};
 use std::path::Path;
@@ -35,21 +36,18 @@ pub struct Config {
     pub(super) is_built_in: bool,
     /// Every change so far.
     pub(super) assignments: Vec<String>,
+    /// These two come of reading one of EAMxx's files.
+    pub(super) warnings: Vec<String>,
+    pub(super) continuation: Option<Continuation>,
 }
 
 impl Config {
-    /// Reads a YAML file, or takes the built-in case of that name if there is no such file.
+    /// Reads a YAML file of ferrel's or EAMxx's, or takes the built-in case of that name if there is no such file.
     pub fn load(file_or_case: impl AsRef<Path>) -> Result<Self> {
         let path = file_or_case.as_ref();
         let case = CASES.iter().find(|(name, _)| path == Path::new(name) && !path.is_file());
-        if let Some(&(name, text)) = case {
-            let document = Document::parse(&format!("the built-in case {name}"), text)?;
-            return Ok(Self {
-                document,
-                name: name.into(),
-                is_built_in: true,
-                assignments: Vec::new(),
-            });
+        if let Some((name, _)) = case {
+            return Self::load_built_in(name);
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if !path.exists() {
@@ -59,12 +57,18 @@ impl Config {
                 suggestion(&name, CASES.iter().map(|case| case.0))
             )));
         }
-        Ok(Self {
-            document: Document::read(path)?,
-            name,
-            is_built_in: false,
-            assignments: Vec::new(),
-        })
+        let document = Document::read(path)?;
+        Ok(eamxx::translate(&document)?.unwrap_or_else(|| Self::of(document, &name, false)))
+    }
+
+    pub(super) fn load_built_in(name: &str) -> Result<Self> {
+        let text = CASES.iter().find(|case| case.0 == name).map_or("", |case| case.1);
+        Ok(Self::of(Document::parse(&format!("the built-in case {name}"), text)?, name, true))
+    }
+
+    pub(super) fn of(document: Document, name: &str, is_built_in: bool) -> Self {
+        let (name, assignments, warnings) = (name.into(), Vec::new(), Vec::new());
+        Self { document, name, is_built_in, assignments, warnings, continuation: None }
     }
 
     /// Changes one key, as `--set` does: `time.ncpl=48`. The value is YAML.

@@ -13,6 +13,8 @@ pub struct Domain {
     pub ne: usize,
     pub levels: Levels,
     pub projection: Projection,
+    /// Those two of an initial file that is to be regridded.
+    pub of_file: Option<(Projection, Levels)>,
 }
 
 fn projection_numbered(map: u32) -> Option<Projection> {
@@ -35,6 +37,7 @@ impl Domain {
             *path = document.resolve("grid.levels", path);
         }
         check_single_column(document, &options, initial)?;
+        let mut of_file = None;
         let (ne, levels, projection) = match (origin, &initial.filename) {
             // A resumed run needs its initial file no more.
             (Some(origin), file) if file.is_some() || initial.restart.is_some() => {
@@ -54,8 +57,20 @@ impl Domain {
             (_, Some(path)) => {
                 let file = InitialFile::open(path)
                     .map_err(|cause| document.error("initial.filename", cause))?;
-                let levels = levels_of_file(document, &mut options, &file)?;
-                (file.ne(), levels, projection_of(&file)?.unwrap_or(projection))
+                let mut own_options = options.clone();
+                let levels = levels_of_file(document, &mut own_options, &file)?;
+                let own = projection_of(&file)?.unwrap_or(projection);
+                if initial.regrid {
+                    of_file = Some((own, levels));
+                    (
+                        options.ne.unwrap_or(file.ne()),
+                        chosen_levels(document, &options)?,
+                        projection,
+                    )
+                } else {
+                    options = own_options;
+                    (file.ne(), levels, own)
+                }
             }
             (_, None) => {
                 let missing = || {
@@ -68,7 +83,7 @@ impl Domain {
             }
         };
         (options.ne, options.cubed_sphere_map) = (Some(ne), projection as u32);
-        Ok(Self { options, ne, levels, projection })
+        Ok(Self { options, ne, levels, projection, of_file })
     }
 }
 

@@ -1,11 +1,13 @@
 //! Allocates the fields that the processes declare, and sees that each input has a source.
 
+use super::diagnostics::NAMED;
 use super::planner::Parts;
 use super::schedule::Schedule;
 use super::{Settings, tendencies};
 use crate::Result;
 use crate::compute::Plan;
 use crate::constants::dynamics::KAPPA;
+use crate::dynamics::VIEWS;
 use crate::grid::Space;
 use crate::io::is_reserved_name;
 use crate::physics::conservation::COLUMN_ERRORS;
@@ -17,6 +19,21 @@ use crate::settings::{Document, suggestion};
 
 /// The key of `checks` for the global water residual.
 pub const WATER: &str = "water";
+
+/// Fields that EAMxx's streams often name.
+const LACKING: [&str; 11] = [
+    "T_2m",
+    "qv_2m",
+    "wind_speed_10m",
+    "aero_g_sw",
+    "aero_ssa_sw",
+    "aero_tau_sw",
+    "aero_tau_lw",
+    "sfc_flux_dir_vis",
+    "sfc_flux_dir_nir",
+    "sfc_flux_dif_vis",
+    "sfc_flux_dif_nir",
+];
 
 pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<Registry> {
     let (coupling, entry) = (&parts.coupling, Entry::new);
@@ -116,8 +133,10 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
             let has_ground = settings.initial.topography_filename.is_some()
                 || settings.initial.ground.is_some()
                 || settings.restarts_with(&spec.name);
-            let has_values =
-                is_constant(spec) || spec.name == OZONE.name || (is_of_ground && has_ground);
+            let has_values = is_constant(spec)
+                || spec.name == OZONE.name
+                || (is_of_ground && has_ground)
+                || settings.starts_with(&spec.name);
             if spec.is_given() || (slot.enabled && has_values) {
                 added.push(spec.clone());
             } else if slot.enabled {
@@ -136,8 +155,7 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
                 return Err(settings.document.error(&slot.path, message));
             }
         }
-        let written = || settings.output.iter().flat_map(|stream| &stream.fields);
-        computes.extend(offers.into_iter().filter(|spec| written().any(|name| *name == spec.name)));
+        computes.extend(offers.into_iter().filter(|spec| settings.writes(&spec.name)));
         added.retain(|known| computes.iter().all(|spec| spec.name != known.name));
         added.extend(computes);
     }
@@ -146,8 +164,13 @@ fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpe
 
 /// The scheme that would compute a field.
 fn source_of(field: &str) -> Option<&'static str> {
+    source_with(field, "")
+}
+
+/// Likewise with these options.
+fn source_with(field: &str, options: &str) -> Option<&'static str> {
     // With it listed, `surface` has all of its fields.
-    let defaults = Document::parse("", "processes: [rrtmgp]").ok()?;
+    let defaults = Document::parse("", &format!("{{processes: [rrtmgp], {options}}}")).ok()?;
     let computes = |scheme: &&crate::physics::Registered| {
         let declaration =
             (scheme.configure)(&defaults, scheme.name, 1).map(|it| it.process.declare());
@@ -230,6 +253,9 @@ pub fn find<'a>(
     };
     found.map(|entry| (entry, member)).ok_or_else(|| {
         let names = registry.in_space(space).map(|entry| &*entry.spec.name).chain(WIND_COMPONENTS);
+        let views = VIEWS.map(|it| it.0.label());
+        let names = names.chain(NAMED.iter().map(|it| it.name)).chain(views);
+        let extras = "shoc: {extra_shoc_diags: true}, p3: {extra_p3_diags: true}";
         match source_of(name).filter(|_| space == Space::Columns) {
             _ if [OMEGA, CELL_SIZE].iter().chain(&TRACERS).any(|spec| spec.name == name) => format!(
                 "`{name}` exists only where a scheme needs it. List `shoc` and `p3`, or remove the field"
@@ -243,7 +269,21 @@ pub fn find<'a>(
             None if name == W_INT.name => format!(
                 "`{name}` needs `dynamics` with `theta_hydrostatic_mode: false`. Set that, or remove the field"
             ),
-            None => format!("`{name}` is no field here. {}", suggestion(name, names)),
+            None if NAMED.iter().any(|it| it.name == name) => {
+                format!("`{name}` is a diagnostic, which only `output` can name. Use a field")
+            }
+            None if LACKING.contains(&name) => {
+                format!("ferrel lacks EAMxx's field `{name}`. Remove it")
+            }
+            None => match source_with(name, extras) {
+                Some(process) => format!(
+                    "`{name}` needs `{process}` with `extra_{process}_diags: true`. Set that, or remove the field"
+                ),
+                None if name.ends_with("_tend") => format!(
+                    "`{name}` is no field here. For a tendency, list the field in that process's `compute_tendencies`"
+                ),
+                None => format!("`{name}` is no field here. {}", suggestion(name, names)),
+            },
         }
     })
 }

@@ -1,44 +1,29 @@
 //! Finds each field's initial values in a rank's columns, and puts them on the device.
 
+use super::Settings;
+use super::overrides::perturb;
 use super::plausible::Values;
-use super::{Settings, fields};
 use crate::cases::{BuiltInState, Ground, earth};
 use crate::compute::{Device, Field, Ranks};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
 use crate::files::Reader;
 use crate::grid::{Column, Layout, Levels, Patch, Space};
-use crate::io::{InitialFile, RestartFile, read_topography};
+use crate::io::{InitialFile, Regridder, RestartFile, read_topography};
 use crate::physics::fields::OZONE;
 use crate::physics::{TOPOGRAPHY_FIELDS, ozone};
 use crate::process::standard::*;
-use crate::process::{Entry, FieldSpec, Registry, Role};
+use crate::process::{Entry, FieldSpec, Registry};
 use crate::{Error, Result};
 use rayon::prelude::*;
 use std::f64::consts::PI;
 use std::path::{Path, PathBuf};
 
-pub fn check_constants(settings: &Settings, registry: &Registry) -> Result<()> {
-    for (name, value) in &settings.initial.constants {
-        let error = |message: String| {
-            settings.document.error(&format!("initial.constants.{name}"), message)
-        };
-        let (entry, _) = fields::find(registry, Space::Columns, name).map_err(error)?;
-        if entry.spec.role == Role::Derived {
-            return Err(error("this field follows from the grid and `ps`. Remove it".into()));
-        } else if entry.spec.role == Role::Diagnostic {
-            return Err(error("this field starts every step at zero. Remove it".into()));
-        } else if !value.is_finite() {
-            return Err(error(format!("{value} is not finite. Give a number")));
-        }
-    }
-    Ok(())
-}
-
 struct Sources<'a> {
     settings: &'a Settings,
     patch: &'a Patch,
     file: Option<InitialFile>,
+    regridder: Option<Regridder>,
     /// Under a built-in state, for each of the dynamics' points.
     ground: Vec<Ground>,
     notes: Vec<String>,
@@ -58,6 +43,19 @@ fn read_ground(settings: &Settings, patch: &Patch, state: BuiltInState) -> Resul
 }
 
 impl Sources<'_> {
+    fn read(
+        &self,
+        file: &InitialFile,
+        name: &str,
+        (space, levels): (Space, usize),
+    ) -> Result<Vec<f64>> {
+        let values = match &self.regridder {
+            Some(regridder) => regridder.read(file, name, levels)?,
+            None => file.read(name, levels, &self.patch.column_numbers(Space::Elements))?,
+        };
+        Ok(if space == Space::Columns { self.patch.on_physics_grid(values) } else { values })
+    }
+
     /// A constant wins over a pattern, and that over the file or the built-in state.
     fn values(&mut self, (space, spec): (Space, &FieldSpec), component: usize) -> Result<Values> {
         let Settings { initial, levels: hybrid, tracers, .. } = self.settings;
@@ -118,8 +116,7 @@ impl Sources<'_> {
                 ozone::STORED_NAMES.into_iter().find(|it| file.is_some_and(|file| file.has(it.0)));
             if let Some((file, (name, factor))) = file.zip(stored) {
                 let values =
-                    file.read(name, levels, &self.patch.column_numbers(Space::Elements))?;
-                let values = self.patch.on_physics_grid(values).into_iter().map(|it| factor * it);
+                    self.read(file, name, (space, levels))?.into_iter().map(|it| factor * it);
                 from_file(file.path(), values.collect())
             } else {
                 self.notes.extend(
@@ -133,10 +130,14 @@ impl Sources<'_> {
             initial.sounding.as_ref().and_then(|it| it.values(name, hybrid))
         {
             Values { is_users: true, ..tabulate("initial.sounding", &|_, k| values[k]) }
-        } else if let Some(file) =
-            self.file.as_ref().filter(|file| is_air || (is_read && file.has(name)))
+        } else if let Some(file) = self
+            .file
+            .as_ref()
+            .filter(|file| is_air || ((is_read || initial.read_all_fields) && file.has(name)))
         {
-            from_file(file.path(), file.read(name, levels, &numbers)?)
+            let part = format!("{name}_{}", WIND_COMPONENTS[component]);
+            let name = if spec.components > 1 && !is_air { &part } else { name };
+            from_file(file.path(), self.read(file, name, (space, levels))?)
         } else if let Some(state) = initial.state.filter(|_| is_air || is_phis) {
             let over =
                 initial.topography_filename.as_ref().map(|it| format!(" over {}", it.display()));
@@ -172,10 +173,19 @@ pub fn each_field(
 ) -> Result<Vec<String>> {
     let path = settings.initial.filename.as_deref().filter(|_| settings.origin.is_none());
     let state = settings.initial.state.filter(|_| settings.origin.is_none());
+    let file = path.map(InitialFile::open).transpose()?;
+    let regridder = |(file, own): (&InitialFile, &(_, Levels))| {
+        let (numbers, count) = (patch.column_numbers(Space::Elements), patch.cube.column_count());
+        let ground = settings.initial.topography_filename.as_ref();
+        let phis =
+            ground.map(|path| read_topography(path, "PHIS_d", count, &numbers)).transpose()?;
+        Regridder::new(file, own.clone(), (patch, settings.levels.clone()), phis)
+    };
     let mut sources = Sources {
         settings,
         patch,
-        file: path.map(InitialFile::open).transpose()?,
+        regridder: file.as_ref().zip(settings.of_file.as_ref()).map(regridder).transpose()?,
+        file,
         ground: state.map(|it| read_ground(settings, patch, it)).transpose()?.unwrap_or_default(),
         notes: Vec::new(),
     };
@@ -183,7 +193,8 @@ pub fn each_field(
         // The physics' bounds are the narrower ones.
         let spec = &registry.find(Space::Columns, &entry.spec.name).unwrap_or(entry).spec;
         for component in 0..spec.components {
-            let values = sources.values((entry.space, spec), component)?;
+            let mut values = sources.values((entry.space, spec), component)?;
+            perturb(settings, (spec, component), patch.columns_in(entry.space), &mut values.values);
             values.check_bounds(spec, patch.columns_in(entry.space), ranks)?;
             if spec.name == PS.name {
                 check_thickness(&settings.levels, values.extrema(ranks)?[0], &values.source)?;

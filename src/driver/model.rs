@@ -2,6 +2,7 @@
 
 use super::averages::Averages;
 use super::budget::{Budget, Leak, MEAN_MASS};
+use super::diagnostics::Outputs;
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Action, Parts, Programs};
@@ -29,6 +30,7 @@ pub struct Model {
     pub(super) programs: Programs,
     pub(super) monitor: Monitor,
     pub(super) budget: Budget,
+    pub(super) outputs: Vec<Outputs>,
     pub(super) averages: Averages,
     seasons: Seasons,
     /// What was assumed about the initial state.
@@ -85,6 +87,7 @@ impl Model {
             registry,
             programs,
             monitor,
+            outputs,
             averages,
             seasons,
             injection,
@@ -132,6 +135,7 @@ impl Model {
             programs,
             monitor,
             budget,
+            outputs,
             averages,
             seasons,
             notes,
@@ -162,9 +166,17 @@ impl Model {
 
     /// A field's present values, by the name that `output` knows it by. They are in the order of
     /// EAMxx's files: by the physics' column, then by component of a vector, then by level from the top.
+    /// A diagnostic must be among a stream's fields, and has NaN where it has no value.
     pub fn field(&mut self, name: &str) -> Result<Vec<f64>> {
-        let (entry, member) =
-            fields::find(&self.registry, Space::Columns, name).map_err(Error::input)?;
+        let own = fields::find(&self.registry, Space::Columns, name);
+        let stream = self.outputs.iter().position(|it| it.find(name).is_ok());
+        if let Some(stream) = stream.filter(|_| own.is_err()) {
+            self.derive(stream)?;
+            self.device.wait()?;
+            let it = self.outputs[stream].find(name)?;
+            return self.layout.read(&mut self.device, &self.patch, (it.space, it.field));
+        }
+        let (entry, member) = own.map_err(Error::input)?;
         let field = member.map_or(entry.shown, |member| entry.shown.member(member));
         if self.refresh()? {
             self.device.wait()?;

@@ -75,6 +75,10 @@ options! {
         sounding: Option<Sounding> = None;
         /// An EAMxx initial file, which replaces both.
         filename: Option<PathBuf> = None;
+        /// Interpolates that file to the case's grid and levels.
+        regrid: bool = false;
+        /// As in EAMxx, takes every field that it has from that file, and not only the air, the tracers and the ozone.
+        read_all_fields: bool = false;
         /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`. A built-in state is adjusted to it.
         topography_filename: Option<PathBuf> = None;
         /// `earth` gives the Earth's mountains and coasts, smoothed for the grid, where those files do not. An initial file keeps its own `phis`.
@@ -85,6 +89,14 @@ options! {
         constants: BTreeMap<String, f64> = BTreeMap::new();
         /// Of the 0.1 K noise in the `aquaplanet` and `isothermal` states.
         seed: u64 = 0;
+        /// Fields whose initial values are each multiplied by a random factor near 1.
+        perturbed_fields: Vec<String> = Vec::new();
+        /// How far from 1 that factor may be.
+        perturbation_limit: f64 = 0.001, 0.0..1.0;
+        /// Of those factors.
+        perturbation_random_seed: u64 = 0;
+        /// Only levels are perturbed whose pressure over the sea is above this, in hPa.
+        perturbation_minimum_pressure: f64 = 900.0, 0.0..=2000.0;
     }
 }
 

@@ -1,12 +1,15 @@
 //! Decides when each history stream is written, and with what.
 
 use super::collect::Names;
-use super::{Model, Settings, fields};
+use super::diagnostics::Outputs;
+use super::{Model, Settings};
 use crate::Result;
 use crate::calendar::{Date, Span};
-use crate::files::Precision;
+use crate::files::{Precision, Reader};
 use crate::grid::Space;
-use crate::io::{Averaging, Description, Layout, Scribe, Stream, StreamOptions, Variable};
+use crate::io::{Averaging, Description, Layout, Scribe, Stream, StreamOptions, Target, Variable};
+use crate::physics::fields::LANDFRAC;
+use crate::process::standard::PHIS;
 use crate::process::{Entry, FieldSpec, Registry, Shape};
 use std::collections::VecDeque;
 use std::path::Path;
@@ -18,24 +21,15 @@ pub fn variable(spec: &FieldSpec) -> Variable {
         Shape::Interfaces => Layout::Interfaces,
     };
     let (name, unit, long_name) = (spec.name.to_string(), spec.unit.into(), spec.long_name.into());
-    Variable { name, unit, long_name, layout, vector: spec.components > 1, on_points: false }
-}
-
-/// Each stream's variables.
-pub fn variables(settings: &Settings, registry: &Registry) -> Result<Vec<Vec<Variable>>> {
-    let named = |path: String, name: &String| {
-        let found = fields::find(registry, Space::Columns, name);
-        let (entry, member) = found.map_err(|cause| settings.document.error(&path, cause))?;
-        let whole = variable(&entry.spec);
-        let Some(member) = member else { return Ok(whole) };
-        let long_name = ["wind to the east", "wind to the north"][member].into();
-        Ok(Variable { name: name.clone(), long_name, vector: false, ..whole })
-    };
-    let stream = |(number, stream): (usize, &StreamOptions)| {
-        let fields = stream.fields.iter().enumerate();
-        fields.map(|(n, name)| named(format!("output.{number}.fields.{n}"), name)).collect()
-    };
-    settings.output.iter().enumerate().map(stream).collect()
+    Variable {
+        name,
+        unit,
+        long_name,
+        layout,
+        components: spec.components,
+        on_points: false,
+        is_global: false,
+    }
 }
 
 /// The coupling steps in `count` spans from the run's start. Months are counted in one go, so that
@@ -79,31 +73,44 @@ fn has_initial_state(stream: &StreamOptions) -> bool {
 }
 
 /// About how much the history, the restarts and `qv.log` take, from this step on.
-pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
+pub fn bytes(
+    settings: &Settings,
+    registry: &Registry,
+    outputs: &[Outputs],
+    steps_done: u64,
+) -> u64 {
     let (columns, steps) =
         (settings.column_count(Space::Columns) as f64, settings.steps - steps_done);
-    let width = |stream: &StreamOptions| -> usize {
-        let found = stream
-            .fields
-            .iter()
-            .filter_map(|name| fields::find(registry, Space::Columns, name).ok());
-        let values = found.map(|(entry, member)| {
-            entry.shown.levels() * member.map_or(entry.spec.components, |_| 1)
+    // A snapshot's values, where the physics' columns become this many.
+    let snapshot = |outputs: &Outputs, columns: f64| -> f64 {
+        let values = outputs.quantities.iter().map(|it| {
+            let places = match (it.variable.is_global, it.variable.on_points) {
+                (true, _) => 1.0,
+                (_, true) => settings.column_count(Space::Elements) as f64,
+                _ => columns,
+            };
+            places * (it.field.levels() * it.field.members()) as f64
         });
         values.sum()
     };
-    let history = settings.output.iter().map(|stream| {
+    let streams = || settings.output.iter().zip(outputs);
+    let history = streams().map(|(stream, outputs)| {
         let size = if stream.floating_point_precision == Precision::Single { 4.0 } else { 8.0 };
         let snapshots =
             steps / steps_in(settings, stream.frequency, 1) + u64::from(has_initial_state(stream));
-        columns * (24.0 + size * width(stream) as f64 * snapshots as f64)
+        let mapped = stream.horiz_remap_file.as_ref().and_then(|it| Reader::open(it).ok());
+        let target =
+            stream.latitudes().map(|rows| 2 * rows * rows).or_else(|| mapped?.dimension("n_b"));
+        let columns = target.map_or(columns, |it| it as f64);
+        24.0 * columns + size * snapshot(outputs, columns) * snapshots as f64
     });
     let values = |entry: &Entry| {
         settings.column_count(entry.space) * entry.stored.levels() * entry.stored.members()
     };
-    let windows = settings.output.iter().filter(|it| it.averaging_type != Averaging::Instant);
+    let windows = streams().filter(|it| it.0.averaging_type != Averaging::Instant);
     let state = registry.restarted().map(values).sum::<usize>() as f64
-        + columns * (3 + windows.map(width).sum::<usize>()) as f64;
+        + 3.0 * columns
+        + windows.map(|it| snapshot(it.1, columns)).sum::<f64>();
     let written = settings
         .restart
         .frequency
@@ -112,6 +119,22 @@ pub fn bytes(settings: &Settings, registry: &Registry, steps_done: u64) -> u64 {
     let restarts = written.min((settings.restart.keep.count() as u64).saturating_add(1)) as f64;
     let reports = (100.0 + 83.0 * settings.tracers.len() as f64) * (steps + 1) as f64;
     (history.sum::<f64>() + restarts * 8.0 * state + reports) as u64
+}
+
+impl Model {
+    /// Whether the ground is the Earth's, and not flat or an idealized ridge.
+    fn has_land(&mut self) -> Result<bool> {
+        let initial = &self.settings.initial;
+        let is_named = initial.ground.is_some() || initial.topography_filename.is_some();
+        let field = if initial.filename.is_some() { PHIS } else { LANDFRAC };
+        Ok(is_named || self.global_mean(&field.name)?.is_some_and(|mean| mean > 0.0))
+    }
+
+    /// Queues the work that brings a stream's quantities up to date.
+    pub(super) fn derive(&mut self, stream: usize) -> Result<()> {
+        self.refresh()?;
+        self.device.run(&self.outputs[stream].derive)
+    }
 }
 
 pub struct History {
@@ -123,7 +146,8 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(model: &Model, folder: &Path) -> Result<Self> {
+    pub fn new(model: &mut Model, folder: &Path) -> Result<Self> {
+        let has_land = model.has_land()?;
         let settings = &model.settings;
         let description = Description {
             case: settings.case.clone(),
@@ -133,14 +157,18 @@ impl History {
             physics_grid: settings.physics_grid(),
             cubed_sphere_map: settings.projection as u32,
             levels: settings.levels.clone(),
+            has_land,
         };
         let mut streams = Vec::new();
-        for (options, variables) in
-            settings.output.iter().zip(variables(settings, &model.registry)?)
-        {
+        for (options, outputs) in settings.output.iter().zip(&model.outputs) {
+            let variables = outputs.quantities.iter().map(|it| it.variable.clone()).collect();
             let mut stream = Stream::new(folder, options.clone(), variables);
-            if settings.is_resumed && model.device.ranks.is_root() {
-                stream.resume(&description)?;
+            if model.device.ranks.is_root() {
+                let grid = (settings.physics_grid(), settings.ne, settings.projection);
+                stream.target = Target::of_stream(options, grid)?.map(Into::into);
+                if settings.is_resumed {
+                    stream.resume(&description)?;
+                }
             }
             let recurrence = match settings.is_resumed || !has_initial_state(options) {
                 true => Recurrence::after(settings, options.frequency, model.steps_done()),
@@ -159,7 +187,10 @@ impl History {
             if recurrence.is_due(&model.settings, step) {
                 let (first, names) = match model.averages.first_step(number) {
                     Some(first) => (first, Names::Gathered(number)),
-                    None => (step, Names::Shown),
+                    None => {
+                        model.derive(number)?;
+                        (step, Names::Shown(number))
+                    }
                 };
                 let queued = model.on_root(names, |source| {
                     let window = [first * seconds, step * seconds];
@@ -175,6 +206,11 @@ impl History {
     /// Waits until every snapshot is on disk.
     pub fn flush(&mut self) -> Result<()> {
         self.log_written(true)
+    }
+
+    /// Compresses the files that are full, or `all`, of the streams that ask for it.
+    pub fn compress(&self, all: bool) -> Result<()> {
+        self.streams.iter().try_for_each(|(stream, _)| stream.compress(all))
     }
 
     fn log_written(&mut self, waits: bool) -> Result<()> {

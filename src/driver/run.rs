@@ -43,6 +43,10 @@ impl Stop {
         let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
         Self { started: Instant::now(), is_signalled }
     }
+
+    pub fn is_signalled(&self) -> bool {
+        self.is_signalled.load(Ordering::Relaxed)
+    }
 }
 
 pub struct Run {
@@ -59,12 +63,12 @@ pub struct Run {
 
 impl Run {
     pub fn new(
-        model: Model,
+        mut model: Model,
         folder: PathBuf,
         root: Option<(Logs, Progress)>,
         inputs: BTreeMap<String, String>,
     ) -> Result<Self> {
-        let history = History::new(&model, &folder)?;
+        let history = History::new(&mut model, &folder)?;
         let frequency = model.settings.restart.frequency;
         let restarts =
             frequency.map(|span| Recurrence::after(&model.settings, span, model.steps_done()));
@@ -151,7 +155,7 @@ impl Run {
             self.model.settings.time.max_wall_time.is_some_and(|limit| foreseen > limit.0);
         // Every job takes a step, or a limit below the start-up time would requeue for ever.
         let is_late = is_late && step > 0.0;
-        let signal = stop.is_signalled.load(Ordering::Relaxed).then_some("a signal");
+        let signal = stop.is_signalled().then_some("a signal");
         let reason = signal.or(is_late.then_some("time.max_wall_time")).map(String::from);
         Ok(self.model.device.ranks.share(reason)?.into_iter().flatten().next())
     }
@@ -204,6 +208,9 @@ impl Run {
         let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
         // A resumed run counts on all history up to its restart.
         self.history.flush()?;
+        if self.root.is_some() {
+            self.history.compress(is_last)?;
+        }
         if is_last && !self.is_whole_day() {
             self.log_budget();
         }

@@ -69,6 +69,8 @@ pub struct Schedule {
     pub tendencies: Vec<TendencyRequest>,
     /// What the schemes read, each with its key.
     pub files: Vec<(&'static str, PathBuf)>,
+    /// Each group that has substeps, and their length in seconds.
+    pub substeps: Vec<(String, f64)>,
     groups: Vec<String>,
 }
 
@@ -106,6 +108,7 @@ impl Schedule {
             resolved: Mapping::from_iter([("processes".into(), Value::Null)]),
             tendencies: Vec::new(),
             files: Vec::new(),
+            substeps: Vec::new(),
             groups: Vec::new(),
         };
         let seconds = step_seconds as f64;
@@ -204,6 +207,7 @@ impl Schedule {
         } else if taken || process_names().any(|process| process == name) {
             return error("group", "this name is taken. Choose another for the group");
         }
+        let has_substeps = group.substep.is_some() || group.number_of_subcycles > Some(1);
         let count = match (group.substep.take(), group.number_of_subcycles) {
             (Some(_), Some(_)) => {
                 return error("substep", "give this or `number_of_subcycles`, not both");
@@ -221,6 +225,7 @@ impl Schedule {
         let (seconds, enabled) = (within.seconds / count as f64, within.enabled && group.enabled);
         self.note(within, format!("{name}: {count} subcycles of {seconds} s"));
         self.groups.push(name.clone());
+        self.substeps.extend(has_substeps.then(|| (name.clone(), seconds)));
 
         let (first, first_slot) = (self.calls.len(), self.slots.len());
         let inner = Within { seconds, enabled, depth: within.depth + 1, ..within };

@@ -1,10 +1,12 @@
 //! Checks a configuration, and fills in everything that it leaves to be derived.
 
 use super::Config;
+use super::diagnostics::stems;
 use super::domain::Domain;
 use super::options::*;
 use super::restart::Restart;
 use super::schedule::{Kind, Schedule, process_names, to_yaml};
+use super::streams::{fit_frequency, read_output};
 use crate::Result;
 use crate::calendar::{Date, Span};
 use crate::cases::BuiltInState;
@@ -12,7 +14,7 @@ use crate::compute::{ComputeOptions, Ranks};
 use crate::constants::SECONDS_PER_DAY;
 use crate::dynamics::{DynamicsOptions, stability};
 use crate::grid::{Levels, PhysicsGrid, Projection, Space};
-use crate::io::StreamOptions;
+use crate::io::{InitialFile, StreamOptions};
 use crate::process::{BoundsOptions, FieldSpec};
 use crate::settings::{Document, suggestion};
 use serde_yaml::{Mapping, Value};
@@ -48,6 +50,8 @@ pub struct Settings {
     pub ne: usize,
     pub levels: Levels,
     pub(super) projection: Projection,
+    /// Those two of an initial file that is to be regridded.
+    pub(super) of_file: Option<(Projection, Levels)>,
     grid: GridOptions,
     pub(super) time: TimeOptions,
     pub step_seconds: u64,
@@ -63,8 +67,8 @@ pub struct Settings {
     pub(super) has_former_defaults: bool,
     /// Likewise the grey radiation of the cases `ne4` and `ne30`.
     pub(super) has_grey_cases: bool,
-    /// Why such a case has it, if a user may not expect that.
-    pub(super) edition_warning: Option<String>,
+    /// What a user may not expect of how the configuration was read.
+    pub(super) warnings: Vec<String>,
     pub(super) initial: InitialOptions,
     /// Vapour first.
     pub(super) tracers: Vec<TracerOptions>,
@@ -79,6 +83,7 @@ pub struct Settings {
 
 impl Settings {
     pub(super) fn new(config: &Config, resumed: Option<Restart>, ranks: &Ranks) -> Result<Self> {
+        let config = &config.continuing(resumed.as_ref())?;
         let document = &config.document;
         let known = || SECTIONS.into_iter().chain(process_names());
         let unknown = document.keys().into_iter().find(|key| !known().any(|name| name == key));
@@ -111,7 +116,7 @@ impl Settings {
         let config =
             &origin.as_ref().map_or_else(|| Ok(config.clone()), |it| it.pass_on(&config))?;
         let document = &config.document;
-        let Domain { options: grid, ne, levels, projection } =
+        let Domain { options: grid, ne, levels, projection, of_file } =
             Domain::read(document, &initial, origin.as_ref())?;
         let branch = origin.as_ref().filter(|_| initial.restart.is_some()).map(
             |Restart { file, record }| match is_resumed {
@@ -148,16 +153,17 @@ impl Settings {
             tracers: read_tracers(document, &schedule.tracers())?,
             has_grey_cases: origin.as_ref().is_some_and(|it| !it.record.has_rrtmgp_cases)
                 && schedule.slot("rrtmgp").is_none(),
-            edition_warning,
+            warnings: config.warnings.iter().cloned().chain(edition_warning).collect(),
             schedule,
             checks: document.get("checks")?,
             log: document.get("log")?,
-            output: read_output(config, &time, step_seconds)?,
+            output: read_output(config, (grid.physics_grid, ne), &time, step_seconds)?,
             inject: document.get("inject")?,
             document: document.clone(),
             ne,
             levels,
             projection,
+            of_file,
             grid,
             time,
             step_seconds,
@@ -201,6 +207,18 @@ impl Settings {
     /// Whether the restart that the run starts from holds this field.
     pub(super) fn restarts_with(&self, name: &str) -> bool {
         self.origin.as_ref().is_some_and(|restart| restart.file.has(name))
+    }
+
+    /// Whether `initial.read_all_fields` finds this one.
+    pub(super) fn starts_with(&self, name: &str) -> bool {
+        let has = |path| InitialFile::open(path).is_ok_and(|file| file.has(name));
+        self.initial.read_all_fields
+            && (self.restarts_with(name) || self.initial.filename.as_deref().is_some_and(has))
+    }
+
+    /// Whether a stream needs this field.
+    pub(super) fn writes(&self, name: &str) -> bool {
+        self.output.iter().flat_map(|it| &it.fields).flat_map(|it| stems(it)).any(|it| it == name)
     }
 
     /// None if the dynamics does not run.
@@ -366,7 +384,7 @@ fn read_time(
 }
 
 /// The steps in `span`; or why it is not whole, and the next whole number.
-fn whole_steps(
+pub(super) fn whole_steps(
     span: Span,
     time: &TimeOptions,
     step_seconds: u64,
@@ -418,44 +436,4 @@ fn read_tracers(document: &Document, needed: &[FieldSpec]) -> Result<Vec<TracerO
         ));
     }
     Ok(tracers)
-}
-
-fn read_output(
-    config: &Config,
-    time: &TimeOptions,
-    step_seconds: u64,
-) -> Result<Vec<StreamOptions>> {
-    let document = &config.document;
-    let mut streams: Vec<StreamOptions> = document.get("output")?;
-    let mut prefixes = Vec::new();
-    for (number, stream) in streams.iter_mut().enumerate() {
-        let path = |key: &str| format!("output.{number}.{key}");
-        stream.validate().map_err(|(key, message)| document.error(&path(key), message))?;
-        if prefixes.contains(&stream.filename_prefix) {
-            return Err(document
-                .error(&path("filename_prefix"), "another stream has this prefix. Change one"));
-        }
-        prefixes.push(stream.filename_prefix.clone());
-        fit_frequency(config, &path("frequency"), &mut stream.frequency, time, step_seconds)?;
-    }
-    Ok(streams)
-}
-
-/// A frequency must be whole steps. That of a built-in case is rounded up, so any `ncpl` runs.
-fn fit_frequency(
-    config: &Config,
-    key: &str,
-    span: &mut Span,
-    time: &TimeOptions,
-    step_seconds: u64,
-) -> Result<()> {
-    match whole_steps(*span, time, step_seconds) {
-        Ok(0) => return Err(config.document.error(key, "must be above zero, as in `1 day`")),
-        Ok(_) => {}
-        Err((_, steps)) if config.is_built_in && !config.document.is_from_set(key) => {
-            *span = Span::steps(steps as u32)
-        }
-        Err((message, _)) => return Err(config.document.error(key, message)),
-    }
-    Ok(())
 }

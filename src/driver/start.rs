@@ -139,7 +139,8 @@ pub fn run(
         }
         info!("device: {}\n{}\n{description}", model.hardware, model.roster.join("\n"));
         model.notes.iter().for_each(|note| info!("{note}"));
-        let need = output::bytes(&model.settings, &model.registry, model.steps_done());
+        let need =
+            output::bytes(&model.settings, &model.registry, &model.outputs, model.steps_done());
         if let Some(free) = folder::free_bytes(&folder).filter(|&free| free < need) {
             warnings.push(format!(
                 "the output needs {}, and the disk has {} free",

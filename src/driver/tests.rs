@@ -1,5 +1,6 @@
 //! Tests that need the driver's insides. Those of its behaviour are in `tests/`.
 
+use super::catalogue::{list_fields, with_every_field};
 use super::config::CASES;
 use super::options::*;
 use super::{Blueprint, Config};
@@ -21,11 +22,15 @@ fn blueprint(case: &str, changes: &[&str]) -> Blueprint {
     Blueprint::new(&config).unwrap()
 }
 
-fn with_every_process(more: &[&str]) -> Blueprint {
-    let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
-    let processes = format!("processes=[dynamics, {}]", names.join(", "));
-    let changes = ["time.ncpl=288", &processes];
-    blueprint("earth-ne4", &[&changes, more].concat())
+/// With every diagnostic too.
+fn with_every_process(changes: &[&str]) -> Blueprint {
+    let mut config = with_every_field().unwrap();
+    let names = list_fields(None).unwrap().into_iter().map(|[name, ..]| name);
+    let names: Vec<_> = names.filter(|it| !it.starts_with("X_")).collect();
+    let endings = "U_at_500hPa_horiz_avg, qv_at_2m_above_surface";
+    config.set(&format!("output.state.fields=[{}, {endings}]", names.join(", "))).unwrap();
+    changes.iter().for_each(|change| config.set(change).unwrap());
+    Blueprint::new(&config).unwrap()
 }
 
 fn bare_plan(scheme: &BareScheme) -> Plan {
@@ -66,7 +71,7 @@ fn nvrtc_compiles_every_kernel() {
         "checks={T_mid: {action: repair}, ps: {action: warn}}",
         "compute.poison=true",
         "grid.physics_grid=gll",
-        "output.state.averaging_type=average",
+        "output.state={averaging_type: average, fields: [phi_int_dyn, T_mid_at_500hPa]}",
     ];
     let blueprints = [
         with_every_process(&[
@@ -152,7 +157,7 @@ fn options_page() -> String {
             "\n## {title}\n\n| key | default | range | meaning |\n| --- | --- | --- | --- |\n"
         )
         .unwrap();
-        for OptionHelp { key, default, range, help } in options {
+        for OptionHelp { key, default, range, help, .. } in options {
             let default = if ["", "''"].contains(&&*default) {
                 String::new()
             } else {
@@ -161,22 +166,11 @@ fn options_page() -> String {
             writeln!(page, "| `{key}` | {default} | {range} | {help} |").unwrap();
         }
     }
-    page += "\n## Fields\n\n`U` and `V` name the two components of `horiz_winds`, and each tracer is a field \
-             too. A field that a process computes exists only if that process is listed, and some only if an option asks for them.\n\n\
-             | name | unit | levels | meaning |\n| --- | --- | --- | --- |\n";
-    let optional = [
-        "shoc={extra_shoc_diags: true, enable_column_conservation_checks: true}",
-        "p3.extra_p3_diags=true",
-        "spa={shortwave_band: 1, longwave_band: 1}",
-        "output.state.fields=[LW_clrsky_flux_up, LW_clrsky_flux_dn, SW_clrsky_flux_up, \
-         SW_clrsky_flux_dn, SW_clrsky_flux_dn_dir, LongwaveCloudForcing, ShortwaveCloudForcing]",
-    ];
-    for spec in
-        with_every_process(&optional).registry.in_space(Space::Columns).map(|entry| &entry.spec)
-    {
-        let shape = format!("{:?}", spec.shape).to_lowercase();
-        writeln!(page, "| `{}` | {} | {shape} | {} |", spec.name, spec.unit, spec.long_name)
-            .unwrap();
+    page += "\n## Fields\n\nEach tracer is a field too. A field that a process computes exists only if that process is \
+             listed, and some only if an option asks for them; `ferrel fields CONFIG` lists a case's. Those from `Exner` on are \
+             [diagnostics](history.md#diagnostics).\n\n| name | unit | levels | meaning |\n| --- | --- | --- | --- |\n";
+    for [name, unit, levels, meaning] in list_fields(None).unwrap() {
+        writeln!(page, "| `{name}` | {unit} | {levels} | {meaning} |").unwrap();
     }
     page
 }

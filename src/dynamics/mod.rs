@@ -24,6 +24,7 @@ mod terrain;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod views;
 mod viscosity;
 
 pub use coupling::{Coupling, Pending};
@@ -35,6 +36,7 @@ pub use safeguards::Counter;
 pub use state::{Diagnose, SetTheta, State};
 pub use stepper::Stepper;
 pub use terrain::plan_slope;
+pub use views::VIEWS;
 
 use crate::Result;
 use crate::compute::{CopyField, Device, Field, Map, Plan, Share};
@@ -61,6 +63,7 @@ pub struct Dycore {
     state: State,
     pub steps: Steps,
     equations: Equations,
+    rows: &'static stepper::Rows,
     /// Whether vertical sound is.
     is_implicit: bool,
     safeguards: Safeguards,
@@ -101,6 +104,7 @@ impl Dycore {
                 has_flux_form: options.theta_advect_form == 0,
                 corrects_gradient: options.pgrad_correction == 1,
             },
+            rows: stepper::rows(options),
             is_implicit: options.is_implicit(),
             safeguards: Safeguards::new(plan, &state, options.dp3d_thresh, options.vtheta_thresh),
             viscosity,

@@ -16,7 +16,7 @@ options! {
         enabled: bool = true;
         /// Whether to solve the hydrostatic equations. Default: `false`, unless `tstep_type` is 5.
         theta_hydrostatic_mode: Option<bool> = None;
-        /// The time scheme: 5 is explicit, and 9 takes vertical sound implicitly. Default: 9, or 5 if hydrostatic, where the two are the same.
+        /// The time scheme: 5 is explicit, and 9 and 10 take vertical sound implicitly. Default: 9, or 5 if hydrostatic, where those two are the same.
         tstep_type: Option<u32> = None;
         /// The form of theta's advection: 1 split, or 0 the flux form, which keeps energy.
         theta_advect_form: u32 = 1;
@@ -52,8 +52,8 @@ options! {
         hypervis_subcycle: usize = 1, 1..=100;
         /// The sponge's diffusivity, m2/s. Default: 2.5e5 up to ne30, and less on finer grids.
         nu_top: Option<f64> = None, 0.0..=1e10;
-        /// Sponge steps for each dynamics step.
-        hypervis_subcycle_tom: usize = 1, 1..=100;
+        /// Sponge steps for each dynamics step. As in EAMxx, 0 leaves no sponge.
+        hypervis_subcycle_tom: usize = 1, 0..=100;
         /// The profiles that viscosity leaves alone over mountains: 1 a standard atmosphere, 6 the same with theta linearised, or 0 none.
         hv_ref_profiles: u32 = 6;
         /// 1 corrects the pressure gradient over mountains, and 0 does not.
@@ -154,6 +154,9 @@ impl DynamicsOptions {
         }
         self.nu.get_or_insert(default_nu);
         self.nu_top.get_or_insert(default_nu_top(ne) * size);
+        if self.hypervis_subcycle_tom == 0 {
+            self.nu_top = Some(0.0);
+        }
         // A prescribed wind makes no waves that would limit the step.
         let is_unlimited = self.prescribed_wind.is_some() && self.is_semi_lagrangian();
         let longest = if is_unlimited { seconds } else { default_step(ne) * size };
@@ -175,7 +178,7 @@ impl DynamicsOptions {
         let transport_alg = *self.transport_alg.get_or_insert(if is_pg2 { 12 } else { 0 });
         let se_ftype = *self.se_ftype.get_or_insert(if is_pg2 { 2 } else { 0 });
         for (key, value, known) in [
-            ("tstep_type", tstep_type, &[5, 9][..]),
+            ("tstep_type", tstep_type, &[5, 9, 10][..]),
             ("theta_advect_form", self.theta_advect_form, &[0, 1]),
             ("vert_remap_q_alg", self.vert_remap_q_alg, &[1, 10]),
             ("transport_alg", transport_alg, &[0, 12]),
@@ -198,7 +201,7 @@ impl DynamicsOptions {
     }
 
     pub fn is_implicit(&self) -> bool {
-        self.tstep_type == Some(9)
+        matches!(self.tstep_type, Some(9 | 10))
     }
 
     pub fn is_semi_lagrangian(&self) -> bool {

@@ -74,7 +74,8 @@ pub fn numbers(options: &DynamicsOptions, steps: Steps, ne: usize, levels: &Leve
             ),
             number(
                 "the sponge number",
-                sponge * LAPLACIAN * per_metre.powi(2) / options.hypervis_subcycle_tom as f64,
+                sponge * LAPLACIAN * per_metre.powi(2)
+                    / options.hypervis_subcycle_tom.max(1) as f64,
                 DIFFUSION_LIMIT,
                 "lower dynamics.nu_top, or raise dynamics.hypervis_subcycle_tom",
             ),

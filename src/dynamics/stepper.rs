@@ -1,12 +1,12 @@
 //! The `dynamics` process: Runge-Kutta stages, then viscosity, for each step until the next remap
 //! or transport.
 
-use super::Dycore;
 use super::acoustics::{FindPressures, Pressures};
 use super::air::AirFields;
 use super::safeguards::FinishStage;
 use super::stage::{GroundStage, HydrostaticStage, NonHydrostaticStage, Stage, Stiff};
 use super::transport::Average;
+use super::{Dycore, DynamicsOptions};
 use crate::Result;
 use crate::compute::{Field, Plan};
 use crate::grid::Space;
@@ -15,7 +15,7 @@ use crate::process::{Call, Declaration, Process};
 
 /// One row of a low-storage Runge-Kutta scheme, with explicit terms `N` and stiff ones `S`:
 /// `u_i = start u_0 + first u_1 + step dt N(u_(i-1)) + implicit dt S(u_i)`.
-struct Row {
+pub struct Row {
     start: f64,
     first: f64,
     step: f64,
@@ -32,10 +32,12 @@ impl Row {
     }
 }
 
+pub type Rows = [Row; 5];
+
 /// Five stages, third order, with the longest stable step for waves (Kinnmark and Gray 1984, as
 /// in Guerra and Ullrich 2016): HOMME's `tstep_type` 5. Type 9 takes the stiff terms implicitly, at
 /// second order, as `(5 S(u_0) + 5 S(u_1) + 8 S(u_5)) / 18`; `first` brings a quarter of `S(u_1)`.
-const KGU35: [Row; 5] = [
+const KGU35: Rows = [
     Row::inner(1.0 / 5.0, 5.0 / 18.0, 0.25),
     Row::inner(1.0 / 5.0, 5.0 / 18.0 - 0.25, 0.0),
     Row::inner(1.0 / 3.0, 0.0, 0.0),
@@ -43,14 +45,28 @@ const KGU35: [Row; 5] = [
     Row { start: -0.25, first: 1.25, implicit: 8.0 / 18.0, ..Row::inner(3.0 / 4.0, 0.0, 0.75) },
 ];
 
+/// HOMME's `tstep_type` 10, an IMKG method (Steyer et al. 2019): second order, and stable for waves
+/// up to a Courant number of 4.
+const IMKG254: Rows = [
+    Row::inner(1.0 / 4.0, 0.24362, 0.0),
+    Row::inner(1.0 / 6.0, 0.34184, 0.0),
+    Row::inner(3.0 / 8.0, 0.0, 0.0),
+    Row::inner(1.0 / 2.0, 0.0, 0.0),
+    Row { implicit: 1.0 - (0.24362 + 0.34184), ..Row::inner(1.0, 0.0, 1.0) },
+];
+
+pub fn rows(options: &DynamicsOptions) -> &'static Rows {
+    if options.tstep_type == Some(10) { &IMKG254 } else { &KGU35 }
+}
+
 pub struct Stepper(pub Dycore);
 
 impl Stepper {
     /// `first` holds the first row's result.
     fn stage(&self, (step, number): (usize, usize), first: AirFields, to: AirFields) -> Stage {
-        let (Dycore { state, equations, steps, .. }, row) = (self.0, &KGU35[number]);
+        let (Dycore { state, equations, steps, .. }, row) = (self.0, &self.0.rows[number]);
         let weight = row.in_result / steps.per_transport as f64;
-        let opens = step == 0 && number == 0;
+        let opens = step == 0 && self.0.rows[..number].iter().all(|it| it.in_result == 0.0);
         let motion = self.0.eulerian_motion().filter(|_| weight != 0.0);
         Stage {
             state,
@@ -73,7 +89,7 @@ impl Stepper {
         let Dycore { state, safeguards, .. } = self.0;
         // The first stage's result stays, for the last; the others take turns.
         let mut from = None;
-        for number in 0..KGU35.len() {
+        for number in 0..self.0.rows.len() {
             let to = if number == 0 { buffers[0] } else { buffers[1 + number % 2] };
             let stage = self.stage((step, number), buffers[0], to);
             plan.launch(HydrostaticStage(Stage { from: from.replace(to), ..stage }))?;
@@ -96,8 +112,8 @@ impl Stepper {
     ) -> Result<()> {
         let Dycore { state, safeguards, steps, is_implicit, .. } = self.0;
         let mut air = state.air;
-        for (number, row) in KGU35.iter().enumerate() {
-            let (opens, is_last) = (number == 0, number == KGU35.len() - 1);
+        for (number, row) in self.0.rows.iter().enumerate() {
+            let (opens, is_last) = (number == 0, number == self.0.rows.len() - 1);
             if opens || !is_implicit {
                 plan.launch(FindPressures { state, air, pressures })?;
             }
@@ -163,11 +179,11 @@ impl Process for Stepper {
 
 #[cfg(test)]
 mod tests {
-    use super::KGU35;
+    use super::{IMKG254, KGU35, Rows};
 
-    fn step(start: f64, seconds: f64, tendency: impl Fn(f64) -> f64) -> f64 {
+    fn step(rows: &Rows, start: f64, seconds: f64, tendency: impl Fn(f64) -> f64) -> f64 {
         let (mut first, mut last, mut by_weights) = (None, start, start);
-        for row in &KGU35 {
+        for row in rows {
             by_weights += row.in_result * seconds * tendency(last);
             last = row.start * start
                 + row.first * first.unwrap_or(0.0)
@@ -179,12 +195,15 @@ mod tests {
     }
 
     #[test]
-    fn the_scheme_is_third_order_on_a_nonlinear_equation() {
-        // y' = -y^2 from y = 1 gives 1/2 at t = 1.
-        let error = |steps: u32| {
-            ((0..steps).fold(1.0, |y, _| step(y, 1.0 / f64::from(steps), |y| -y * y)) - 0.5).abs()
-        };
-        let order = (error(64) / error(128)).log2();
-        assert!((order - 3.0).abs() < 0.1, "order {order}");
+    fn each_scheme_has_its_order_on_a_nonlinear_equation() {
+        for (rows, expected) in [(&KGU35, 3.0), (&IMKG254, 2.0)] {
+            // y' = -y^3 from y = 1 gives the root of 1/3 at t = 1.
+            let error = |steps: u32| {
+                let next = |y, _| step(rows, y, 1.0 / f64::from(steps), |y| -y * y * y);
+                ((0..steps).fold(1.0, next) - (1.0_f64 / 3.0).sqrt()).abs()
+            };
+            let order = (error(256) / error(512)).log2();
+            assert!((order - expected).abs() < 0.1, "order {order}");
+        }
     }
 }

@@ -6,13 +6,15 @@ use std::path::Path;
 
 pub struct ColumnMap {
     /// For each target column, its source columns with their weights, in the file's order.
-    rows: Vec<Vec<(u32, f64)>>,
+    pub rows: Vec<Vec<(u32, f64)>>,
 }
 
 impl ColumnMap {
-    pub fn read(path: &Path, sources: usize, targets: usize) -> Result<Self> {
+    /// Without `targets`, any number will do.
+    pub fn read(path: &Path, sources: usize, targets: Option<usize>) -> Result<Self> {
         let file = Reader::open(path)?;
         let counts = ["n_a", "n_b"].map(|name| file.dimension(name).unwrap_or(0));
+        let targets = targets.unwrap_or(counts[1].clamp(1, file.count("S")?.max(1)));
         if counts != [sources, targets] {
             return Err(file.error(format!(
                 "maps {} columns (`n_a`) to {} (`n_b`), but a map from {sources} to {targets} is needed",

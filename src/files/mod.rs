@@ -10,6 +10,7 @@ mod header;
 mod lat_lon;
 mod reader;
 mod rename;
+mod rewrite;
 mod schema;
 #[cfg(test)]
 pub mod tests;
@@ -22,12 +23,13 @@ pub use header::is_signature;
 pub use lat_lon::LatLon;
 pub use reader::{Reader, is_netcdf, text_attribute};
 pub use rename::{is_temporary_file, write_by_rename, write_text};
+pub use rewrite::{is_rewritten, rewrite};
 pub use schema::{Definition, Precision, Schema};
-pub use values::{listed, position};
+pub use values::{listed, position, transposed};
 pub use writer::{Writer, canonical};
 
 /// What EAMxx writes where there is no value.
-const FILL_VALUE: f32 = f32::MAX / 1e5;
+pub const FILL_VALUE: f32 = f32::MAX / 1e5;
 
 /// The Earth's relief, coasts and sea temperatures, for [`Reader::built_in`].
 pub static EARTH: &[u8] = include_bytes!("../../data/earth.nc");

@@ -10,7 +10,7 @@ use super::{FILL_VALUE, Reader, Writer, write_by_rename};
 use crate::{Error, Result};
 
 /// The most that a variable, or one record of it, may hold in the 64-bit offset format.
-const OFFSET_FORMAT_BYTES: usize = (1 << 32) - 4;
+pub(super) const OFFSET_FORMAT_BYTES: usize = (1 << 32) - 4;
 
 /// How numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,8 +75,9 @@ impl Schema {
             0 => file.is_record_dimension(name),
             _ => file.dimension(name) == Some(length),
         };
-        let has_variable = |Definition { name, dimensions, precision, .. }: &Definition| {
+        let has_variable = |Definition { name, dimensions, precision, values, .. }: &Definition| {
             file.precision(name) == Some(*precision)
+                && (values.is_none() || file.stored_whole(name).ok() == *values)
                 && file.shape(name).is_ok_and(|shape| shape.iter().map(|it| &it.0).eq(dimensions))
         };
         file.is_classic()

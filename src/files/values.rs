@@ -33,21 +33,7 @@ impl Reader {
             )));
         };
         let block = block(&stored, shape[0].0, part);
-        let values = self.checked(name, &block)?;
-        if axes.is_sorted() {
-            return Ok(values);
-        }
-        let stride = |axis: usize| block[axis + 1..].iter().map(Range::len).product::<usize>();
-        let steps: Vec<_> = axes.iter().map(|&axis| (block[axis].len(), stride(axis))).collect();
-        let source = |mut index: usize| {
-            let mut source = 0;
-            for (length, stride) in steps.iter().rev() {
-                source += index % length * stride;
-                index /= length;
-            }
-            source
-        };
-        Ok((0..values.len()).map(|index| values[source(index)]).collect())
+        Ok(transposed(self.checked(name, &block)?, &block, &axes))
     }
 
     /// All of a small variable, in the file's order.
@@ -80,11 +66,34 @@ impl Reader {
 
     /// All of a variable, unpacked, with NaN for its fill values.
     pub(super) fn with_gaps(&self, name: &str) -> Result<Vec<f64>> {
+        self.block_with_gaps(name, &whole(&self.shape(name)?))
+    }
+
+    /// Likewise a block of it.
+    pub fn block_with_gaps(&self, name: &str, block: &[Range<usize>]) -> Result<Vec<f64>> {
         let variable = self.variable(name)?;
         let (fills, (scale, offset)) = (fill_values(&variable), packing(&variable));
         let unpack = |it: f64| if is_fill(it, &fills) { f64::NAN } else { it * scale + offset };
-        Ok(self.stored_whole(name)?.into_iter().map(unpack).collect())
+        Ok(self.stored(name, block)?.into_iter().map(unpack).collect())
     }
+}
+
+/// A block's values with these of its dimensions in this order. Any others have length 1.
+pub fn transposed(values: Vec<f64>, block: &[Range<usize>], axes: &[usize]) -> Vec<f64> {
+    if axes.is_sorted() {
+        return values;
+    }
+    let stride = |axis: usize| block[axis + 1..].iter().map(Range::len).product::<usize>();
+    let steps: Vec<_> = axes.iter().map(|&axis| (block[axis].len(), stride(axis))).collect();
+    let source = |mut index: usize| {
+        let mut source = 0;
+        for (length, stride) in steps.iter().rev() {
+            source += index % length * stride;
+            index /= length;
+        }
+        source
+    };
+    (0..values.len()).map(|index| values[source(index)]).collect()
 }
 
 fn is_fill(value: f64, fills: &[f64]) -> bool {

@@ -6,15 +6,17 @@ mod layout;
 mod levels;
 mod partition;
 mod patch;
+mod search;
 #[cfg(test)]
 mod tests;
 mod topology;
 
 pub use cells::{CELLS, PhysicsGrid, cell_weights, reconstruction_weights};
-pub use cube::{Element, Projection, linear_weights};
+pub use cube::{Element, Projection, Vector, dot, linear_weights};
 pub use layout::{Layout, Space};
 pub use levels::Levels;
 pub use patch::{Column, Node, Patch};
+pub use search::{GLL_EDGES, position};
 #[cfg(test)]
 pub use tests::TestBed;
 pub use topology::Cube;

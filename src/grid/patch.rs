@@ -25,7 +25,7 @@ pub struct Column {
 }
 
 impl Column {
-    pub(super) fn at(number: usize, [x, y, z]: Vector) -> Self {
+    pub fn at(number: usize, [x, y, z]: Vector) -> Self {
         let from_axis = libm::hypot(x, y);
         // Adding 0 turns -0 into 0.
         let longitude = if from_axis == 0.0 { 0.0 } else { libm::atan2(y, x) + 0.0 };
@@ -36,6 +36,10 @@ impl Column {
             area: 0.0,
             copies: [NO_NODE; 4],
         }
+    }
+
+    pub fn position(&self) -> Vector {
+        super::position(self.latitude, self.longitude)
     }
 
     /// The unit vectors to the east and to the north.

@@ -4,7 +4,12 @@
 use super::cube::{Element, Projection};
 use super::patch::Column;
 use crate::compute::{LANES, NO_NODE};
-use std::ops::Range;
+use std::ops::{Neg, Range};
+
+/// For each face, a point's `x`, `y` and `radius`: the inverse of `on_face`.
+pub(super) fn as_faces_see<T: Copy + Neg<Output = T>>([a, b, c]: [T; 3]) -> [[T; 3]; 6] {
+    [[b, c, a], [-a, c, b], [-b, c, -a], [a, c, -b], [b, a, -c], [b, -a, c]]
+}
 
 /// A cubed sphere with this many elements along an edge. Its node `16 e + n` is lane `n` of
 /// global element `e`.
@@ -23,9 +28,7 @@ impl Cube {
     /// Every node at the same point as this one, in ascending order, padded by `NO_NODE`.
     pub fn copies(self, node: usize) -> [u32; 4] {
         let (ne, radius) = (self.0, 3 * self.0 as i32);
-        let [a, b, c] = Element::new(ne, node / LANES).lattice_point(node % LANES);
-        // The point as each face sees it: the inverse of `on_face`.
-        let views = [[b, c, a], [-a, c, b], [-b, c, -a], [a, c, -b], [b, a, -c], [b, -a, c]];
+        let views = as_faces_see(Element::new(ne, node / LANES).lattice_point(node % LANES));
         let holders = |coordinate: i32| {
             let point = ((coordinate + radius) / 2) as usize;
             (point.saturating_sub(1) / 3..=(point / 3).min(ne - 1))

@@ -81,7 +81,8 @@ fn field_in(file: &Reader, name: &str) -> Result<Option<Variable>> {
         unit: text("units"),
         long_name: text("long_name"),
         layout: layout.unwrap_or(Layout::Surface),
-        vector: dimensions.contains(&"dim2"),
+        components: 1 + usize::from(dimensions.contains(&"dim2")),
+        is_global: false,
         on_points: false,
     };
     Ok((variable.dimensions() == dimensions).then_some(variable))

@@ -8,12 +8,15 @@ use super::Averaging;
 use super::layout::is_own_file;
 use crate::calendar::Date;
 use crate::constants::SECONDS_PER_DAY;
-use crate::files::{Reader, Writer};
+use crate::files::{Reader, Writer, is_rewritten, rewrite};
 use crate::{Error, Result};
 
-/// The parts of a name such as `<series>.<YYYY-MM-DD-SSSSS>.nc`.
-fn split_name(path: &Path) -> Option<(&str, Date)> {
+/// The parts of a name such as `<series>.<YYYY-MM-DD-SSSSS>.nc`. A history file's stamp may end
+/// after the day, month or year.
+pub fn split_name(path: &Path) -> Option<(&str, Date)> {
     let (series, stamp) = path.file_name()?.to_str()?.strip_suffix(".nc")?.rsplit_once('.')?;
+    let rest = ["-01-01-00000", "-01-00000", "-00000"].get(stamp.matches('-').count());
+    let stamp = format!("{stamp}{}", rest.filter(|_| is_history_series(series)).unwrap_or(&""));
     stamp.parse().ok().filter(|date: &Date| date.stamp() == stamp).map(|date| (series, date))
 }
 
@@ -63,6 +66,12 @@ pub fn trim_history(folder: &Path, elapsed_seconds: u64) -> Result<Vec<PathBuf>>
     Ok(damaged)
 }
 
+/// Undoes our own compression, so that the file can change.
+pub fn expand(path: &Path) -> Result<()> {
+    let is_compressed = is_rewritten(&Reader::open_unfinished(path)?);
+    if is_compressed { rewrite(path, None) } else { Ok(()) }
+}
+
 fn trim(path: &Path, elapsed_seconds: u64) -> Result<bool> {
     let file = Reader::open_unfinished(path)?;
     let whole = 0..file.whole_records();
@@ -76,7 +85,9 @@ fn trim(path: &Path, elapsed_seconds: u64) -> Result<bool> {
     } else if file.dimension("time") == Some(kept) && !file.has_excess() {
         // Earlier files may have been compressed or made read-only since.
         Ok(())
-    } else if file.is_classic() {
+    } else if file.is_classic() || is_rewritten(&file) {
+        drop(file);
+        expand(path)?;
         Writer::open(path)?.keep_records(kept)
     } else {
         Err(file.error(format!(

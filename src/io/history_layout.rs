@@ -1,10 +1,13 @@
 //! What a history file holds: EAMxx's attributes, on top of the shared layout.
 
 use super::layout::{self, TIME_BOUNDS, Variable};
-use super::{Averaging, StreamOptions};
+use super::{Averaging, StreamOptions, Target};
 use crate::calendar::{Calendar, Date};
 use crate::files::{Definition, Schema};
 use crate::grid::{Levels, PhysicsGrid};
+
+/// Only the files of a run over the Earth's ground have it.
+pub const LAND_ATTRIBUTE: &str = "ground";
 
 /// What every file says about the run and its grid.
 #[derive(Clone, Debug)]
@@ -16,9 +19,15 @@ pub struct Description {
     pub physics_grid: PhysicsGrid,
     pub cubed_sphere_map: u32,
     pub levels: Levels,
+    pub has_land: bool,
 }
 
-pub fn schema(run: &Description, options: &StreamOptions, variables: &[Variable]) -> Schema {
+pub fn schema(
+    run: &Description,
+    options: &StreamOptions,
+    variables: &[Variable],
+    target: Option<&Target>,
+) -> Schema {
     let (frequency, units) = options.frequency.as_frequency();
     let precision = options.floating_point_precision;
     let has_window = options.averaging_type != Averaging::Instant;
@@ -28,6 +37,8 @@ pub fn schema(run: &Description, options: &StreamOptions, variables: &[Variable]
         layout::globe((run.ne, run.physics_grid), run.cubed_sphere_map, &run.levels, time);
     schema.add_attributes([
         ("Conventions", "CF-1.8".into()),
+        ("title", format!("{} of the case {}", options.filename_prefix, run.case).into()),
+        ("history", "written by ferrel".into()),
         ("git_version", env!("CARGO_PKG_VERSION").into()),
         ("case", run.case.as_str().into()),
         ("case_t0", run.start.stamp().into()),
@@ -38,14 +49,33 @@ pub fn schema(run: &Description, options: &StreamOptions, variables: &[Variable]
         ("averaging_frequency_units", units.into()),
         ("fp_precision", precision.to_string().into()),
     ]);
+    schema.add_attributes(run.has_land.then(|| (LAND_ATTRIBUTE, "earth".into())));
+    // CF allows the hybrid name only with no unit, and the formula only with all of its terms.
+    let has_terms = variables.iter().any(|it| it.name == "ps");
+    for level in schema.variables.iter_mut().filter(|it| it.name.ends_with("lev")) {
+        level
+            .attributes
+            .retain(|it| it.0 != "standard_name" && (has_terms || it.0 != "formula_terms"));
+    }
+    if variables.iter().any(|it| it.on_points) {
+        layout::add_points(&mut schema, run.ne);
+    }
+    variables.iter().for_each(|variable| variable.add_dimensions(&mut schema));
+    if schema.dimensions.iter().any(|it| it.0 == "plev") {
+        let mut levels = layout::define("plev", &["plev"], "Pa", "pressure");
+        levels.attributes.extend([("positive", "down".into()), ("axis", "Z".into())]);
+        schema.variables.push(Definition { values: options.pressure_levels.clone(), ..levels });
+    }
     schema.variables.extend(has_window.then(layout::time_bounds));
     schema.variables.extend(variables.iter().map(|variable| field(variable, options)));
+    target.inspect(|target| target.reshape(&mut schema));
     schema
 }
 
 fn field(variable: &Variable, options: &StreamOptions) -> Definition {
     let mut field = variable.definition(&["time"]);
     field.attributes.push(("cell_methods", format!("time: {}", options.averaging_type.method())));
-    field.attributes.push(("coordinates", "lat lon".into()));
+    let coordinates = if variable.on_points { "lat_d lon_d" } else { "lat lon" };
+    field.attributes.extend((!variable.is_global).then(|| ("coordinates", coordinates.into())));
     Definition { precision: options.floating_point_precision, has_fill: true, ..field }
 }

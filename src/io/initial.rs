@@ -9,7 +9,20 @@ use crate::grid::Levels;
 
 const WINDS: &str = "horiz_winds";
 /// EAMxx's names, and EAM's.
-const EAM_NAMES: [(&str, &str); 4] = [("T_mid", "T"), ("qv", "Q"), ("ps", "PS"), ("phis", "PHIS")];
+const EAM_NAMES: [(&str, &str); 12] = [
+    ("T_mid", "T"),
+    ("qv", "Q"),
+    ("ps", "PS"),
+    ("phis", "PHIS"),
+    ("qc", "CLDLIQ"),
+    ("qi", "CLDICE"),
+    ("qr", "RAINQM"),
+    ("nc", "NUMLIQ"),
+    ("ni", "NUMICE"),
+    ("nr", "NUMRAI"),
+    ("qm", "CLDRIM"),
+    ("bm", "BVRIM"),
+];
 
 /// One snapshot on the GLL grid.
 #[derive(Debug)]
@@ -115,6 +128,11 @@ impl InitialFile {
         if component.is_some() && self.file.has(WINDS) {
             return (WINDS, component);
         }
+        let part = |(component, ending)| Some((name.strip_suffix(ending)?, Some(component)));
+        let part = ["_U", "_V"].into_iter().enumerate().find_map(part);
+        if let Some(part) = part.filter(|it| !self.file.has(name) && self.file.has(it.0)) {
+            return part;
+        }
         match EAM_NAMES.iter().find(|(ours, _)| *ours == name) {
             Some((_, theirs)) if !self.file.has(name) && self.file.has(theirs) => (theirs, None),
             _ => (name, None),
@@ -125,6 +143,10 @@ impl InitialFile {
 /// A variable of a topography file at `columns`, which ascend, of a grid with `count` columns.
 pub fn read_topography(path: &Path, name: &str, count: usize, columns: &[u32]) -> Result<Vec<f64>> {
     let file = Reader::open(path)?;
+    // A file that has no physics grid needs no `_d`.
+    let is_of_points = |it: &&str| file.count(it).is_ok_and(|stored| stored == count);
+    let plain = ["PHIS", "phis"].into_iter().find(is_of_points);
+    let name = plain.filter(|_| name == "PHIS_d" && !file.has(name)).unwrap_or(name);
     let stored = file.count(name)?;
     if stored != count {
         return Err(file.error(format!(

@@ -39,8 +39,23 @@ const RESERVED_NAMES: [&str; 14] = [
     "P0",
 ];
 
-/// Fields whose meaning and unit are those of a name in the CF table.
-const STANDARD_NAMES: [(&str, &str); 9] = [
+/// Variables whose meaning and unit are those of a name in the CF table.
+const STANDARD_NAMES: [(&str, &str); 24] = [
+    ("time", "time"),
+    ("lat", "latitude"),
+    ("lon", "longitude"),
+    ("lat_d", "latitude"),
+    ("lon_d", "longitude"),
+    ("plev", "air_pressure"),
+    ("AtmosphereDensity", "air_density"),
+    ("PotentialTemperature", "air_potential_temperature"),
+    ("RelativeHumidity", "relative_humidity"),
+    ("SeaLevelPressure", "air_pressure_at_mean_sea_level"),
+    ("VapWaterPath", "atmosphere_mass_content_of_water_vapor"),
+    ("precip_total_surf_mass_flux", "lwe_precipitation_rate"),
+    ("surf_sens_flux", "surface_upward_sensible_heat_flux"),
+    ("surface_upward_latent_heat_flux", "surface_upward_latent_heat_flux"),
+    ("wind_speed", "wind_speed"),
     ("T_mid", "air_temperature"),
     ("U", "eastward_wind"),
     ("V", "northward_wind"),
@@ -58,6 +73,8 @@ pub enum Layout {
     Surface,
     Midpoints,
     Interfaces,
+    /// Along a dimension of this name and length.
+    Other(&'static str, usize),
 }
 
 impl Layout {
@@ -66,6 +83,7 @@ impl Layout {
             Self::Surface => None,
             Self::Midpoints => Some("lev"),
             Self::Interfaces => Some("ilev"),
+            Self::Other(name, _) => Some(name),
         }
     }
 }
@@ -77,25 +95,49 @@ pub struct Variable {
     pub unit: String,
     pub long_name: String,
     pub layout: Layout,
-    /// Whether it has two components, along `dim2`.
-    pub vector: bool,
+    /// More than one lie along `dim2`, `dim3` and so on.
+    pub components: usize,
     /// Whether it lies along [`POINTS`], and not along `ncol`.
     pub on_points: bool,
+    /// Whether it is the same in all columns, and so lies along neither.
+    pub is_global: bool,
 }
 
 impl Variable {
     pub(super) fn dimensions(&self) -> Vec<&'static str> {
         let columns = if self.on_points { POINTS } else { "ncol" };
-        let dimensions = [Some(columns), self.vector.then_some("dim2"), self.layout.dimension()];
-        dimensions.into_iter().flatten().collect()
+        let columns = Some(columns).filter(|_| !self.is_global);
+        [columns, self.component_dimension(), self.layout.dimension()]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    fn component_dimension(&self) -> Option<&'static str> {
+        match self.components {
+            1 => None,
+            2 => Some("dim2"),
+            count => Some(format!("dim{count}").leak()),
+        }
+    }
+
+    /// Adds those of its dimensions that not every file has.
+    pub(super) fn add_dimensions(&self, schema: &mut Schema) {
+        let levels =
+            if let Layout::Other(name, count) = self.layout { Some((name, count)) } else { None };
+        for dimension in
+            self.component_dimension().map(|it| (it, self.components)).into_iter().chain(levels)
+        {
+            if !schema.dimensions.contains(&dimension) {
+                schema.dimensions.push(dimension);
+            }
+        }
     }
 
     /// In doubles, with the `outer` dimensions before its own.
     pub(super) fn definition(&self, outer: &[&'static str]) -> Definition {
         let mut field = define(&self.name, outer, &self.unit, &self.long_name);
         field.dimensions.extend(self.dimensions());
-        let standard = STANDARD_NAMES.iter().find(|(name, _)| *name == self.name);
-        field.attributes.extend(standard.map(|&(_, standard)| ("standard_name", standard.into())));
         field
     }
 }
@@ -156,12 +198,14 @@ pub fn add_points(schema: &mut Schema, ne: usize) {
     schema.variables.extend(COORDINATES.map(define));
 }
 
-fn define(name: &str, dimensions: &[&'static str], unit: &str, long_name: &str) -> Definition {
+pub fn define(name: &str, dimensions: &[&'static str], unit: &str, long_name: &str) -> Definition {
+    let standard = STANDARD_NAMES.iter().find(|it| it.0 == name).map(|it| ("standard_name", it.1));
+    let attributes = [("units", unit), ("long_name", long_name)].into_iter().chain(standard);
     Definition {
         name: name.into(),
         dimensions: dimensions.into(),
         precision: Precision::Double,
-        attributes: vec![("units", unit.into()), ("long_name", long_name.into())],
+        attributes: attributes.map(|(name, text)| (name, text.into())).collect(),
         has_fill: false,
         values: None,
     }
@@ -174,7 +218,7 @@ pub fn time(start: Date, calendar: Calendar) -> Definition {
         calendar => calendar.to_string(),
     };
     let mut time = define("time", &["time"], &format!("days since {start}"), "time");
-    time.attributes.push(("calendar", calendar));
+    time.attributes.extend([("calendar", calendar), ("axis", "T".into())]);
     time
 }
 

@@ -75,6 +75,7 @@ pub fn write_restart(
     if has_points {
         layout::add_points(&mut schema, *ne);
     }
+    variables.iter().for_each(|variable| variable.add_dimensions(&mut schema));
     schema.variables.extend(variables.iter().map(|variable| variable.definition(&["time"])));
     let shapes = schema.variables.iter().map(|variable| {
         (variable.name.clone(), variable.dimensions.iter().map(|&it| it.into()).collect())

@@ -1,10 +1,12 @@
 //! Writes history snapshots on a thread of their own, while the model goes on.
 
-use super::layout::{COORDINATES, Variable};
+use super::Target;
+use super::layout::{COORDINATES, Variable, coordinate};
 use super::source::{Sink, Source, write_coordinates, write_record};
-use crate::files::{Schema, Writer};
+use crate::files::{FILL_VALUE, Schema, Writer};
 use crate::{Error, Result};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::thread::JoinHandle;
 
@@ -19,31 +21,69 @@ pub struct Snapshot {
     pub(super) days: f64,
     pub(super) bounds: Option<[f64; 2]>,
     pub(super) variables: Vec<Variable>,
+    /// How many the physics has, and the grid that they are taken to.
+    pub(super) columns: usize,
+    pub(super) target: Option<Arc<Target>>,
 }
 
 impl Snapshot {
+    /// For each set of coordinates that the model must give, whether it is of the dynamics' points.
+    fn coordinates(&self) -> Vec<bool> {
+        let is_needed = |&on_points: &bool| {
+            let mut all = self.schema.iter().flat_map(|it| &it.variables);
+            all.any(|it| it.name == coordinate("lat", on_points) && it.values.is_none())
+        };
+        [false, true].into_iter().filter(is_needed).collect()
+    }
+
     /// What `write` asks for, in order.
     fn names(&self) -> Vec<String> {
-        let coordinates = self.schema.iter().flat_map(|_| COORDINATES.map(|it| it.0.into()));
+        let of_set = |on_points| COORDINATES.map(|it| coordinate(it.0, on_points));
+        let coordinates = self.coordinates().into_iter().flat_map(of_set);
         coordinates.chain(self.variables.iter().map(|it| it.name.clone())).collect()
+    }
+
+    /// Passes on a variable from the model's columns, as the file holds it.
+    fn convert(&self, name: &str, source: Source, sink: Sink) -> Result<()> {
+        let mut filled = |first, values: &[f64]| {
+            let fill = |&value: &f64| if value.is_nan() { FILL_VALUE.into() } else { value };
+            sink(first, &values.iter().map(fill).collect::<Vec<_>>())
+        };
+        let is_global = self.variables.iter().any(|it| it.name == name && it.is_global);
+        if self.target.is_none() && !is_global {
+            return source(name, &mut filled);
+        }
+        let mut whole = Vec::new();
+        source(name, &mut |_, values| {
+            whole.extend_from_slice(values);
+            Ok(())
+        })?;
+        let width = whole.len() / self.columns;
+        match self.target.as_ref().filter(|_| !is_global) {
+            Some(target) => filled(0, &target.apply(&whole, width)),
+            None => filled(0, &whole[..width]),
+        }
     }
 
     /// Returns its file, once it is on disk.
     pub(super) fn write(self, source: Source) -> Result<PathBuf> {
-        let Self { path, schema, days, bounds, variables } = self;
+        let Self { path, schema, days, bounds, variables, .. } = &self;
+        let source = &mut |name: &str, sink: Sink| self.convert(name, source, sink);
         match schema {
-            None => write_record(&mut Writer::open(&path)?, days, bounds, &variables, source)?,
-            Some(schema) => schema.create(&path, |file| {
-                write_coordinates(file, false, source)?;
-                write_record(file, days, bounds, &variables, source)
+            None => write_record(&mut Writer::open(path)?, *days, *bounds, variables, source)?,
+            Some(schema) => schema.create(path, |file| {
+                self.coordinates()
+                    .into_iter()
+                    .try_for_each(|it| write_coordinates(file, it, source))?;
+                write_record(file, *days, *bounds, variables, source)
             })?,
         }
-        Ok(path)
+        Ok(self.path)
     }
 }
 
 enum Message {
-    Begin(Snapshot),
+    Begin(Box<Snapshot>),
     /// The first column, and the values.
     Chunk(usize, Vec<f64>),
     EndOfVariable,
@@ -94,7 +134,7 @@ impl Scribe {
         // The thread leaves its error behind when it stops listening.
         let send = |message| drop(self.messages.as_ref().map(|it| it.send(message)));
         let names = snapshot.names();
-        send(Message::Begin(snapshot));
+        send(Message::Begin(snapshot.into()));
         for name in names {
             source(&name, &mut |first, values| {
                 send(Message::Chunk(first, values.to_vec()));

@@ -30,6 +30,7 @@ fn description() -> Description {
         physics_grid: PhysicsGrid::Gll,
         cubed_sphere_map: 2,
         levels: Levels::from_formula(3),
+        has_land: false,
     }
 }
 
@@ -38,13 +39,14 @@ fn all(count: usize) -> Vec<u32> {
 }
 
 fn variable(name: &str, layout: Layout) -> Variable {
-    let vector = name == "horiz_winds";
+    let components = 1 + usize::from(name == "horiz_winds");
     Variable {
         name: name.into(),
         unit: "1".into(),
         long_name: name.into(),
         layout,
-        vector,
+        components,
+        is_global: false,
         on_points: false,
     }
 }

@@ -17,6 +17,8 @@ pub struct OptionHelp {
     /// In words; empty where there is none.
     pub range: String,
     pub help: String,
+    /// What values it takes, as JSON Schema.
+    pub values: serde_json::Value,
 }
 
 /// A struct declared by [`options!`].
@@ -58,6 +60,11 @@ macro_rules! options {
                         default: expansion::as_yaml(&Self::default().$key),
                         range: String::new() $(+ &expansion::describe_range::<$type>($range))?,
                         help: concat!($($help),*).trim().into(),
+                        values: {
+                            let values = expansion::json_type::<$type>();
+                            $(let values = expansion::add_range::<$type>(values, $range);)?
+                            values
+                        },
                     }),*]
                 }
             }

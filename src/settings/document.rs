@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
+use serde_yaml::Value;
 
 use super::node::{Content, Node, Origin};
 use super::{assignment, yaml};
@@ -24,29 +25,59 @@ pub struct Document {
     root: Node,
 }
 
+/// The text of a configuration or a namelist.
+pub fn read_text(path: &Path) -> Result<String> {
+    let refuse = |cause: &str| Error::input(format!("{}: {cause}", path.display()));
+    if path.is_dir() {
+        return Err(refuse("is a folder. Name a YAML file, such as a run's config.yaml"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| refuse(&format!("cannot be read: {cause}. Check the path")))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(refuse(
+            "is not text. A configuration is YAML, saved as UTF-8; \
+             a NetCDF file goes under `initial.filename` in one",
+        ));
+    }
+    if bytes.len() > yaml::MAX_BYTES {
+        return Err(refuse(&yaml::too_large()));
+    }
+    Ok(text.into())
+}
+
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        let label = path.display().to_string();
-        let refuse = |cause: &str| Error::input(format!("{label}: {cause}"));
-        if path.is_dir() {
-            return Err(refuse("is a folder. Name a YAML file, such as a run's config.yaml"));
-        }
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|cause| refuse(&format!("cannot be read: {cause}. Check the path")))?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        if text.contains('\0') {
-            return Err(refuse(
-                "is not text. A configuration is YAML, saved as UTF-8; \
-                 a NetCDF file goes under `initial.filename` in one",
-            ));
-        }
-        if bytes.len() > yaml::MAX_BYTES {
-            return Err(refuse(&yaml::too_large()));
-        }
         let folder = path.parent().map(Path::to_path_buf).unwrap_or_default();
-        Ok(Self { folder, ..Self::parse(&label, &text)? })
+        Ok(Self { folder, ..Self::parse(&path.display().to_string(), &read_text(path)?)? })
+    }
+
+    /// One with no keys, under the same name and in the same folder.
+    pub fn emptied(&self) -> Self {
+        Self { root: Node { content: Content::Null, origin: Origin::Text(0) }, ..self.clone() }
+    }
+
+    /// Sets a key to a value whose errors begin with `place`.
+    pub fn put(&mut self, path: &str, value: impl Into<Value>, place: &str) {
+        *self.make(path) = Node::from_value(value.into(), &Origin::Foreign(place.into()));
+    }
+
+    /// Sets a key to what another document has at `source`.
+    pub fn copy(&mut self, path: &str, other: &Self, source: &str) {
+        let place = other.place(source);
+        match other.root.find(source).map(|it| &it.content) {
+            // This keeps a number's spelling.
+            Some(content @ Content::Scalar(..)) => {
+                *self.make(path) = Node { content: content.clone(), origin: Origin::Foreign(place) }
+            }
+            _ => self.put(path, other.get::<Value>(source).unwrap_or_default(), &place),
+        }
+    }
+
+    fn make(&mut self, path: &str) -> &mut Node {
+        path.split('.').fold(&mut self.root, Node::make_child)
     }
 
     /// Reads `text`, which errors call `label`.
@@ -78,6 +109,12 @@ impl Document {
         self.root.entries().iter().map(|(key, _)| key.clone()).collect()
     }
 
+    /// Likewise those of a section.
+    pub fn keys_at(&self, path: &str) -> Result<Vec<String>> {
+        self.get::<serde_yaml::Mapping>(path)?;
+        Ok(self.root.find(path).iter().flat_map(|it| it.entries()).map(|it| it.0.clone()).collect())
+    }
+
     /// Whether `path` has a value other than null.
     pub fn contains(&self, path: &str) -> bool {
         self.root.find(path).is_some_and(|node| !node.is_null())
@@ -106,16 +143,21 @@ impl Document {
 
     /// An error at the line or `--set` that gave `path`, or else the nearest section around it.
     pub fn error(&self, path: &str, message: impl Display) -> Error {
+        Error::input(format!("{}: {message}", self.place(path)))
+    }
+
+    pub fn place(&self, path: &str) -> String {
         let (node, reached) = self.root.towards(path);
-        Error::input(match &node.origin {
-            Origin::Set(typed) if reached => format!("--set {typed}: {message}"),
-            Origin::Set(typed) => format!("--set {typed}: `{path}`: {message}"),
-            Origin::Text(0) => format!("{}: `{path}`: {message}", self.label),
+        match &node.origin {
+            Origin::Set(typed) if reached => format!("--set {typed}"),
+            Origin::Set(typed) => format!("--set {typed}: `{path}`"),
+            Origin::Foreign(place) if reached => place.clone(),
+            Origin::Foreign(place) => format!("{place}: `{path}`"),
+            Origin::Text(0) => format!("{}: `{path}`", self.label),
             Origin::Text(index) => {
-                let place = place(&self.label, yaml::line(&self.text, *index));
-                format!("{place}: `{path}`: {message}")
+                format!("{}: `{path}`", place(&self.label, yaml::line(&self.text, *index)))
             }
-        })
+        }
     }
 
     /// The absolute form of `file`, which is the value at `path`.

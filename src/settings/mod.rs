@@ -5,6 +5,8 @@ mod compare;
 mod convert;
 mod declare;
 mod document;
+mod kinds;
+pub mod namelist;
 mod node;
 mod suggest;
 #[cfg(test)]
@@ -16,11 +18,12 @@ pub use compare::{NOT_SET, config_differences};
 pub(crate) use declare::options;
 pub use declare::{OptionHelp, Options};
 pub use document::Document;
-pub use suggest::suggestion;
+pub use suggest::{nearest, suggestion};
 
 /// What [`options!`] expands to.
 pub mod expansion {
     pub use super::declare::{
         Fields, as_yaml, check_range, describe_range, deserialize, is_none, read_value,
     };
+    pub use super::kinds::{add_range, json_type};
 }

@@ -23,9 +23,50 @@ pub enum Origin {
     Text(usize),
     /// The path as it was typed after `--set`.
     Set(String),
+    /// The place in another program's file that it was translated from.
+    Foreign(String),
 }
 
 impl Node {
+    /// Every part of it has this origin.
+    pub fn from_value(value: Value, origin: &Origin) -> Self {
+        let text = |value: &Value| match value {
+            Value::String(text) => text.clone(),
+            other => serde_yaml::to_string(other).unwrap_or_default().trim_end().into(),
+        };
+        let inner = |value| Self::from_value(value, origin);
+        let content = match value {
+            Value::Null => Content::Null,
+            Value::Sequence(items) => Content::List(items.into_iter().map(inner).collect()),
+            Value::Mapping(pairs) => Content::Mapping(
+                pairs.into_iter().map(|(key, it)| (text(&key), inner(it))).collect(),
+            ),
+            scalar => Content::Scalar(text(&scalar), scalar),
+        };
+        Self { content, origin: origin.clone() }
+    }
+
+    /// The value of a key or a list's item, which is added if it is not there.
+    pub fn make_child(&mut self, step: &str) -> &mut Node {
+        let new = Node { content: Content::Null, origin: self.origin.clone() };
+        if !matches!(self.content, Content::List(_) | Content::Mapping(_)) {
+            self.content = Content::Mapping(Vec::new());
+        }
+        match &mut self.content {
+            Content::List(items) => {
+                let index = step.parse().unwrap_or(usize::MAX).min(items.len());
+                items.extend((index == items.len()).then_some(new));
+                &mut items[index]
+            }
+            Content::Mapping(entries) => {
+                let index = entries.iter().position(|it| it.0 == step).unwrap_or(entries.len());
+                entries.extend((index == entries.len()).then(|| (step.into(), new)));
+                &mut entries[index].1
+            }
+            _ => unreachable!("it has just been made one of those"),
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.content, Content::Null)
     }

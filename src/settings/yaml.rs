@@ -80,13 +80,16 @@ fn screen(text: &str) -> Result<(), Refusal> {
 }
 
 /// What is wrong with text that YAML accepts but that nobody means.
-fn slip(text: &str) -> Option<&'static str> {
-    if text.contains("${") {
-        Some("a `${...}` placeholder was never filled in. Replace it with its value")
+pub fn slip(text: &str) -> Option<String> {
+    if let Some((_, rest)) = text.split_once("${") {
+        let name: String = rest.chars().take_while(|&it| it != '}').take(60).collect();
+        Some(format!(
+            "the placeholder `${{{name}}}` was never filled in. Replace it with its value"
+        ))
     } else if text.contains(char::REPLACEMENT_CHARACTER) {
-        Some("this is not UTF-8 text. Save the file as UTF-8")
+        Some("this is not UTF-8 text. Save the file as UTF-8".into())
     } else if text.starts_with('\u{a0}') || text.contains(":\u{a0}") {
-        Some("a no-break space, as pasted from a web page. Replace it with a plain space")
+        Some("a no-break space, as pasted from a web page. Replace it with a plain space".into())
     } else {
         None
     }
@@ -94,7 +97,7 @@ fn slip(text: &str) -> Option<&'static str> {
 
 fn syntax_message(error: &serde_yaml::Error, line: &str) -> String {
     match slip(line) {
-        Some(message) => message.into(),
+        Some(message) => message,
         None if error.to_string() == "repetition limit exceeded" => too_expanded(),
         None if line.contains('\t') => "YAML does not allow a tab here. Use spaces".into(),
         None => format!("not valid YAML: {error}. Check the indentation, quotes and brackets"),

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub const GRAVITY: f64 = 9.80616;
+pub const FILL: f64 = (f32::MAX / 1e5) as f64;
 
 /// Of [`small`], on `pg2`.
 pub const COLUMNS: usize = 96;
@@ -48,7 +49,7 @@ impl Sandbox {
             };
         command.current_dir(self.0.path()).args(words.split(' '));
         command.args(changes.iter().flat_map(|change| ["--set", change]));
-        if words.starts_with("run ") || words.starts_with("bench ") {
+        if ["run ", "bench ", "sweep "].iter().any(|it| words.starts_with(it)) {
             // The tests themselves run side by side.
             let defaults = [["--device", "cpu"], ["--threads", "1"]];
             command.args(defaults.iter().filter(|pair| !words.contains(pair[0])).flatten());
@@ -93,16 +94,19 @@ impl Sandbox {
         );
     }
 
-    /// The files of the stream `state` in a run's folder, in order of time.
-    pub fn history_files(&self, folder: &str) -> Vec<PathBuf> {
+    /// The files in a folder whose names begin so, in order.
+    pub fn files(&self, folder: &str, start: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path(folder)).unwrap().map(|entry| entry.unwrap().path());
-        let is_history = |path: &PathBuf| {
-            let name = path.file_name().unwrap().to_str().unwrap();
-            name.starts_with("state.INSTANT.") && name.ends_with(".nc")
-        };
-        let mut files: Vec<_> = entries.filter(is_history).collect();
+        let mut files: Vec<_> = entries
+            .filter(|it| it.file_name().unwrap().to_str().unwrap().starts_with(start))
+            .collect();
         files.sort();
         files
+    }
+
+    /// The files of the stream `state` in a run's folder, in order of time.
+    pub fn history_files(&self, folder: &str) -> Vec<PathBuf> {
+        self.files(folder, "state.INSTANT.")
     }
 }
 

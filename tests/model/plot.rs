@@ -43,6 +43,41 @@ fn pictures_hold_the_fields_values_in_their_places() {
     let file = std::io::BufReader::new(std::fs::File::open(sandbox.path("two.png")).unwrap());
     assert_eq!(png::Decoder::new(file).read_info().unwrap().info().size(), (960, 920));
     assert!(sandbox.path("hill.png").exists());
+
+    assert_holds(
+        &plot("--field U --column -10,20"),
+        &["U (m/s) from 7.000000e0 to 7.000000e0", "hPa"],
+    );
+    assert_holds(&plot("--field ps --column 0,0"), &["time (days) from 0.000000e0 to 1.250000e-1"]);
+    assert_holds(&plot("--out all.svg"), &["ps, day", "hill, zonal mean", "water residual"]);
+    assert_holds(&sandbox.read("all.svg"), &["<svg", "latitude (degrees north)", "m/s"]);
+}
+
+#[test]
+fn logs_are_overlaid_and_a_single_column_gets_profiles() {
+    let run = Run::small(&[]);
+    run.sandbox.ferrel("run bomex --out column", &["time.duration=2 steps"]).ends(0, &[]);
+    let mass = run.tracer(1)[0][2] / (4.0 * std::f64::consts::PI * GRAVITY);
+    run.sandbox
+        .ferrel("plot run/qv.log", &[])
+        .ends(0, &[&format!("kg/m2 from {mass:.6e}"), "qv-log.png"]);
+    run.sandbox.ferrel("plot run --log --compare column --out two.svg", &[]).ends(0, &[]);
+    assert_holds(&run.sandbox.read("two.svg"), &["\nrun\n", "\ncolumn\n"]);
+    run.sandbox.ferrel("plot column", &[]).ends(0, &["T_mid (K) from", "overview.png"]);
+}
+
+#[test]
+fn coasts_are_drawn_only_over_the_earth() {
+    let black = |ground| {
+        let sandbox = Run::small(&["time.duration=0 steps", ground]).sandbox;
+        sandbox.ferrel("plot run --field ps --out map.svg", &[]).ends(0, &[]);
+        sandbox
+            .read("map.svg")
+            .lines()
+            .filter(|it| it.starts_with("<rect") && it.contains("#000000"))
+            .count()
+    };
+    assert!(black("initial.ground=earth") > 1000 && black("initial.ground=null") == 0);
 }
 
 #[test]
@@ -56,7 +91,8 @@ fn a_picture_that_cannot_be_drawn_is_refused_with_the_cause() {
         ("run --mean-after 5", "ends at day 0"),
         ("run --out run/qv.log", ".png"),
         (".", "holds no history"),
-        ("run/qv.log", "qv.log"),
+        ("run/atm.log", "no report"),
+        ("run/qv.log --field dye", "no tracer"),
         ("absent", "absent"),
     ] {
         sandbox.ferrel(&format!("plot {words}"), &[]).ends(2, &[cause]);

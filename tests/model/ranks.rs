@@ -178,11 +178,28 @@ fn a_silent_rank_is_named_and_a_signal_to_one_rank_stops_all() {
 fn the_halo_that_bench_reports_grows_with_a_ranks_edge() {
     let sent = |ne: &str| {
         let sandbox = Sandbox::new();
-        let outcome = sandbox.ferrel("mpirun -n 6 bench idealized --json b.json", &small(&[ne]));
+        let outcome = sandbox.ferrel("mpirun -n 2 bench idealized --json b.json", &on_gll(&[ne]));
         outcome.ends(0, &["halos: "]);
         let figures: serde_json::Value = serde_json::from_str(&sandbox.read("b.json")).unwrap();
         figures["halo_bytes_sent"].as_f64().unwrap()
     };
-    // Each rank has one face of the cube.
     assert!((sent("grid.ne=4") / sent("grid.ne=2") - 2.0).abs() < 0.01);
+}
+
+#[test]
+fn ranks_change_no_bit_of_diagnostics_regridding_or_perturbations() {
+    let sandbox = Run::on_gll(&["time.duration=0 steps"]).sandbox;
+    let file = sandbox.history_files("run").remove(0);
+    let initial = format!(
+        "initial={{filename: '{}', regrid: true, perturbed_fields: [T_mid]}}",
+        file.display()
+    );
+    let output = "output=[{filename_prefix: state, frequency: 1 step, fields: [T_mid_horiz_avg, omega_dyn, z_mid]}, \
+                  {filename_prefix: mean, averaging_type: max, frequency: 3 steps, lat_lon_degrees: 30, fields: [U_at_990hPa]}]";
+    let changes = small(&["grid.ne=3", &initial, output]);
+    sandbox.ferrel("run idealized --out 1", &changes).ends(0, &[]);
+    sandbox.ferrel("mpirun -n 3 run idealized --out 3", &changes).ends(0, &[]);
+    sandbox.assert_same_results("1", "3");
+    let [one, three] = ["1", "3"].map(|it| std::fs::read(&sandbox.files(it, "mean.")[0]).unwrap());
+    assert!(one == three);
 }

@@ -188,7 +188,6 @@ fn a_single_column_passes_verify_and_refuses_what_needs_a_sphere() {
         .ferrel("run bomex --out run", &["initial.state=isothermal", "time.duration=0 steps"])
         .ends(0, &[]);
     assert_eq!(largest(variable(&sandbox.history_files("run")[0], "qv")), 0.0);
-    sandbox.ferrel("plot run --field qc", &[]).ends(2, &["single column"]);
     for (case, change, words) in [
         ("bomex", "processes=[dynamics]", ["single column", "`forcing`"]),
         ("bomex", "initial.filename=air.nc", ["initial.filename", "sounding"]),

@@ -4,8 +4,7 @@
 pub struct Nearest(Vec<(usize, [f64; 3])>);
 
 fn position(latitude: f64, longitude: f64) -> [f64; 3] {
-    let ((z, around), (y, x)) = (latitude.to_radians().sin_cos(), longitude.to_radians().sin_cos());
-    [around * x, around * y, z]
+    crate::grid::position(latitude.to_radians(), longitude.to_radians())
 }
 
 impl Nearest {

@@ -11,6 +11,7 @@ mod reconstruct;
 #[cfg(test)]
 mod tests;
 
+pub use omega::plan as plan_omega;
 pub use pending::Pending;
 
 use super::state::{Diagnose, SetTheta, State};

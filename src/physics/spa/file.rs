@@ -52,7 +52,8 @@ impl AerosolFile {
         let columns = file.dimension("ncol").ok_or_else(|| {
             file.error("has no dimension `ncol`. Give an aerosol file on an unstructured grid")
         })?;
-        let map = map.map(|path| ColumnMap::read(path, columns, model_columns)).transpose()?;
+        let map =
+            map.map(|path| ColumnMap::read(path, columns, Some(model_columns))).transpose()?;
         if map.is_none() && columns != model_columns {
             return Err(file.error(format!(
                 "has {columns} columns, but the physics has {model_columns}. Give a map between \

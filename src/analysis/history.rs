@@ -1,0 +1,214 @@
+//! Reads one field from a history file, or from all the files of a run's stream.
+
+use crate::files::{Reader, listed};
+use crate::io::{LAND_ATTRIBUTE, history_files};
+use crate::settings::suggestion;
+use crate::{Error, Result};
+use std::path::{Path, PathBuf};
+
+/// In the order in which values are arranged: by place, and then by level.
+const PLACES: [&str; 4] = ["ncol", "ncol_d", "lat", "lon"];
+const LEVELS: [&str; 3] = ["lev", "ilev", "plev"];
+
+#[derive(Clone, Copy)]
+pub enum Times {
+    Last,
+    /// The last snapshot less the first.
+    Change,
+    /// The mean of the snapshots after this day.
+    MeanAfter(f64),
+}
+
+/// One field of one stream.
+pub struct History {
+    source: PathBuf,
+    pub name: String,
+    pub unit: String,
+    /// Each column's latitude and longitude, in degrees; none for a global mean.
+    pub places: Vec<[f64; 2]>,
+    /// Each level's, in hPa; none for a surface field.
+    pub pressures: Vec<f64>,
+    pub has_land: bool,
+    /// What a snapshot holds of its window, in words to go before its day.
+    method: String,
+    /// Each snapshot's file, its record there, and its day.
+    records: Vec<(PathBuf, usize, f64)>,
+}
+
+/// The variable that holds a field, and which of its components the field is.
+fn stored_as(file: &Reader, name: &str) -> (String, Option<usize>) {
+    let part = |(component, letter)| match name.strip_suffix(letter)? {
+        "" => Some(("horiz_winds".into(), Some(component))),
+        stem => Some((stem.strip_suffix('_')?.into(), Some(component))),
+    };
+    let part = ["U", "V"].into_iter().enumerate().find_map(part);
+    part.filter(|_| !file.has(name)).unwrap_or((name.into(), None))
+}
+
+/// A vector gives its two components.
+fn fields(file: &Reader) -> Vec<String> {
+    let named = |name: String| {
+        let dimensions: Vec<_> =
+            file.shape(&name).unwrap_or_default().into_iter().map(|it| it.0).collect();
+        let is_known = |it: &String| {
+            ["time", "dim2"].iter().chain(&PLACES).chain(&LEVELS).any(|known| it == known)
+        };
+        let is_field = dimensions.iter().any(|it| PLACES.contains(&&**it))
+            || file.attribute(Some(&name), "cell_methods").is_some();
+        match dimensions.contains(&"dim2".into()) {
+            _ if !(is_field
+                && dimensions.contains(&"time".into())
+                && dimensions.iter().all(is_known)) =>
+            {
+                vec![]
+            }
+            true if name == "horiz_winds" => vec!["U".into(), "V".into()],
+            true => vec![format!("{name}_U"), format!("{name}_V")],
+            false => vec![name],
+        }
+    };
+    file.names().into_iter().flat_map(named).collect()
+}
+
+fn streams(source: &Path) -> Vec<Vec<PathBuf>> {
+    if source.is_dir() { history_files(source) } else { vec![vec![source.into()]] }
+}
+
+/// Of all streams.
+pub fn field_names(source: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for path in streams(source).iter().flat_map(|paths| paths.last()) {
+        let new: Vec<_> =
+            fields(&Reader::open(path)?).into_iter().filter(|it| !names.contains(it)).collect();
+        names.extend(new);
+    }
+    Ok(names)
+}
+
+impl History {
+    /// From the first stream that has the field. Without a name, it takes the first field.
+    pub fn open(source: &Path, field: Option<&str>) -> Result<Self> {
+        let (known, shown) = (field_names(source)?, source.display());
+        let Some(name) = known.iter().find(|name| field.is_none_or(|field| field == *name)) else {
+            return Err(Error::input(match field.filter(|_| !known.is_empty()) {
+                Some(field) => {
+                    let advice = suggestion(field, known.iter().map(String::as_str));
+                    format!("{shown} has no field `{field}`. {advice}")
+                }
+                None => format!(
+                    "{shown} holds no history. Give a history file, or the folder of a run with `output`"
+                ),
+            }));
+        };
+        let has_it = |path: &PathBuf| Reader::open(path).is_ok_and(|it| fields(&it).contains(name));
+        let paths = streams(source).into_iter().find(|it| it.last().is_some_and(has_it));
+        let mut records = Vec::new();
+        for path in paths.into_iter().flatten().filter(has_it) {
+            let days = Reader::open(&path)?.values("time")?.into_iter().enumerate();
+            records.extend(days.map(|(record, day)| (path.clone(), record, day)));
+        }
+        let empty = || Error::input(format!("{shown} has no snapshot yet. Run it for longer"));
+        let file = Reader::open(&records.last().ok_or_else(empty)?.0)?;
+
+        let (stored, _) = stored_as(&file, name);
+        let shape = file.shape(&stored)?;
+        let among =
+            |names: &[&str]| shape.iter().map(|it| it.0.as_str()).find(|it| names.contains(it));
+        let pairs = |[lat, lon]: [&str; 2]| -> Result<Vec<[f64; 2]>> {
+            Ok(file.values(lat)?.into_iter().zip(file.values(lon)?).map(Into::into).collect())
+        };
+        let places = match among(&PLACES) {
+            None => Vec::new(),
+            Some("ncol") => pairs(["lat", "lon"])?,
+            Some("ncol_d") => pairs(["lat_d", "lon_d"])?,
+            Some(_) => {
+                let (rows, columns) = (file.values("lat")?, file.values("lon")?);
+                rows.into_iter()
+                    .flat_map(|lat| columns.iter().map(move |&lon| [lat, lon]))
+                    .collect()
+            }
+        };
+        let in_hectopascals = |name| -> Result<Vec<_>> {
+            let unit = if file.attribute(Some(name), "units").is_some_and(|it| it == "Pa") {
+                100.0
+            } else {
+                1.0
+            };
+            Ok(file.values(name)?.into_iter().map(|it| it / unit).collect())
+        };
+        Ok(Self {
+            source: source.into(),
+            name: name.clone(),
+            unit: file.attribute(Some(&stored), "units").unwrap_or_default(),
+            pressures: among(&LEVELS).map(in_hectopascals).transpose()?.unwrap_or_default(),
+            has_land: file.attribute(None, LAND_ATTRIBUTE).is_some() || file.has("landfrac"),
+            method: match file.attribute(Some(&stored), "cell_methods").as_deref() {
+                Some("time: point") | None => String::new(),
+                Some(method) => format!("{} up to ", method.trim_start_matches("time: ")),
+            },
+            places,
+            records,
+        })
+    }
+
+    /// As `[column][level]`, with NaN for the fill value.
+    fn record(&self, number: usize) -> Result<Vec<f64>> {
+        let (path, record, _) = &self.records[number];
+        let file = Reader::open(path)?;
+        let (stored, component) = stored_as(&file, &self.name);
+        let shape = file.shape(&stored)?;
+        let range = |(dimension, length): &(String, usize)| match (dimension.as_str(), component) {
+            ("time", _) => *record..record + 1,
+            ("dim2", Some(component)) => component..component + 1,
+            _ => 0..*length,
+        };
+        let block: Vec<_> = shape.iter().map(range).collect();
+        let values = file.block_with_gaps(&stored, &block)?;
+        if values.len() != self.places.len().max(1) * self.pressures.len().max(1) {
+            let message =
+                format!("`{stored}` ({}) does not fit `lat`, `lon` and the levels", listed(&shape));
+            return Err(file.error(format!("{message}. Give a file as a run wrote it")));
+        }
+        let axes = PLACES
+            .iter()
+            .chain(&LEVELS)
+            .filter_map(|name| shape.iter().position(|it| it.0 == *name));
+        Ok(crate::files::transposed(values, &block, &axes.collect::<Vec<_>>()))
+    }
+
+    /// Each snapshot's day, and one of its values.
+    pub fn series(&self, place: usize) -> Result<Vec<[f64; 2]>> {
+        (0..self.records.len()).map(|n| Ok([self.records[n].2, self.record(n)?[place]])).collect()
+    }
+
+    /// The time in words, and the values as `[column][level]`.
+    pub fn at(&self, times: Times) -> Result<(String, Vec<f64>)> {
+        let day = |number: usize| (self.records[number].2 * 1e4).round() / 1e4;
+        let (last, end) = (self.records.len() - 1, day(self.records.len() - 1));
+        let (time, terms) = match times {
+            Times::Last => (format!("{}day {end}", self.method), vec![(last, 1.0)]),
+            Times::Change => {
+                (format!("day {end} less day {}", day(0)), vec![(last, 1.0), (0, -1.0)])
+            }
+            Times::MeanAfter(start) => {
+                let later = (0..=last).filter(|&n| self.records[n].2 > start);
+                let weight = 1.0 / later.clone().count() as f64;
+                (format!("mean of days {start} to {end}"), later.map(|n| (n, weight)).collect())
+            }
+        };
+        if terms.is_empty() {
+            let source = self.source.display();
+            return Err(Error::input(format!(
+                "{source} ends at day {end}. Give --mean-after an earlier day"
+            )));
+        }
+        let mut values = vec![0.0; self.places.len().max(1) * self.pressures.len().max(1)];
+        for (record, weight) in terms {
+            values
+                .iter_mut()
+                .zip(self.record(record)?)
+                .for_each(|(sum, value)| *sum += weight * value);
+        }
+        Ok((time, values))
+    }
+}

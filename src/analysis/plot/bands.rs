@@ -1,0 +1,145 @@
+//! A panel of coloured bands, and its scale.
+
+use super::axis::{Axis, round_up};
+use super::page::{Canvas, Drawn, FONT, frame};
+use plotters::prelude::*;
+
+const SCALE_WIDTH: u32 = 110;
+const MOST_BANDS: f64 = 20.0;
+const GAP: RGBColor = RGBColor(190, 190, 190);
+/// ColorBrewer's RdBu (Brewer 2002), for values on both sides of zero.
+const DIVERGING: [RGBColor; 5] = [
+    RGBColor(5, 48, 97),
+    RGBColor(67, 147, 195),
+    RGBColor(247, 247, 247),
+    RGBColor(214, 96, 77),
+    RGBColor(103, 0, 31),
+];
+
+pub struct Bands {
+    pub title: String,
+    pub unit: String,
+    /// Across, and up.
+    pub axes: [Axis; 2],
+    /// Even samples, from the bottom.
+    pub rows: Vec<Vec<f64>>,
+    /// Likewise the part that is land, if coasts are to be drawn.
+    pub land: Option<Vec<Vec<f64>>>,
+}
+
+impl Bands {
+    /// The least and the greatest sample, each with its place along both axes.
+    pub fn extremes(&self) -> [(f64, [f64; 2]); 2] {
+        let [across, up] = &self.axes;
+        let samples = self.rows.iter().zip(up.samples(self.rows.len())).flat_map(|(row, y)| {
+            row.iter().zip(across.samples(row.len())).map(move |(&value, x)| (value, [x, y]))
+        });
+        let samples = samples.filter(|it| it.0.is_finite());
+        let order = |a: &(f64, _), b: &(f64, _)| a.0.total_cmp(&b.0);
+        [samples.clone().min_by(order), samples.max_by(order)].map(Option::unwrap_or_default)
+    }
+
+    pub fn summary(&self) -> String {
+        let [across, up] = self.axes.each_ref().map(|axis| &axis.label);
+        let [least, greatest] = self.extremes().map(|(value, [x, y])| {
+            format!("{value:.4e} {} at {across} {x:.1}, {up} {y:.1}", self.unit)
+        });
+        format!("{}\n  least {least}\n  greatest {greatest}", self.title)
+    }
+
+    pub fn draw<B: DrawingBackend<ErrorType: 'static>>(
+        &self,
+        canvas: &Canvas<B>,
+        scale: &Scale,
+    ) -> Drawn {
+        let (canvas, beside) = canvas.split_horizontally(canvas.dim_in_pixel().0 - SCALE_WIDTH);
+        let chart = frame(&canvas, &self.title, self.axes.clone(), false)?;
+        let pixels = chart.plotting_area().strip_coord_spec();
+        let (width, height) = pixels.dim_in_pixel();
+        let sample = |rows: &[Vec<f64>], x: u32, y: u32| {
+            let row =
+                &rows[(height - 1 - y.min(height - 1)) as usize * rows.len() / height as usize];
+            row[(x % width) as usize * row.len() / width as usize]
+        };
+        let colour = |x, y| {
+            let is_land = |x, y| self.land.as_ref().is_some_and(|it| sample(it, x, y) > 0.5);
+            let is_coast = is_land(x, y) != is_land(x + 1, y) || is_land(x, y) != is_land(x, y + 1);
+            match scale.colour(sample(&self.rows, x, y)) {
+                RGBColor(_, ..90, _) if is_coast => WHITE,
+                _ if is_coast => BLACK,
+                colour => colour,
+            }
+        };
+        // Runs of one colour keep an SVG file small.
+        for y in 0..height {
+            let (row, mut x): (Vec<_>, _) = ((0..width).map(|x| colour(x, y)).collect(), 0);
+            for run in row.chunk_by(|a, b| a == b) {
+                let corners = [(x, y as i32), (x + run.len() as i32, y as i32 + 1)];
+                pixels.draw(&Rectangle::new(corners, run[0].filled()))?;
+                x += run.len() as i32;
+            }
+        }
+        scale.draw(&beside, &self.unit)
+    }
+}
+
+/// Bands of a round width, from `first` widths above zero to `end`.
+pub struct Scale {
+    width: f64,
+    first: f64,
+    end: f64,
+}
+
+impl Scale {
+    pub fn spanning<'a>(panels: impl Iterator<Item = &'a Bands>) -> Self {
+        let extremes = panels.flat_map(Bands::extremes).map(|it| it.0);
+        let (low, high) =
+            extremes.fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
+        // A constant field still needs a band.
+        let least = ((high - low) / MOST_BANDS).max(1e-6 * low.abs().max(high.abs()));
+        let width = if least.is_normal() { round_up(least) } else { 1.0 };
+        let first = (low / width).floor();
+        Self {
+            width,
+            first,
+            end: (high / width).ceil().clamp(first + 1.0, first + 2.0 * MOST_BANDS),
+        }
+    }
+
+    fn colour(&self, value: f64) -> RGBColor {
+        let middle = (value / self.width).floor().clamp(self.first, self.end - 1.0) + 0.5;
+        if value.is_nan() {
+            GAP
+        } else if self.first < 0.0 && self.end > 0.0 {
+            DerivedColorMap::new(&DIVERGING)
+                .get_color(0.5 + 0.5 * middle / self.end.max(-self.first))
+        } else {
+            ViridisRGB::get_color((middle - self.first) / (self.end - self.first))
+        }
+    }
+
+    fn draw<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, unit: &str) -> Drawn {
+        let ends @ [low, _] = [self.first, self.end].map(|it| it * self.width);
+        let mut chart = ChartBuilder::on(canvas)
+            .margin_top(38)
+            .margin_bottom(56)
+            .margin_right(14)
+            .y_label_area_size(SCALE_WIDTH - 38)
+            .build_cartesian_2d(0.0..1.0, Axis::between("", ends))?;
+        canvas.draw_text(unit, &TextStyle::from((FONT, 17)), (SCALE_WIDTH as i32 - 60, 12))?;
+        let mut mesh = chart.configure_mesh();
+        mesh.disable_mesh()
+            .disable_x_axis()
+            .set_all_tick_mark_size(5)
+            .label_style((FONT, 15))
+            .draw()?;
+        chart.draw_series((0..(self.end - self.first) as u32).map(|band| {
+            let bottom = low + f64::from(band) * self.width;
+            Rectangle::new(
+                [(0.0, bottom), (1.0, bottom + self.width)],
+                self.colour(bottom + self.width / 2.0).filled(),
+            )
+        }))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Lays out panels, and writes them as PNG or SVG.
+
+use super::axis::Axis;
+use super::bands::{Bands, Scale};
+use super::chart::Chart;
+use crate::files::write_by_rename;
+use crate::{Error, Result};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::register_font;
+use std::path::Path;
+
+pub const FONT: &str = "sans-serif";
+
+pub type Canvas<B> = DrawingArea<B, Shift>;
+pub type Drawn<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub enum Panel {
+    Bands(Bands),
+    Chart(Chart),
+}
+
+pub struct Page {
+    pub panels: Vec<Panel>,
+    /// Side by side.
+    abreast: usize,
+    /// Of a panel, in pixels.
+    size: (u32, u32),
+    shares_scale: bool,
+}
+
+/// Whether the name asks for SVG, and not PNG.
+pub fn is_svg(path: &Path) -> Result<bool> {
+    match path.extension().map(|it| it.to_ascii_lowercase()) {
+        Some(it) if it == "png" || it == "svg" => Ok(it == "svg"),
+        _ => Err(Error::input(format!(
+            "--out {}: end the picture's name in .png or .svg",
+            path.display()
+        ))),
+    }
+}
+
+/// Draws a title and labelled axes.
+pub fn frame<'a, B: DrawingBackend<ErrorType: 'static>>(
+    canvas: &'a Canvas<B>,
+    title: &str,
+    [across, up]: [Axis; 2],
+    has_grid: bool,
+) -> Drawn<ChartContext<'a, B, Cartesian2d<Axis, Axis>>> {
+    let size =
+        (1.9 * f64::from(canvas.dim_in_pixel().0) / title.chars().count() as f64).clamp(8.0, 19.0);
+    let labels = (across.label.clone(), up.label.clone());
+    let mut chart = ChartBuilder::on(canvas)
+        .caption(title, (FONT, size))
+        .margin(12)
+        .x_label_area_size(44)
+        .y_label_area_size(if has_grid { 90 } else { 60 })
+        .build_cartesian_2d(across, up)?;
+    let mut mesh = chart.configure_mesh();
+    mesh.x_desc(labels.0).y_desc(labels.1).x_labels(9).label_style((FONT, 15));
+    mesh.bold_line_style(RGBColor(225, 225, 225));
+    if has_grid { mesh.draw() } else { mesh.disable_mesh().draw() }?;
+    Ok(chart)
+}
+
+impl Page {
+    /// One above the other, on one scale.
+    pub fn stacked(panels: Vec<Panel>) -> Self {
+        Self { panels, abreast: 1, size: (960, 460), shares_scale: true }
+    }
+
+    /// Two abreast, each on its own scale.
+    pub fn overview(panels: Vec<Panel>) -> Self {
+        Self { panels, abreast: 2, size: (680, 350), shares_scale: false }
+    }
+
+    fn rows(&self) -> usize {
+        self.panels.len().div_ceil(self.abreast)
+    }
+
+    fn draw<B: DrawingBackend<ErrorType: 'static>>(&self, backend: B) -> Drawn {
+        register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
+            .map_err(|_| "the font is damaged")?;
+        let page = backend.into_drawing_area();
+        page.fill(&WHITE)?;
+        let all = self
+            .panels
+            .iter()
+            .filter_map(|it| if let Panel::Bands(it) = it { Some(it) } else { None });
+        for (canvas, panel) in
+            page.split_evenly((self.rows(), self.abreast)).iter().zip(&self.panels)
+        {
+            match panel {
+                Panel::Chart(chart) => chart.draw(canvas)?,
+                Panel::Bands(bands) if self.shares_scale => {
+                    bands.draw(canvas, &Scale::spanning(all.clone()))?
+                }
+                Panel::Bands(bands) => bands.draw(canvas, &Scale::spanning([bands].into_iter()))?,
+            }
+        }
+        Ok(page.present()?)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let size @ (width, height) =
+            (self.size.0 * self.abreast as u32, self.size.1 * self.rows() as u32);
+        let svg = |file: &Path| -> Drawn {
+            let mut text = String::new();
+            self.draw(SVGBackend::with_string(&mut text, size))?;
+            // XML has no way to write most control characters, and smoothed edges would show as seams.
+            text.retain(|letter| letter == '\n' || !letter.is_control());
+            let text = text.replace(" opacity=\"1\"", "").replace(" stroke=\"none\"", "");
+            Ok(std::fs::write(
+                file,
+                text.replacen("<svg ", "<svg shape-rendering=\"crispEdges\" ", 1),
+            )?)
+        };
+        let png = |file: &Path| -> Drawn {
+            let mut pixels = vec![255; 3 * width as usize * height as usize];
+            self.draw(BitMapBackend::with_buffer(&mut pixels, size))?;
+            let mut encoder = png::Encoder::new(std::fs::File::create(file)?, width, height);
+            encoder.set_color(png::ColorType::Rgb);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(&pixels)?;
+            Ok(writer.finish()?)
+        };
+        let is_svg = is_svg(path)?;
+        write_by_rename(path, |file| {
+            if is_svg { svg(file) } else { png(file) }.map_err(|cause| Error::writing(path, cause))
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! The members of a sweep: one for each combination of the varied values.
+
+use crate::constants::SECONDS_PER_DAY;
+use crate::driver::{Blueprint, held_intervals};
+use crate::settings::Document;
+use crate::{Config, Error, Result};
+use sha2::{Digest, Sha256};
+use std::str::FromStr;
+
+pub const COUPLING_KEY: &str = "time.ncpl";
+const SEED_KEY: &str = "initial.perturbation_random_seed";
+const MOST_MEMBERS: usize = 10_000;
+
+/// One `--vary`.
+#[derive(Clone)]
+pub struct Variation {
+    pub key: String,
+    values: Vec<String>,
+}
+
+impl FromStr for Variation {
+    type Err = String;
+
+    /// A comma within brackets or quotes belongs to its value.
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (key, list) = text.split_once('=').unwrap_or((text, ""));
+        let (mut values, mut depth, mut quote) = (vec![String::new()], 0, None);
+        for letter in list.chars() {
+            let last = values.len() - 1;
+            let opens =
+                values[last].trim_end().chars().next_back().is_none_or(|it| "[{,:'".contains(it));
+            match letter {
+                _ if quote == Some(letter) => quote = None,
+                _ if quote.is_some() => {}
+                '"' | '\'' if opens => quote = Some(letter),
+                '[' | '{' => depth += 1,
+                ']' | '}' => depth -= 1,
+                ',' if depth == 0 => {
+                    values.push(String::new());
+                    continue;
+                }
+                _ => {}
+            }
+            values[last].push(letter);
+        }
+        let values: Vec<_> = values.iter().map(|it| it.trim().to_string()).collect();
+        if key.trim().is_empty() || values.iter().any(String::is_empty) {
+            return Err("write PATH=V1,V2, with no empty value, as in time.ncpl=24,48".into());
+        }
+        match (1..values.len()).find(|&n| values[..n].contains(&values[n])) {
+            Some(n) => Err(format!("`{}` is listed twice. Remove one", values[n])),
+            None => Ok(Self { key: key.trim().into(), values }),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Member {
+    /// The changes that set it apart.
+    pub name: String,
+    /// In the order of the variations.
+    pub values: Vec<String>,
+    /// Members of a series differ only in their coupling step, if that is varied.
+    pub series: String,
+    /// Whether it is a perturbed copy of its series' finest member.
+    pub is_noise: bool,
+    pub config: Config,
+    pub case: String,
+    pub step_seconds: u64,
+    pub intervals: [(&'static str, Option<f64>); 6],
+}
+
+impl Member {
+    /// Refuses whatever a run would before its first step.
+    fn new(name: String, values: Vec<String>, series: String, config: Config) -> Result<Self> {
+        let checked =
+            Blueprint::new(&config).and_then(|it| it.check_if_room().map(|_| it.settings));
+        let settings = checked.map_err(|cause| in_member(&name, cause))?;
+        let (intervals, step_seconds) = (settings.intervals(), settings.step_seconds);
+        Ok(Self {
+            name,
+            values,
+            series,
+            is_noise: false,
+            config,
+            case: settings.case,
+            step_seconds,
+            intervals,
+        })
+    }
+
+    /// Any other letter than these is escaped as in a URL, so that it names just one folder.
+    pub fn folder_name(&self) -> String {
+        let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"=,._-+".contains(&byte) {
+            true => char::from(byte).to_string(),
+            false => format!("%{byte:02X}"),
+        };
+        let name: String = self.name.bytes().map(escape).collect();
+        match name.len() {
+            ..=120 => name,
+            _ => format!("{}-{:.16x}", &name[..100], Sha256::digest(&name)),
+        }
+    }
+
+    pub fn perturbed(&self, seed: u64) -> Result<Self> {
+        let (mut config, change) = (self.config.clone(), format!("{SEED_KEY}={seed}"));
+        config.set("initial.perturbed_fields=[T_mid]").and_then(|()| config.set(&change))?;
+        let name = format!("{},noise={seed}", self.name);
+        Ok(Self {
+            is_noise: true,
+            ..Self::new(name, self.values.clone(), self.series.clone(), config)?
+        })
+    }
+}
+
+fn in_member(name: &str, cause: Error) -> Error {
+    Error::input(format!("in the member {name}: {cause}. No member was run"))
+}
+
+/// The coupling steps in seconds, of those values that can be one; the others are refused later.
+fn coupling_steps(values: &[String]) -> Vec<u64> {
+    let count = |value| Document::parse("", &format!("n: {value}")).ok()?.get_at::<u64>("n").ok();
+    let counts =
+        values.iter().filter_map(count).filter(|&it| it > 0 && SECONDS_PER_DAY.is_multiple_of(it));
+    counts.map(|count| SECONDS_PER_DAY / count).collect()
+}
+
+/// Also returns the changes that hold the first series' intervals.
+pub fn members(
+    base: &Config,
+    variations: &[Variation],
+    are_free: bool,
+) -> Result<(Vec<Member>, Vec<String>)> {
+    let keys = || variations.iter().map(|it| &it.key);
+    if let Some((_, key)) = keys().enumerate().find(|&(n, key)| keys().take(n).any(|it| it == key))
+    {
+        return Err(Error::input(format!("--vary {key} is given twice. Join the two")));
+    }
+    let count = variations.iter().map(|it| it.values.len()).fold(1, usize::saturating_mul);
+    if count > MOST_MEMBERS {
+        return Err(Error::input(format!("--vary makes {count} members. Keep to {MOST_MEMBERS}")));
+    }
+    let coupling = variations.iter().find(|it| it.key == COUPLING_KEY);
+    let steps = coupling.map(|it| coupling_steps(&it.values)).unwrap_or_default();
+    let (mut members, mut first_held) = (Vec::new(), None);
+    for number in 0..count {
+        let lengths: Vec<_> = variations.iter().map(|it| 0..it.values.len()).collect();
+        let chosen = variations.iter().zip(crate::files::position(&lengths, number));
+        let values: Vec<_> = chosen.map(|(it, n)| it.values[n].clone()).collect();
+        let changes: Vec<_> =
+            keys().zip(&values).map(|(key, value)| format!("{key}={value}")).collect();
+        let is_other = |it: &&String| !it.starts_with(&format!("{COUPLING_KEY}="));
+        let (name, others) = (changes.join(","), changes.iter().filter(is_other));
+
+        let mut config = base.clone();
+        let mut configure = || {
+            others.clone().try_for_each(|change| config.set(change))?;
+            let held = if steps.is_empty() {
+                Vec::new()
+            } else {
+                held_intervals(&config, &steps, are_free)?
+            };
+            // What is varied is not held.
+            held.iter().chain(&changes).try_for_each(|change| config.set(change)).map(|()| held)
+        };
+        first_held.get_or_insert(configure().map_err(|cause| in_member(&name, cause))?);
+        let series = others.filter(|_| coupling.is_some()).cloned().collect::<Vec<_>>().join(",");
+        members.push(Member::new(name, values, series, config)?);
+    }
+    Ok((members, first_held.unwrap_or_default()))
+}

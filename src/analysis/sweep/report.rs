@@ -1,0 +1,224 @@
+//! A sweep's table, CSV file and picture.
+
+use super::members::Member;
+use crate::analysis::plot::{Axis, Chart, Curve, Page, Panel};
+use crate::driver::{Summary, say};
+use crate::files::write_by_rename;
+use crate::{Error, Result};
+use std::path::Path;
+
+const DISTANCES: [&str; 3] = ["distance_T_K", "distance_wind_m_s", "distance_ps_Pa"];
+/// Members side by side in the table.
+const ABREAST: usize = 6;
+
+type Figure = (&'static str, Option<f64>);
+
+pub struct Row {
+    member: Member,
+    failure: Option<Error>,
+    figures: Vec<Figure>,
+    /// From the finest member, and that one's coupling step.
+    distance: Option<([f64; 3], u64)>,
+}
+
+impl Row {
+    pub fn new(
+        member: &Member,
+        summary: &Result<Summary>,
+        speed: Option<f64>,
+        finest: Option<(&Member, &Summary)>,
+    ) -> Self {
+        let own = summary.as_ref().ok();
+        let speed = ("SYPD", speed.filter(|_| own.is_some()));
+        let figures =
+            member.intervals.into_iter().chain([speed]).chain(own.iter().flat_map(|it| it.figures));
+        let distance = finest.and_then(|it| Some((own?.distance(it.1)?, it.0.step_seconds)));
+        Self {
+            member: member.clone(),
+            failure: summary.as_ref().err().cloned(),
+            figures: figures.collect(),
+            distance,
+        }
+    }
+
+    fn figure(&self, name: &str) -> Option<f64> {
+        self.figures.iter().find(|it| it.0 == name)?.1
+    }
+
+    /// Its coupling step and its distance in temperature, if that is above zero.
+    fn point(&self) -> Option<[f64; 2]> {
+        Some([self.member.step_seconds as f64, self.distance?.0[0]]).filter(|it| it[1] > 0.0)
+    }
+}
+
+/// The `p` for which errors `C h^p` give these distances from a run with the step `finest`.
+fn order([coarse, far]: [f64; 2], [fine, near]: [f64; 2], finest: f64) -> Option<f64> {
+    let ratio = |p: f64| (coarse.powf(p) - finest.powf(p)) / (fine.powf(p) - finest.powf(p));
+    let (mut low, mut high) = (-8.0, 8.1);
+    if !(ratio(low)..ratio(high)).contains(&(far / near)) {
+        return None;
+    }
+    for _ in 0..40 {
+        let middle = (low + high) / 2.0;
+        *(if ratio(middle) < far / near { &mut low } else { &mut high }) = middle;
+    }
+    Some(low)
+}
+
+/// To six digits.
+fn short(value: f64) -> String {
+    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{value:.2e}")
+    }
+}
+
+/// A spreadsheet would take some texts for formulas.
+fn as_text(cell: &str) -> String {
+    let is_formula =
+        cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    format!("{}{cell}", if is_formula { "'" } else { "" })
+}
+
+pub struct Report {
+    pub keys: Vec<String>,
+    pub rows: Vec<Row>,
+    pub varies_coupling: bool,
+}
+
+impl Report {
+    fn series(&self, name: &str) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(move |it| it.member.series == name && !it.member.is_noise)
+    }
+
+    /// Between a member and the next finer one.
+    fn order(&self, row: &Row) -> Option<f64> {
+        let own = row.point().filter(|_| self.varies_coupling && !row.member.is_noise)?;
+        let finer =
+            self.series(&row.member.series).filter_map(Row::point).filter(|it| it[0] < own[0]);
+        order(own, finer.max_by(|a, b| a[0].total_cmp(&b[0]))?, row.distance?.1 as f64)
+    }
+
+    /// Each quantity's name, and then its value for each member.
+    fn cells(&self, number: fn(f64) -> String) -> Vec<Vec<String>> {
+        let line = |name: &str, cell: &dyn Fn(&Row) -> String| {
+            [name.to_string()].into_iter().chain(self.rows.iter().map(cell)).collect()
+        };
+        let figure = |name: &str, value: &dyn Fn(&Row) -> Option<f64>| {
+            line(name, &|row| value(row).map(number).unwrap_or_default())
+        };
+        let status = |row: &Row| match (&row.failure, row.member.is_noise) {
+            (Some(_), _) => "failed".into(),
+            (None, true) => "perturbed".into(),
+            (None, false) => "finished".into(),
+        };
+        let keys = self
+            .keys
+            .iter()
+            .enumerate()
+            .map(|(n, key)| line(key, &|row| row.member.values[n].clone()));
+        let fullest = self.rows.iter().map(|row| &row.figures).max_by_key(|it| it.len());
+        let figures = fullest.into_iter().flatten().map(|it| figure(it.0, &|row| row.figure(it.0)));
+        let distances = (0..3).map(|n| figure(DISTANCES[n], &|row| Some(row.distance?.0[n])));
+        let order = figure("order", &|row| self.order(row).map(|it| (it * 100.0).round() / 100.0));
+        keys.chain([line("status", &status)])
+            .chain(figures)
+            .chain(distances)
+            .chain([order])
+            .collect()
+    }
+
+    fn print(&self) {
+        let cells = self.cells(short);
+        let width = |n: usize| cells.iter().map(|line| line[n].chars().count()).max().unwrap_or(0);
+        for first in (1..=self.rows.len()).step_by(ABREAST) {
+            say("");
+            for line in &cells {
+                let shown = (first..line.len().min(first + ABREAST))
+                    .map(|n| format!("  {:>1$}", line[n], width(n)));
+                say(format!("{:<2$}{}", line[0], shown.collect::<String>(), width(0)).trim_end());
+            }
+        }
+    }
+
+    fn write_csv(&self, path: &Path) -> csv::Result<()> {
+        let (cells, mut file) = (self.cells(|it| format!("{it:?}")), csv::Writer::from_path(path)?);
+        let more = self.rows.iter().map(|Row { member, failure, .. }| {
+            let message = failure.as_ref().map(Error::to_string).unwrap_or_default();
+            [member.folder_name(), message.lines().next().unwrap_or_default().into()]
+        });
+        for (n, more) in [["folder", "error"].map(String::from)].into_iter().chain(more).enumerate()
+        {
+            file.write_record(
+                cells.iter().map(|line| &line[n]).chain(&more).map(|it| as_text(it)),
+            )?;
+        }
+        Ok(file.flush()?)
+    }
+
+    fn chart(&self, title: &str, up: Axis, value: impl Fn(&Row) -> Option<f64>) -> Chart {
+        let place = |(n, row): (usize, &Row)| {
+            let across =
+                if self.varies_coupling { row.member.step_seconds as f64 } else { (n + 1) as f64 };
+            Some([across, value(row)?])
+        };
+        let mut curves: Vec<Curve> = Vec::new();
+        for (n, row @ Row { member, .. }) in self.rows.iter().enumerate() {
+            let label = match self.varies_coupling {
+                _ if member.is_noise => "perturbed",
+                true => &member.series,
+                false => &member.name,
+            };
+            match curves.iter_mut().find(|it| it.label == label) {
+                Some(curve) => curve.points.extend(place((n, row))),
+                None => curves.push(Curve {
+                    label: label.into(),
+                    points: place((n, row)).into_iter().collect(),
+                }),
+            }
+        }
+        curves.iter_mut().for_each(|it| it.points.sort_by(|a, b| a[0].total_cmp(&b[0])));
+        let across = if self.varies_coupling {
+            Axis::logarithmic("coupling step (s)")
+        } else {
+            Axis::linear("member")
+        };
+        Chart { title: title.into(), axes: [across, up], curves }
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        self.print();
+        let [table, png, svg] =
+            ["csv", "png", "svg"].map(|it| folder.join("sweep").with_extension(it));
+        write_by_rename(&table, |new| {
+            self.write_csv(new).map_err(|it| Error::writing(&table, it))
+        })?;
+        let from = if self.varies_coupling { "the finest member" } else { "the last member" };
+        let title = format!("{}: distance from {from}", self.rows[0].member.case);
+        let charts = [
+            self.chart(&title, Axis::logarithmic("temperature, rms (K)"), |row| {
+                Some(row.point()?[1])
+            }),
+            self.chart("speed", Axis::linear("simulated years a day"), |row| row.figure("SYPD")),
+            self.chart("mean temperature", Axis::linear("K"), |row| row.figure("temperature_K")),
+            self.chart("mean precipitation", Axis::linear("mm/day"), |row| {
+                row.figure("precipitation_mm_day")
+            }),
+        ];
+        let page = Page::overview(charts.map(Panel::Chart).into());
+        page.write(&png).and_then(|()| page.write(&svg))?;
+        say(format_args!("\nwrote {}, sweep.png and sweep.svg", table.display()));
+        Ok(())
+    }
+}
+
+#[test]
+fn the_order_allows_for_the_finest_members_own_error() {
+    for p in [0.5, 1.0, 2.0] {
+        let point = |step: f64| [step, 3.0 * (step.powf(p) - 300_f64.powf(p))];
+        assert!((order(point(1800.0), point(900.0), 300.0).unwrap() - p).abs() < 1e-9);
+    }
+    assert_eq!(order([1800.0, 1.0], [900.0, 2.0], 300.0), None);
+}

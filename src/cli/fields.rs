@@ -1,0 +1,30 @@
+//! `ferrel fields`
+
+use super::ConfigArguments;
+use crate::Result;
+use crate::driver::{list_fields, say};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Lists every field that can be written, with its unit
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel fields
+  ferrel fields idealized")]
+pub struct Arguments {
+    /// Lists only those of this YAML file or built-in case
+    config: Option<PathBuf>,
+    /// Changes one key of it
+    #[arg(long, value_name = "PATH=VALUE", requires = "config")]
+    set: Vec<String>,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        let config = self.config.map(|config| ConfigArguments { config, set: self.set }.load());
+        for [name, unit, levels, meaning] in list_fields(config.transpose()?)? {
+            say(format_args!("{name:<32} {unit:<9} {levels:<11} {meaning}"));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,57 @@
+//! `ferrel grid`
+
+use super::spare_foreign_file;
+use crate::compute::{Hardware, Ranks};
+use crate::driver::say;
+use crate::grid::{PhysicsGrid, Projection};
+use crate::io::write_scrip;
+use crate::{DeviceChoice, Result};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// About what each element takes while the file is made.
+const ELEMENT_BYTES: u64 = 5000;
+
+/// Writes the grid of a run's history as a SCRIP file, for ncremap and uxarray
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel grid --ne 30 --out ne30pg2.nc")]
+pub struct Arguments {
+    /// Elements along an edge of the cube
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(2..=4096))]
+    ne: u64,
+    /// Where the physics' columns lie
+    #[arg(long, default_value = "pg2", value_parser = ["gll", "pg2"], ignore_case = true)]
+    physics_grid: String,
+    /// As in the history's attribute of that name
+    #[arg(long, default_value = "2", value_parser = ["0", "2"])]
+    cubed_sphere_map: String,
+    /// A NetCDF file
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        spare_foreign_file(&self.out)?;
+        let hardware = Hardware::choose(&Ranks::ALONE, DeviceChoice::Cpu, None)?;
+        hardware.check_room(0, 6 * self.ne * self.ne * ELEMENT_BYTES)?;
+        let grid = if self.physics_grid.eq_ignore_ascii_case("gll") {
+            PhysicsGrid::Gll
+        } else {
+            PhysicsGrid::Pg2
+        };
+        let projection = if self.cubed_sphere_map == "0" {
+            Projection::Equiangular
+        } else {
+            Projection::Bilinear
+        };
+        write_scrip(&self.out, self.ne as usize, grid, projection)?;
+        say(format_args!(
+            "wrote {} cells to {}",
+            grid.column_count(self.ne as usize),
+            self.out.display()
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
+}

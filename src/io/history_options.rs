@@ -1,0 +1,152 @@
+//! The options of a history stream.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::calendar::{Date, Span};
+use crate::files::Precision;
+use crate::settings::{DEFAULT_PREFIX, options};
+
+/// Leaves room for the rest of a name within the usual 255 bytes.
+const LONGEST_PREFIX: usize = 180;
+const LONGEST_NAME: usize = 200;
+
+fn are_pressures(levels: &[f64]) -> bool {
+    !levels.is_empty()
+        && levels.iter().all(|it| it.is_finite() && *it > 0.0)
+        && (levels.is_sorted_by(|a, b| a < b) || levels.is_sorted_by(|a, b| a > b))
+}
+
+/// What a snapshot holds of the time since the last one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Averaging {
+    Instant,
+    Average,
+    Min,
+    Max,
+}
+
+impl Averaging {
+    pub(super) const ALL: [Self; 4] = [Self::Instant, Self::Average, Self::Min, Self::Max];
+
+    /// As in EAMxx's file names and attributes.
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::Instant => "INSTANT",
+            Self::Average => "AVERAGE",
+            Self::Min => "MIN",
+            Self::Max => "MAX",
+        }
+    }
+
+    /// As in CF's `cell_methods`.
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Instant => "point",
+            Self::Average => "mean",
+            Self::Min => "minimum",
+            Self::Max => "maximum",
+        }
+    }
+}
+
+/// What one file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Storage {
+    NumSnapshots,
+    OneDay,
+    OneMonth,
+    OneYear,
+}
+
+impl Storage {
+    /// The date's stamp, cut to the day, month or year.
+    pub(super) fn period(self, date: Date) -> Option<String> {
+        let parts = match self {
+            Self::NumSnapshots => return None,
+            Self::OneDay => 3,
+            Self::OneMonth => 2,
+            Self::OneYear => 1,
+        };
+        Some(date.stamp().split('-').take(parts).collect::<Vec<_>>().join("-"))
+    }
+}
+
+options! {
+    /// One entry of `output`.
+    pub struct StreamOptions {
+        /// The start of each file's name.
+        filename_prefix: String = DEFAULT_PREFIX.into();
+        /// What a snapshot holds: `instant`, or the `average`, `min` or `max` since the last one.
+        averaging_type: Averaging = Averaging::Instant;
+        /// The time between snapshots.
+        frequency: Span = Span::days(1);
+        /// `single` or `double`; EAMxx's `float` and `real` mean these.
+        floating_point_precision: Precision = Precision::Single;
+        /// The fields to write.
+        fields: Vec<String> = Vec::new();
+        /// A new file begins after this many snapshots. Default: no limit.
+        max_snapshots_per_file: Option<usize> = None, 1..;
+        /// With `one_day`, `one_month` or `one_year`, a new file also begins with each of those.
+        file_max_storage_type: Storage = Storage::NumSnapshots;
+        /// Leaves out the initial state.
+        skip_t0_output: bool = false;
+        /// A window gives the fill value where no more than this part of its samples had a value.
+        fill_threshold: f64 = 0.01, 0.0..1.0;
+        /// Pressures in Pa, to which the fields with levels are interpolated.
+        pressure_levels: Option<Vec<f64>> = None;
+        /// Or a NetCDF file whose `p_levs` holds them.
+        vertical_remap_file: Option<PathBuf> = None;
+        /// A map file from the physics' columns to those of the output.
+        horiz_remap_file: Option<PathBuf> = None;
+        /// Or the spacing of a regular grid of latitudes and longitudes; it must divide 180.
+        lat_lon_degrees: Option<f64> = None, 0.05..=90.0;
+        /// Makes finished files NetCDF-4, deflated at this level. 0 leaves them as they are.
+        compression: u32 = 0, 0..=9;
+    }
+}
+
+impl StreamOptions {
+    /// The rows of its regular grid.
+    pub fn latitudes(&self) -> Option<usize> {
+        self.lat_lon_degrees.map(|degrees| (180.0 / degrees).round() as usize)
+    }
+
+    /// An error is the key at fault and a message.
+    pub fn validate(&self) -> std::result::Result<(), (&'static str, String)> {
+        let prefix = &self.filename_prefix;
+        let mut seen = HashSet::new();
+        Err(if self.fields.is_empty() {
+            ("fields", "names no field. List some, as in [ps, T_mid]".into())
+        } else if let Some(field) = self.fields.iter().find(|&field| !seen.insert(field)) {
+            ("fields", format!("`{field}` is listed twice. Remove one"))
+        } else if self.fields.iter().any(|field| field.len() > LONGEST_NAME) {
+            ("fields", format!("a name has more than {LONGEST_NAME} bytes. Use fewer endings"))
+        } else if self.pressure_levels.as_deref().is_some_and(|it| !are_pressures(it)) {
+            ("pressure_levels", "must be in order, and above 0 Pa, as in [85000, 50000]".into())
+        } else if self.lat_lon_degrees.is_some() && self.horiz_remap_file.is_some() {
+            ("lat_lon_degrees", "give this or `horiz_remap_file`, not both".into())
+        } else if let Some((degrees, rows)) = self.lat_lon_degrees.zip(self.latitudes())
+            && (degrees * rows as f64 - 180.0).abs() > 0.1 * degrees
+        {
+            ("lat_lon_degrees", format!("does not divide 180. Use {}", 180.0 / rows as f64))
+        } else if self.frequency.is_zero() {
+            ("frequency", "must be above zero, as in `6 hours`".into())
+        } else if prefix.trim().is_empty()
+            || prefix.len() > LONGEST_PREFIX
+            || prefix.contains(|letter: char| "/\\".contains(letter) || letter.is_control())
+        {
+            let message = format!(
+                "must be a plain name of 1 to {LONGEST_PREFIX} bytes, without a slash. \
+                 --out chooses the folder"
+            );
+            ("filename_prefix", message)
+        } else {
+            return Ok(());
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Interpolates an initial file to another grid and other levels. No value leaves the range of its
+//! neighbours, so tracers stay positive; mass is not kept exactly.
+
+use std::array::from_fn;
+use std::collections::BTreeMap;
+use std::f64::consts::FRAC_PI_2;
+
+use rayon::prelude::*;
+
+use super::InitialFile;
+use crate::Result;
+use crate::constants::REFERENCE_PRESSURE;
+use crate::constants::physics::DRY_GAS_CONSTANT;
+use crate::files::ColumnMap;
+use crate::grid::{Column, Cube, Levels, Patch, Projection, Vector, dot};
+
+pub struct Regridder {
+    /// Its rows are the patch's columns.
+    map: ColumnMap,
+    /// East and north at each of the file's columns, and at each of the patch's.
+    bases: [Vec<[Vector; 2]>; 2],
+    /// Likewise the levels, and the surface pressure in the patch's columns.
+    levels: [Levels; 2],
+    ps: [Vec<f64>; 2],
+}
+
+/// Bilinear between the file's points. A coarser column takes the mean of samples across its width.
+fn weights(source: Cube, projection: Projection, ne: usize, column: &Column) -> Vec<(u32, f64)> {
+    let (count, width) = (source.0.div_ceil(ne), FRAC_PI_2 / (3 * ne) as f64);
+    let (centre, [east, north], mut weights) = (column.position(), column.basis(), BTreeMap::new());
+    for sample in 0..count * count {
+        let [x, y] = [sample % count, sample / count]
+            .map(|n| width * ((n as f64 + 0.5) / count as f64 - 0.5));
+        let point = from_fn(|n| centre[n] + x * east[n] + y * north[n]);
+        for (column, weight) in source.find(projection, point).corners() {
+            *weights.entry(column as u32).or_insert(0.0) += weight / (count * count) as f64;
+        }
+    }
+    weights.into_iter().collect()
+}
+
+impl Regridder {
+    /// With `phis`, the ground of the patch's columns, the surface pressure moves to that height.
+    pub fn new(
+        file: &InitialFile,
+        (projection, own_levels): (Projection, Levels),
+        (patch, levels): (&Patch, Levels),
+        phis: Option<Vec<f64>>,
+    ) -> Result<Self> {
+        let source = Cube(file.ne());
+        let rows = patch.columns.par_iter().map(|it| weights(source, projection, patch.cube.0, it));
+        let mut new = Self {
+            map: ColumnMap { rows: rows.collect() },
+            bases: [
+                source.columns(projection).map(|it| it.basis()).collect(),
+                patch.columns.iter().map(Column::basis).collect(),
+            ],
+            levels: [own_levels, levels],
+            ps: Default::default(),
+        };
+        let (own, count) = (new.across(file, "ps", 1)?, file.level_count());
+        let mut ps = own.clone();
+        if let Some(phis) = phis.filter(|_| file.has("phis")) {
+            let (ground, air) = (new.across(file, "phis", 1)?, new.across(file, "T_mid", count)?);
+            for (n, ps) in ps.iter_mut().enumerate() {
+                *ps *= libm::exp(
+                    (ground[n] - phis[n]) / (DRY_GAS_CONSTANT * air[(n + 1) * count - 1]),
+                );
+            }
+        }
+        new.ps = [own, ps];
+        Ok(new)
+    }
+
+    /// On the file's own levels. A vector goes by its Cartesian parts, which know no poles.
+    fn across(&self, file: &InitialFile, name: &str, levels: usize) -> Result<Vec<f64>> {
+        let targets: Vec<_> = (0..self.map.rows.len() as u32).collect();
+        let part = |(component, letter)| {
+            let stem = name.strip_suffix(letter).filter(|it| it.is_empty() || it.ends_with('_'))?;
+            Some((stem, component))
+        };
+        let Some((stem, component)) = ["U", "V"].into_iter().enumerate().find_map(part) else {
+            return self.map.apply(&targets, levels, |columns| file.read(name, levels, columns));
+        };
+        let cartesian = self.map.apply(&targets, 3 * levels, |columns| {
+            let [u, v] = ["U", "V"].map(|it| file.read(&format!("{stem}{it}"), levels, columns));
+            let vector = |(n, (u, v)): (usize, (f64, f64))| -> Vector {
+                let [east, north] = self.bases[0][columns[n / levels] as usize];
+                from_fn(|axis| u * east[axis] + v * north[axis])
+            };
+            Ok(u?.into_iter().zip(v?).enumerate().flat_map(vector).collect())
+        })?;
+        let vectors = cartesian.as_chunks().0.iter().enumerate();
+        Ok(vectors.map(|(n, &it)| dot(it, self.bases[1][n / levels][component])).collect())
+    }
+
+    /// As [`InitialFile::read`], for all of the patch's columns. Between levels it is linear in
+    /// pressure, and beyond the last it holds their values.
+    pub fn read(&self, file: &InitialFile, name: &str, levels: usize) -> Result<Vec<f64>> {
+        if name == "ps" {
+            return Ok(self.ps[1].clone());
+        } else if levels == 1 {
+            return self.across(file, name, 1);
+        }
+        let extra = levels - self.levels[1].count();
+        let count = self.levels[0].count() + extra;
+        let column = |(n, values): (usize, &[f64])| {
+            let [own, wanted] = [0, 1].map(|side| {
+                let Levels { hyai, hybi, hyam, hybm } = &self.levels[side];
+                let (a, b) = if extra == 1 { (hyai, hybi) } else { (hyam, hybm) };
+                let pressure = |(a, b): (&f64, &f64)| a * REFERENCE_PRESSURE + b * self.ps[side][n];
+                a.iter().zip(b).map(pressure).collect::<Vec<_>>()
+            });
+            let value = |pressure: f64| {
+                let k = own.partition_point(|&it| it < pressure).clamp(1, count - 1);
+                let part = ((pressure - own[k - 1]) / (own[k] - own[k - 1])).clamp(0.0, 1.0);
+                (1.0 - part) * values[k - 1] + part * values[k]
+            };
+            wanted.into_iter().map(value).collect::<Vec<_>>()
+        };
+        Ok(self.across(file, name, count)?.chunks(count).enumerate().flat_map(column).collect())
+    }
+}

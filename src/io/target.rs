@@ -1,0 +1,133 @@
+//! A grid for history other than the physics' own: a map file's, or a regular one.
+
+use std::f64::consts::{FRAC_PI_2, PI};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::StreamOptions;
+use super::layout::{COORDINATES, define};
+use crate::Result;
+use crate::files::{ColumnMap, Definition, Reader, Schema};
+use crate::grid::{Cube, PhysicsGrid, Projection, position};
+
+/// A regular cell is sampled at about this many points across each of the physics' columns.
+const SAMPLES: usize = 6;
+
+pub struct Target {
+    map: ColumnMap,
+    /// In the order of [`COORDINATES`]. Without them, the model's go through the map.
+    coordinates: Option<[Vec<f64>; 3]>,
+    is_regular: bool,
+}
+
+impl Target {
+    pub fn of_stream(
+        options: &StreamOptions,
+        (grid, ne, projection): (PhysicsGrid, usize, Projection),
+    ) -> Result<Option<Self>> {
+        let regular =
+            options.latitudes().map(|rows| Self::regular(rows, grid, Cube(ne), projection));
+        let mapped =
+            options.horiz_remap_file.as_ref().map(|it| Self::read(it, grid.column_count(ne)));
+        Ok(regular.or(mapped.transpose()?))
+    }
+
+    fn read(path: &Path, sources: usize) -> Result<Self> {
+        let (map, file) = (ColumnMap::read(path, sources, None)?, Reader::open(path)?);
+        let read = |name: &str| {
+            let unit = file.attribute(Some(name), "units").unwrap_or_default();
+            let scale = if name != "area_b" && unit.starts_with("rad") { 180.0 / PI } else { 1.0 };
+            let values = file.values(name).ok().filter(|it| it.len() == map.rows.len())?;
+            Some(values.into_iter().map(|it| scale * it).collect())
+        };
+        let coordinates = (|| Some([read("yc_b")?, read("xc_b")?, read("area_b")?]))();
+        Ok(Self { map, coordinates, is_regular: false })
+    }
+
+    /// Each cell takes the columns by the part of its area that they cover.
+    fn regular(rows: usize, grid: PhysicsGrid, cube: Cube, projection: Projection) -> Self {
+        let (spacing, samples) = (PI / rows as f64, (SAMPLES * 6 * cube.0).div_ceil(rows));
+        let angle = |cell: usize, sample: usize| {
+            spacing * (cell as f64 + (sample as f64 + 0.5) / samples as f64)
+        };
+        let cell = |number: usize| {
+            let mut weights = std::collections::BTreeMap::new();
+            for sample in 0..samples * samples {
+                let latitude = angle(number / (2 * rows), sample / samples) - FRAC_PI_2;
+                let place = position(latitude, angle(number % (2 * rows), sample % samples));
+                let column = cube.find(projection, place).column(grid) as u32;
+                *weights.entry(column).or_insert(0.0) += libm::cos(latitude);
+            }
+            let total: f64 = weights.values().sum();
+            weights.into_iter().map(|(column, weight)| (column, weight / total)).collect()
+        };
+        let map = ColumnMap { rows: (0..2 * rows * rows).into_par_iter().map(cell).collect() };
+        let middles = |count, first: f64| {
+            (0..count).map(|n| first + (n as f64 + 0.5) * 180.0 / rows as f64).collect()
+        };
+        let edge = |row: usize| -libm::cos(row as f64 * spacing);
+        let areas = (0..rows).flat_map(|row| vec![spacing * (edge(row + 1) - edge(row)); 2 * rows]);
+        let coordinates = Some([middles(rows, -90.0), middles(2 * rows, 0.0), areas.collect()]);
+        Self { map, coordinates, is_regular: true }
+    }
+
+    /// Puts a schema of the physics' columns on this grid.
+    pub(super) fn reshape(&self, schema: &mut Schema) {
+        schema
+            .attributes
+            .retain(|it| !["ne", "cubed_sphere_map", "physics_grid"].contains(&&*it.0));
+        let columns = schema.dimensions.iter_mut().filter(|it| it.0 == "ncol");
+        columns.for_each(|it| it.1 = self.map.rows.len());
+        let Some(coordinates) = &self.coordinates else { return };
+        for variable in &mut schema.variables {
+            let number = COORDINATES.iter().position(|it| it.0 == variable.name);
+            number.inspect(|&number| variable.values = Some(coordinates[number].clone()));
+            let has_columns = variable.dimensions.contains(&"ncol");
+            if self.is_regular && has_columns {
+                variable.attributes.retain(|it| it.0 != "coordinates");
+                variable.dimensions.retain(|&it| it != "ncol");
+                let own = [&["lat"][..], &["lon"], &["lat", "lon"]][number.unwrap_or(2)];
+                variable.dimensions.extend(own);
+                let bounds = number.and_then(|number| ["lat_bnds", "lon_bnds"].get(number));
+                variable.attributes.extend(bounds.map(|&name| ("bounds", name.into())));
+            }
+        }
+        if self.is_regular {
+            schema.dimensions.retain(|it| it.0 != "ncol");
+            let half = 90.0 / coordinates[0].len() as f64;
+            for (name, middles) in ["lat", "lon"].into_iter().zip(coordinates) {
+                schema.dimensions.push((name, middles.len()));
+                let edges = middles.iter().flat_map(|it| [it - half, it + half]).collect();
+                let bounds = define(&format!("{name}_bnds"), &[name, "dim2"], "", "");
+                schema.variables.push(Definition {
+                    attributes: Vec::new(),
+                    values: Some(edges),
+                    ..bounds
+                });
+            }
+        }
+    }
+
+    /// Takes `width` values for each of the physics' columns, and gives them in the file's order.
+    /// Gaps are left out of a mean, and give a gap where they have half of its weight.
+    pub(super) fn apply(&self, values: &[f64], width: usize) -> Vec<f64> {
+        let count = self.map.rows.len();
+        let mean = |place: usize| {
+            let (cell, k) = match self.is_regular {
+                true => (place % count, place / count),
+                false => (place / width, place % width),
+            };
+            let (mut sum, mut known, mut all) = (0.0, 0.0, 0.0);
+            for &(column, weight) in &self.map.rows[cell] {
+                let value = values[column as usize * width + k];
+                all += weight;
+                if !value.is_nan() {
+                    (sum, known) = (sum + weight * value, known + weight);
+                }
+            }
+            if known > 0.5 * all { sum * (all / known) } else { f64::NAN }
+        };
+        (0..count * width).map(mean).collect()
+    }
+}

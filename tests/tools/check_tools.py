@@ -1,0 +1,85 @@
+"""Reads ferrel's files with other people's tools. run/check-tools starts it in an empty folder."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import uxarray
+import xarray
+import yaml
+from compliance_checker.runner import CheckSuite, ComplianceChecker
+
+FERREL, ROOT = sys.argv[1], Path(sys.argv[2])
+
+
+def call(*words):
+    done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+    assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def run(grid):
+    names = [line.split()[0] for line in call(FERREL, "fields", "earth-ne4").splitlines()]
+    names = [name for name in names if not name.startswith("X_")]
+    few = ["ps", "qv", "pseudo_density", "ramp_at_model_top", "T_mid_at_950hPa"]
+    streams = [
+        {"filename_prefix": "state", "floating_point_precision": "double", "fields": few},
+        {"filename_prefix": "all", "averaging_type": "max", "compression": 1, "fields": names},
+        {"filename_prefix": "mean", "averaging_type": "average", "fields": ["U", "qv_horiz_avg"]},
+        {"filename_prefix": "regular", "lat_lon_degrees": 10, "pressure_levels": [95e3, 5e4], "fields": few},
+    ]
+    changes = [
+        f"grid={{ne: 3, levels: 12, physics_grid: {grid}}}",
+        "time={start: 2024-02-28 23:00, duration: 2 steps}",
+        f"time.calendar={'gregorian' if grid == 'gll' else 'noleap'}",
+        "tracers=[{name: ramp, pattern: ramp}]",
+        "output=" + json.dumps([stream | {"frequency": "1 step"} for stream in streams]),
+    ]
+    call(FERREL, "run", "earth-ne4", "--device=cpu", f"--out={grid}", *(f"--set={it}" for it in changes))
+    call(FERREL, "grid", "--ne=3", f"--physics-grid={grid}", f"--out={grid}.nc")
+    return {path.name.split(".")[0]: str(path) for path in Path(grid).glob("*.nsteps_x1.*.nc")}
+
+
+def check_history(grid, files):
+    state = xarray.open_dataset(files["state"])
+    next_day = "02-29" if grid == "gll" else "03-01"
+    assert list(state.time.dt.round("s").dt.strftime("%m-%d %H")) == ["02-28 23", f"{next_day} 00", f"{next_day} 01"]
+    assert state.T_mid_at_950hPa.isnull().any() and state.T_mid_at_950hPa.max() < 320
+    lines = Path(grid, "qv.log").read_text().splitlines()
+    logged = [float(line.split()[-1]) for line in lines if line.startswith(" qv(  1)")]
+    summed = (state.qv * state.pseudo_density * state.area).sum(["ncol", "lev"])
+    np.testing.assert_allclose(summed, logged, rtol=1e-13)
+
+    mesh = uxarray.open_dataset(f"{grid}.nc", files["state"])
+    np.testing.assert_allclose(mesh["ramp_at_model_top"][0].integrate(), 2 * np.pi, rtol=1e-3)
+
+    call("ncremap", "-G", "latlon=18,36#lat_typ=uni#lon_typ=grn_wst", "-g", "regular.nc")
+    call("ncremap", "-a", "nco", "-s", f"{grid}.nc", "-g", "regular.nc", "-m", f"{grid}-map.nc")
+    call("ncpdq", "-O", "-a", "time,lev,ncol", files["state"], "turned.nc")
+    call("ncremap", "-m", f"{grid}-map.nc", "turned.nc", f"{grid}-remapped.nc")
+    theirs, ours = xarray.open_dataset(f"{grid}-remapped.nc"), xarray.open_dataset(files["regular"])
+    np.testing.assert_allclose(theirs.ramp_at_model_top, ours.ramp_at_model_top, atol=0.01)
+    assert theirs.qv.shape == (3, 12, 18, 36)
+
+    for path in files.values():
+        passed, crashed = ComplianceChecker.run_checker(path, ["cf:1.8"], 0, "lenient", output_filename="cf.txt")
+        assert passed and not crashed, Path("cf.txt").read_text()
+
+
+def check_schema():
+    schema = json.loads(call(FERREL, "schema"))
+    for path in [*ROOT.glob("config/*.yaml"), Path("pg2/config.yaml")]:
+        jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+    validator = jsonschema.Draft7Validator(schema)
+    for wrong in ["{p3: {max_total: 1}}", "{grid: {ne: 1}}", "{log: {hashes: all}}", "{processes: [p4]}"]:
+        assert not validator.is_valid(yaml.safe_load(wrong)), wrong
+
+
+CheckSuite.load_all_available_checkers()
+for name in ["pg2", "gll"]:
+    check_history(name, run(name))
+check_schema()
+print("xarray, uxarray, NCO, the CF checker and jsonschema take all files")
