@@ -15,6 +15,8 @@
 #![deny(unsafe_code)]
 
 mod analysis;
+#[allow(unsafe_code)]
+mod c_api;
 mod calendar;
 mod cases;
 mod cli;
@@ -28,6 +30,7 @@ mod files;
 #[cfg(test)]
 mod fuzzing;
 mod grid;
+mod harmonics;
 mod io;
 mod physics;
 mod process;

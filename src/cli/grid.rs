@@ -1,6 +1,6 @@
 //! `ferrel grid`
 
-use super::spare_foreign_file;
+use super::spare_other_file;
 use crate::compute::{Hardware, Ranks};
 use crate::driver::say;
 use crate::grid::{PhysicsGrid, Projection};
@@ -33,7 +33,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> Result<ExitCode> {
-        spare_foreign_file(&self.out)?;
+        spare_other_file(&self.out, "grid_size")?;
         let hardware = Hardware::choose(&Ranks::ALONE, DeviceChoice::Cpu, None)?;
         hardware.check_room(0, 6 * self.ne * self.ne * ELEMENT_BYTES)?;
         let grid = if self.physics_grid.eq_ignore_ascii_case("gll") {

@@ -8,11 +8,13 @@ mod grid;
 mod plot;
 mod replay;
 mod run;
+mod spectra;
 mod sweep;
 mod verify;
 
 use crate::compute::{Hardware, Ranks};
 use crate::driver::{json_schema, say};
+use crate::files::Reader;
 use crate::io::is_own_file;
 use crate::{Config, DeviceChoice, Error, Result};
 use clap::{Args, CommandFactory, Parser};
@@ -38,6 +40,7 @@ enum Command {
     Bench(bench::Arguments),
     Sweep(sweep::Arguments),
     Plot(plot::Arguments),
+    Spectra(spectra::Arguments),
     Fields(fields::Arguments),
     Grid(grid::Arguments),
     /// Prints a JSON Schema of the configuration, for editors
@@ -88,12 +91,16 @@ impl DeviceArguments {
     }
 }
 
-/// Refuses to replace a NetCDF file that another program wrote, or any other file.
-fn spare_foreign_file(out: &Path) -> Result<()> {
-    if out.metadata().is_ok_and(|it| it.len() > 0) && !is_own_file(out) {
+/// Refuses to replace any file but an earlier result of the same kind, which has this dimension and no time.
+fn spare_other_file(out: &Path, dimension: &str) -> Result<()> {
+    let is_alike =
+        |file: Reader| file.dimension(dimension).is_some() && file.dimension("time").is_none();
+    if out.metadata().is_ok_and(|it| it.len() > 0)
+        && !(is_own_file(out) && Reader::open(out).is_ok_and(is_alike))
+    {
         let out = out.display();
         return Err(Error::input(format!(
-            "--out {out} is not ferrel's, and would be lost. Name another file"
+            "--out {out} is not ferrel's result of this command, and would be lost. Name another file"
         )));
     }
     Ok(())
@@ -111,6 +118,7 @@ pub fn run_command_line() -> Result<ExitCode> {
         Command::Bench(arguments) => arguments.execute(),
         Command::Sweep(arguments) => arguments.execute(),
         Command::Fields(arguments) => arguments.execute(),
+        Command::Spectra(arguments) => arguments.execute(),
         Command::Grid(arguments) => arguments.execute(),
         Command::Schema => {
             say(format_args!("{:#}", json_schema()));

@@ -1,6 +1,6 @@
 //! `ferrel replay`
 
-use super::{DeviceArguments, spare_foreign_file};
+use super::{DeviceArguments, spare_other_file};
 use crate::compute::Ranks;
 use crate::driver::say;
 use crate::{Error, Result, analysis};
@@ -33,7 +33,7 @@ impl Arguments {
                 "--out names the input, which would be lost. Name another file",
             ));
         }
-        self.out.as_deref().map(spare_foreign_file).transpose()?;
+        self.out.iter().try_for_each(|out| spare_other_file(out, "ncol"))?;
         let replay = analysis::replay(&self.file, self.process.as_deref(), || {
             self.hardware.choose(&Ranks::ALONE)
         })?;

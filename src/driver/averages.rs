@@ -68,7 +68,9 @@ fn starts(settings: &Settings, options: &StreamOptions) -> (u64, u64) {
 fn stored_window<'a>(settings: &'a Settings, options: &StreamOptions) -> Option<&'a StoredWindow> {
     let Restart { file, record } = resumed(settings)?;
     record.windows.iter().find(|stored| {
-        stored.filename_prefix == options.filename_prefix
+        // EAMxx's restarted streams may change their prefix.
+        let is_renamed = settings.is_continued && stored.first_step == starts(settings, options).1;
+        (stored.filename_prefix == options.filename_prefix || is_renamed)
             && stored.averaging_type == options.averaging_type
             && stored.pressure_levels == options.pressure_levels
             && stored.first_step >= starts(settings, options).1

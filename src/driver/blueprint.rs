@@ -13,7 +13,7 @@ use crate::compute::{Hardware, LANES, Plan, Ranks, Share};
 use crate::dynamics::{Coupling, Dycore, EnergyFixer, Pending, Planet, State};
 use crate::files::CHUNK_VALUES;
 use crate::grid::{Cube, Layout, Patch, Space};
-use crate::io::QUEUED_CHUNKS;
+use crate::io::{QUEUED_CHUNKS, StreamOptions};
 use crate::process::standard::{OMEGA, P_DRY_MID, PENDING_T_MID, PSEUDO_DENSITY_DRY};
 use crate::process::{FieldSpec, Registry};
 use indicatif::DecimalBytes;
@@ -143,7 +143,17 @@ impl Blueprint {
             };
         let idle =
             idle.map(|cause| format!("initial.perturbed_fields has no effect, since {cause}"));
-        passed.chain(idle).chain(self.settings.warnings.clone())
+        let is_high = |it: &&StreamOptions| {
+            it.pressure_levels.as_ref().is_some_and(|all| all.iter().all(|&it| it <= 1100.0))
+        };
+        let high = self.settings.output.iter().filter(is_high);
+        let high = high.map(|it| {
+            format!(
+                "the pressure levels of output {} are in Pa, and so all above 11 hPa",
+                it.filename_prefix
+            )
+        });
+        passed.chain(high).chain(idle).chain(self.settings.warnings.clone())
     }
 
     pub fn device_bytes(&self) -> u64 {
@@ -156,7 +166,14 @@ impl Blueprint {
         let column = 8 * self.settings.levels.count();
         let chunk = (self.settings.column_count(Space::Columns) * column).min(8 * CHUNK_VALUES);
         let queue = if self.settings.output.is_empty() { 0 } else { QUEUED_CHUNKS * chunk };
-        (nodes * (150 + 4 * column) + queue) as u64
+        // A regular grid's map, and two copies of its largest field.
+        let regular =
+            self.settings.output.iter().zip(&self.outputs).filter_map(|(stream, outputs)| {
+                let widths =
+                    outputs.quantities.iter().map(|it| it.field.levels() * it.field.members());
+                Some(2 * stream.latitudes()?.pow(2) * (120 + 16 * widths.max()?))
+            });
+        (nodes * (150 + 4 * column) + queue + regular.sum::<usize>()) as u64
     }
 
     /// Reads and checks the initial state as a run would, and returns its notes. A case may be meant

@@ -58,16 +58,25 @@ impl Domain {
                 let file = InitialFile::open(path)
                     .map_err(|cause| document.error("initial.filename", cause))?;
                 let mut own_options = options.clone();
+                if let Some(path) = initial.levels_filename.as_ref().filter(|_| initial.regrid) {
+                    own_options.levels = LevelChoice::File(path.clone());
+                }
                 let levels = levels_of_file(document, &mut own_options, &file)?;
                 let own = projection_of(&file)?.unwrap_or(projection);
                 if initial.regrid {
                     of_file = Some((own, levels));
+                    if !document.contains("grid.levels") {
+                        options.levels = LevelChoice::File(
+                            initial.levels_filename.as_ref().unwrap_or(path).clone(),
+                        );
+                    }
                     (
                         options.ne.unwrap_or(file.ne()),
                         chosen_levels(document, &options)?,
                         projection,
                     )
                 } else {
+                    refuse_conflicts(document, &options, (&file, &levels))?;
                     options = own_options;
                     (file.ne(), levels, own)
                 }
@@ -135,7 +144,8 @@ fn levels_of_file(
         (None, LevelChoice::File(_)) => chosen_levels(document, options)?,
         (None, LevelChoice::Count(_)) => {
             let message = format!(
-                "{path} has no hyai and hybi. Name a file that holds its {count} levels here"
+                "{path} has no hyai and hybi. Name a file that holds its {count} levels here, or to \
+                 regrid them in initial.levels_filename"
             );
             return Err(document.error("grid.levels", message));
         }
@@ -146,6 +156,27 @@ fn levels_of_file(
         return Err(document.error("grid.levels", message));
     }
     Ok(levels)
+}
+
+/// An initial file overrules a case of ours, but EAMxx would follow its input.
+fn refuse_conflicts(
+    document: &Document,
+    options: &GridOptions,
+    (file, levels): (&InitialFile, &Levels),
+) -> Result<()> {
+    let (path, advice) = (file.path().display(), "Change one, or add --set initial.regrid=true");
+    if document.is_translated("grid.ne") && options.ne != Some(file.ne()) {
+        return Err(document.error("grid.ne", format!("{path} is on ne{}. {advice}", file.ne())));
+    } else if document.is_translated("grid.levels") {
+        let [named, own] =
+            [&chosen_levels(document, options)?, levels].map(Levels::reference_pressures);
+        if named.len() != own.len()
+            || named.iter().zip(own).any(|(a, b)| (a / b - 1.0).abs() > 1e-5)
+        {
+            return Err(document.error("grid.levels", format!("{path} has other levels. {advice}")));
+        }
+    }
+    Ok(())
 }
 
 /// A branch stays on its parent's grid. It takes the map and the coefficients from there.

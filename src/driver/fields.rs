@@ -21,19 +21,8 @@ use crate::settings::{Document, suggestion};
 pub const WATER: &str = "water";
 
 /// Fields that EAMxx's streams often name.
-const LACKING: [&str; 11] = [
-    "T_2m",
-    "qv_2m",
-    "wind_speed_10m",
-    "aero_g_sw",
-    "aero_ssa_sw",
-    "aero_tau_sw",
-    "aero_tau_lw",
-    "sfc_flux_dir_vis",
-    "sfc_flux_dir_nir",
-    "sfc_flux_dif_vis",
-    "sfc_flux_dif_nir",
-];
+const LACKING: [&str; 7] =
+    ["T_2m", "qv_2m", "wind_speed_10m", "aero_g_sw", "aero_ssa_sw", "aero_tau_sw", "aero_tau_lw"];
 
 pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<Registry> {
     let (coupling, entry) = (&parts.coupling, Entry::new);
@@ -272,7 +261,7 @@ pub fn find<'a>(
             None if NAMED.iter().any(|it| it.name == name) => {
                 format!("`{name}` is a diagnostic, which only `output` can name. Use a field")
             }
-            None if LACKING.contains(&name) => {
+            None if LACKING.contains(&name) || ["_zonal_avg", "_vert_", "_where_", ":="].iter().any(|it| name.contains(it)) => {
                 format!("ferrel lacks EAMxx's field `{name}`. Remove it")
             }
             None => match source_with(name, extras) {

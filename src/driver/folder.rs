@@ -71,8 +71,14 @@ pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
 /// Refuses to remove a file that the run reads.
 pub fn spare_inputs(files: &[PathBuf], settings: &Settings) -> Result<()> {
     let real = |path: &Path| path.canonicalize().ok();
+    let continued = settings
+        .origin
+        .iter()
+        .filter(|_| settings.is_continued)
+        .map(|it| ("run_t0", it.file.path()));
     match settings
         .input_files()
+        .chain(continued)
         .find(|(_, input)| files.iter().any(|file| real(file) == real(input)))
     {
         None => Ok(()),

@@ -184,6 +184,19 @@ impl Model {
         self.layout.read(&mut self.device, &self.patch, (Space::Columns, field))
     }
 
+    /// Takes a change of the physics' fields into the state. Its water counts as a repair.
+    pub(super) fn impose(&mut self) -> Result<()> {
+        for program in [&self.programs.impose, &self.programs.start, &self.programs.report] {
+            self.device.run(program)?;
+        }
+        let (tallies, _) = self.device.wait()?;
+        let (new, now) = (self.monitor.open(&tallies).now, &mut self.budget.now);
+        now.repaired += new.water - now.water;
+        (now.water, now.ice, now.energy, self.is_refreshed) =
+            (new.water, new.ice, new.energy, false);
+        Ok(())
+    }
+
     /// All that has fallen since the start, as a global mean in kg/m2.
     pub(crate) fn precipitation(&self) -> f64 {
         self.budget.now.precipitation * MEAN_MASS

@@ -77,6 +77,8 @@ options! {
         filename: Option<PathBuf> = None;
         /// Interpolates that file to the case's grid and levels.
         regrid: bool = false;
+        /// With `regrid`: a file with `hyai` and `hybi`, if the initial file lacks its own. Default: `grid.levels`.
+        levels_filename: Option<PathBuf> = None;
         /// As in EAMxx, takes every field that it has from that file, and not only the air, the tracers and the ozone.
         read_all_fields: bool = false;
         /// An EAMxx topography file, whose `PHIS_d` replaces the initial file's `phis`. A built-in state is adjusted to it.

@@ -1,12 +1,12 @@
 //! What the `initial` section changes in the initial state: constants and perturbations.
 
 use super::{Settings, fields};
-use crate::Result;
 use crate::cases::noise;
 use crate::compute::Hash;
 use crate::grid::{Column, Space};
 use crate::process::standard::{HORIZ_WINDS, WIND_COMPONENTS};
 use crate::process::{Entry, FieldSpec, Registry, Role, Shape};
+use crate::{Error, Result};
 
 pub fn check(settings: &Settings, registry: &Registry) -> Result<()> {
     for (name, value) in &settings.initial.constants {
@@ -35,6 +35,35 @@ pub fn check(settings: &Settings, registry: &Registry) -> Result<()> {
         }
     }
     Ok(())
+}
+
+impl Settings {
+    /// The changes that give this run's temperature a perturbation of its own, one for each `number`.
+    pub fn perturbation(&self, number: u64) -> Result<[String; 3]> {
+        if self.origin.is_some() {
+            return Err(Error::input(
+                "--noise cannot perturb a run that starts from a restart. Leave it out",
+            ));
+        }
+        let (initial, lowest) =
+            (&self.initial, self.levels.reference_pressures()[self.levels.count() - 1]);
+        let others = initial.perturbed_fields.iter().filter(|it| *it != "T_mid");
+        let pressure = initial.perturbation_minimum_pressure;
+        Ok([
+            format!(
+                "initial.perturbed_fields=[{}T_mid]",
+                others.map(|it| format!("{it}, ")).collect::<String>()
+            ),
+            format!(
+                "initial.perturbation_random_seed={}",
+                initial.perturbation_random_seed.wrapping_add(number)
+            ),
+            format!(
+                "initial.perturbation_minimum_pressure={}",
+                if 100.0 * pressure < lowest { pressure } else { 0.009 * lowest }
+            ),
+        ])
+    }
 }
 
 /// Multiplies one component's values by factors that depend only on the seed and the global place.

@@ -54,6 +54,8 @@ pub struct Programs {
     pub report: Program,
     /// Brings the physics' fields up to date, for output.
     pub refresh: Program,
+    /// Takes what a host has changed in those to the dynamics.
+    pub impose: Program,
 }
 
 /// One process's share of a coupling step.
@@ -328,8 +330,12 @@ impl Planner<'_> {
         let prepare = self.prepare()?;
         self.monitor.plan_ledger(self.plan, registry, (Space::Elements, state.weights()), None)?;
         let start = self.plan.finish_program("start-up");
+        if settings.is_hosted {
+            self.coupling.plan_to_dynamics(self.plan)?;
+        }
+        let impose = self.plan.finish_program(COUPLING);
         let (save, rewind) = (self.copy_state(false)?, self.copy_state(true)?);
-        Ok(Programs { prepare, start, save, rewind, step: step.into(), report, refresh })
+        Ok(Programs { prepare, start, save, rewind, step: step.into(), report, refresh, impose })
     }
 
     /// Copies the state to its backup, or `back` from there.

@@ -22,6 +22,7 @@ pub struct Progress {
     first: u64,
     steps: u64,
     last_line: Instant,
+    pub is_silent: bool,
 }
 
 impl Progress {
@@ -33,12 +34,18 @@ impl Progress {
             first,
             steps,
             last_line: Instant::now(),
+            is_silent: false,
         }
     }
 
-    pub fn show(&mut self, step: u64, date: impl Display, step_seconds: u64) {
-        if step == self.first {
-            return;
+    pub fn silenced(self) -> Self {
+        Self { bar: ProgressBar::hidden(), is_silent: true, ..self }
+    }
+
+    /// Moves the bar. Without one, it returns a line to print once a minute.
+    pub fn show(&mut self, step: u64, date: impl Display, step_seconds: u64) -> Option<String> {
+        if step == self.first || self.is_silent {
+            return None;
         }
         let per_step = self.bar.elapsed().as_secs_f64() / (step - self.first) as f64;
         let left = Duration::try_from_secs_f64(per_step * (self.steps - step) as f64)
@@ -54,8 +61,9 @@ impl Progress {
             self.bar.set_position(step);
         } else if self.last_line.elapsed() >= Duration::from_secs(60) {
             self.last_line = Instant::now();
-            say(line);
+            return Some(line);
         }
+        None
     }
 }
 
@@ -70,4 +78,13 @@ impl Write for AboveBar {
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
+}
+
+#[test]
+fn a_batch_job_gets_a_line_each_minute() {
+    let mut progress = Progress { bar: ProgressBar::hidden(), ..Progress::new(0, 10) };
+    assert_eq!(progress.show(1, "today", 60), None);
+    progress.last_line -= Duration::from_secs(60);
+    assert!(progress.show(2, "today", 60).unwrap().starts_with("step 2/10  today"));
+    assert_eq!(progress.show(3, "today", 60), None);
 }

@@ -24,7 +24,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by
 /// value instead, and input files by their checksums.
-const FREE_KEYS: [&str; 22] = [
+const FREE_KEYS: [&str; 23] = [
     "case",
     "time.duration",
     "time.max_wall_time",
@@ -38,6 +38,7 @@ const FREE_KEYS: [&str; 22] = [
     "grid.levels",
     "initial.filename",
     "initial.topography_filename",
+    "initial.levels_filename",
     "initial.restart",
     "spa.spa_data_file",
     "spa.spa_remap_file",

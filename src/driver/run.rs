@@ -50,7 +50,7 @@ impl Stop {
 }
 
 pub struct Run {
-    model: Model,
+    pub model: Model,
     folder: PathBuf,
     /// Only the root has these.
     root: Option<(Logs, Progress)>,
@@ -91,9 +91,7 @@ impl Run {
                 100.0 * timer.seconds / seconds
             );
         }
-        let ending = result.map_err(|error| {
-            if error.kind() == ErrorKind::Check { self.examine(error) } else { error }
-        })?;
+        let ending = result.map_err(|error| self.examine(error))?;
 
         let peaks = self.model.device.ranks.share(Hardware::peak_bytes().unwrap_or(0))?;
         let (most, mean) =
@@ -114,13 +112,36 @@ impl Run {
 
     fn announce(&self, line: String) {
         info!("{line}");
-        self.root.iter().for_each(|(_, progress)| progress.bar.suspend(|| say(&line)));
+        let speaking = self.root.iter().filter(|(_, progress)| !progress.is_silent);
+        speaking.for_each(|(_, progress)| progress.bar.suspend(|| say(&line)));
+    }
+
+    /// Writes what is due for the initial state.
+    pub fn begin(&mut self) -> Result<()> {
+        if self.model.settings.is_resumed { Ok(()) } else { self.record() }
+    }
+
+    /// Takes a step, with the restart that is due before it and the output after it.
+    pub fn advance(&mut self) -> Result<()> {
+        let (settings, step) = (&self.model.settings, self.model.steps_done());
+        if self.restarts.as_mut().is_some_and(|it| it.is_due(settings, step)) {
+            self.checkpoint(false)?;
+        }
+        let started = Instant::now();
+        self.model.step()?;
+        self.model.sample()?;
+        self.record()?;
+        self.longest[0] = self.longest[0].max(started.elapsed().as_secs_f64());
+        Ok(())
+    }
+
+    /// Waits until all history is on disk.
+    pub fn flush(&mut self) -> Result<()> {
+        self.history.flush()
     }
 
     fn time_loop(&mut self, stop: &Stop) -> Result<Ending> {
-        if !self.model.settings.is_resumed {
-            self.record()?;
-        }
+        self.begin()?;
         loop {
             if self.model.steps_done() == self.model.settings.steps {
                 return self.checkpoint(true).map(|_| Ending::Finished);
@@ -131,18 +152,8 @@ impl Run {
                     "stopped by {reason}, with a restart. Go on with --resume --out {folder}"
                 ));
                 return Ok(Ending::Stopped);
-            } else if self
-                .restarts
-                .as_mut()
-                .is_some_and(|it| it.is_due(&self.model.settings, self.model.steps_done()))
-            {
-                self.checkpoint(false)?;
             }
-            let started = Instant::now();
-            self.model.step()?;
-            self.model.sample()?;
-            self.record()?;
-            self.longest[0] = self.longest[0].max(started.elapsed().as_secs_f64());
+            self.advance()?;
         }
     }
 
@@ -188,7 +199,7 @@ impl Run {
         let date = self.model.settings.date_after(step);
         info!("step {}  {date}", self.model.step_number());
         if let Some((logs, progress)) = &mut self.root {
-            progress.show(step, date, self.model.settings.step_seconds);
+            progress.show(step, date, self.model.settings.step_seconds).into_iter().for_each(say);
             if is_report_due {
                 logs.qv.write(self.model.report())?;
             }
@@ -204,7 +215,7 @@ impl Run {
     }
 
     /// Writes a restart. The last also gets a report and a budget, which `--resume` may drop again.
-    fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
+    pub fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
         let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
         // A resumed run counts on all history up to its restart.
         self.history.flush()?;
@@ -233,7 +244,10 @@ impl Run {
     }
 
     /// Saves the failed step's start and its column, and adds what became of them to the error.
-    fn examine(&mut self, error: Error) -> Error {
+    pub fn examine(&mut self, error: Error) -> Error {
+        if error.kind() != ErrorKind::Check {
+            return error;
+        }
         let mut lines = vec![error.to_string()];
         match self.checkpoint(false) {
             Ok(path) => lines.push(format!(

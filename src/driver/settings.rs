@@ -1,7 +1,7 @@
 //! Checks a configuration, and fills in everything that it leaves to be derived.
 
 use super::Config;
-use super::diagnostics::stems;
+use super::diagnostics::{exports, needs};
 use super::domain::Domain;
 use super::options::*;
 use super::restart::Restart;
@@ -63,6 +63,10 @@ pub struct Settings {
     pub(super) origin: Option<Restart>,
     /// Whether that restart is this run's own, and not a parent's.
     pub(super) is_resumed: bool,
+    /// Whether EAMxx's `run_t0` asks for that.
+    pub(super) is_continued: bool,
+    /// Whether another program steps the run.
+    pub(super) is_hosted: bool,
     /// Whether it passed on the defaults of format 1, which this run's restarts then do too.
     pub(super) has_former_defaults: bool,
     /// Likewise the grey radiation of the cases `ne4` and `ne30`.
@@ -83,6 +87,7 @@ pub struct Settings {
 
 impl Settings {
     pub(super) fn new(config: &Config, resumed: Option<Restart>, ranks: &Ranks) -> Result<Self> {
+        let resumed = if resumed.is_some() { resumed } else { config.continued_restart()? };
         let config = &config.continuing(resumed.as_ref())?;
         let document = &config.document;
         let known = || SECTIONS.into_iter().chain(process_names());
@@ -172,6 +177,8 @@ impl Settings {
             has_former_defaults: origin.as_ref().is_some_and(Restart::has_former_defaults),
             origin,
             is_resumed,
+            is_continued: config.continuation.is_some(),
+            is_hosted: false,
             initial,
             compute,
             restart,
@@ -216,9 +223,15 @@ impl Settings {
             && (self.restarts_with(name) || self.initial.filename.as_deref().is_some_and(has))
     }
 
-    /// Whether a stream needs this field.
+    /// Whether a stream or an export needs this field.
     pub(super) fn writes(&self, name: &str) -> bool {
-        self.output.iter().flat_map(|it| &it.fields).flat_map(|it| stems(it)).any(|it| it == name)
+        self.output.iter().flat_map(|it| &it.fields).any(|it| needs(it, name))
+            || self.exports().any(|it| needs(it, name))
+    }
+
+    /// None, unless a program may ask for them.
+    pub(super) fn exports(&self) -> impl Iterator<Item = &'static str> {
+        exports().filter(|_| self.is_hosted)
     }
 
     /// None if the dynamics does not run.
@@ -310,6 +323,7 @@ fn read_initial(document: &Document) -> Result<InitialOptions> {
     for (key, file) in [
         ("initial.filename", &mut initial.filename),
         ("initial.topography_filename", &mut initial.topography_filename),
+        ("initial.levels_filename", &mut initial.levels_filename),
         ("initial.restart", &mut initial.restart),
     ] {
         *file = file.as_ref().map(|file| document.resolve(key, file));

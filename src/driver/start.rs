@@ -12,7 +12,9 @@ use crate::io::{is_temporary_file, own_restarts, trim_history};
 use crate::{Error, Result};
 use indicatif::DecimalBytes;
 use std::path::{Path, PathBuf};
-use tracing::{info, warn};
+use std::time::Instant;
+use tracing::dispatcher::with_default;
+use tracing::{Dispatch, info, warn};
 
 /// What to do with a folder that holds a run.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,14 +53,42 @@ fn idle_constants(blueprint: &Blueprint) -> impl Iterator<Item = String> {
     })
 }
 
+/// A run that is ready for its first step.
+pub(super) struct Opened {
+    pub run: Run,
+    /// Takes the events for its log.
+    pub log: Dispatch,
+    _lock: Option<Lock>,
+}
+
 /// Runs a case in `named`, or else in the first free `out/<case>-<n>`.
 pub fn run(
     config: &Config,
-    (named, earlier): (Option<&Path>, Earlier),
+    place: (Option<&Path>, Earlier),
     ranks: &Ranks,
     choose_hardware: impl FnOnce() -> Result<Hardware>,
 ) -> Result<Ending> {
-    let (stop, mut warnings) = (Stop::listen(), Vec::new());
+    let stop = Stop::listen();
+    let Some(Opened { run, log, _lock }) = open(config, place, (ranks, false), choose_hardware)?
+    else {
+        return Ok(Ending::Finished);
+    };
+    with_default(&log, || run.go_on(&stop).inspect_err(|error| tracing::error!("{error}")))
+}
+
+/// `None` for a run that has finished. One that `is_hosted` opens even so, and prints only warnings.
+pub(super) fn open(
+    config: &Config,
+    (named, earlier): (Option<&Path>, Earlier),
+    (ranks, is_hosted): (&Ranks, bool),
+    choose_hardware: impl FnOnce() -> Result<Hardware>,
+) -> Result<Option<Opened>> {
+    let (started, mut warnings) = (Instant::now(), Vec::new());
+    let say = |line: String| {
+        if !is_hosted {
+            say(line);
+        }
+    };
     let own_folder = named.filter(|_| ranks.is_root());
     let lock = own_folder.map(Lock::take).transpose()?.flatten();
     let old_files = own_folder.map(folder::earlier_run).transpose()?.unwrap_or_default();
@@ -66,7 +96,10 @@ pub fn run(
         Some(folder) if earlier == Earlier::Resume => Restart::newest(folder, ranks)?,
         _ => (None, Vec::new()),
     };
-    let blueprint = Blueprint::whole(Settings::new(config, resumed, ranks)?)?;
+    let is_in_place = resumed.is_some();
+    let mut settings = Settings::new(config, resumed, ranks)?;
+    settings.is_hosted = is_hosted;
+    let blueprint = Blueprint::whole(settings)?;
     warnings
         .extend(faults.iter().map(|fault| format!("another restart is taken, because {fault}")));
     warnings.extend(idle_constants(&blueprint));
@@ -77,22 +110,29 @@ pub fn run(
         if ranks.is_root() { restart::input_checksums(settings) } else { Default::default() };
 
     let resumed = settings.origin.as_ref().filter(|_| settings.is_resumed);
-    if let Some((restart, folder)) = resumed.zip(named) {
+    if let Some(restart) = resumed {
         restart.check_unchanged(settings, &blueprint.registry)?;
         warnings.extend(restart.warnings(&inputs));
+    }
+    let source = resumed.map(|restart| restart.file.path().to_owned());
+    let resumed = resumed.filter(|_| is_in_place);
+    if let Some((restart, folder)) = resumed.zip(named) {
         let length = ranks.share(folder.join("qv.log").metadata().map_or(0, |it| it.len()))?[0];
         if restart.record.steps_done == settings.steps
             && restart.record.logs.final_qv == Some(length)
+            && !is_hosted
         {
             own_folder.inspect(|folder| {
-                say(format_args!("the run in {} has finished already", folder.display()))
+                say(format!("the run in {} has finished already", folder.display()))
             });
-            return Ok(Ending::Finished);
+            return Ok(None);
         } else if length < restart.record.logs.qv {
             warnings.push("qv.log lacks reports from before the restart".into());
         }
     } else if let Some(folder) = named.filter(|_| !old_files.is_empty()) {
-        folder::spare_inputs(&old_files, settings)?;
+        if earlier != Earlier::Refuse || !settings.is_continued {
+            folder::spare_inputs(&old_files, settings)?;
+        }
         let folder = folder.display();
         match earlier {
             Earlier::Refuse => {
@@ -111,7 +151,8 @@ pub fn run(
     let model = Model::build(blueprint, choose_hardware()?)?;
 
     if !ranks.is_root() {
-        return Run::new(model, PathBuf::new(), None, inputs)?.go_on(&stop);
+        let run = Run::new(model, PathBuf::new(), None, inputs)?;
+        return Ok(Some(Opened { run, log: Dispatch::none(), _lock: None }));
     }
     let folder = named
         .map_or_else(|| folder::first_free(&model.settings.case), |folder| Ok(folder.into()))?;
@@ -128,11 +169,13 @@ pub fn run(
         None => folder::remove(old_files)?,
     }
     let logs = Logs::open(&folder, &model.settings, resumed.as_ref().map(|resumed| resumed.1))?;
-    say(format_args!("device: {}\nfolder: {}", model.hardware, folder.display()));
+    say(format!("device: {}\nfolder: {}", model.hardware, folder.display()));
 
     let progress = Progress::new(model.steps_done(), model.settings.steps);
-    tracing::subscriber::with_default(logs.subscriber(progress.bar.clone())?, || {
-        if let Some((path, _)) = &resumed {
+    let progress = if is_hosted { progress.silenced() } else { progress };
+    let log = Dispatch::new(logs.subscriber(progress.bar.clone())?);
+    let run = with_default(&log, || {
+        if let Some(path) = &source {
             let line = format!("resumed from {} at step {}", path.display(), model.step_number());
             info!("{line}, with ferrel {}", restart::VERSION);
             say(line);
@@ -149,8 +192,8 @@ pub fn run(
             ));
         }
         warnings.iter().for_each(|warning| warn!("warning: {warning}"));
-        info!("start-up: {:.2} s", stop.started.elapsed().as_secs_f64());
-        let result = Run::new(model, folder, Some((logs, progress)), inputs)?.go_on(&stop);
-        result.inspect_err(|error| tracing::error!("{error}"))
-    })
+        info!("start-up: {:.2} s", started.elapsed().as_secs_f64());
+        Run::new(model, folder, Some((logs, progress)), inputs)
+    })?;
+    Ok(Some(Opened { run, log, _lock }))
 }

@@ -22,8 +22,16 @@ pub fn read_output(
         let path = |key: &str| format!("output.{number}.{key}");
         if let Some(file) = stream.vertical_remap_file.take() {
             let key = path("vertical_remap_file");
-            let read =
-                Reader::open(&document.resolve(&key, &file)).and_then(|it| it.values("p_levs"));
+            let read = Reader::open(&document.resolve(&key, &file)).and_then(|file| {
+                let unit =
+                    file.attribute(Some("p_levs"), "units").unwrap_or_default().to_lowercase();
+                let scale = if ["hpa", "mb", "mbar", "millibar"].contains(&unit.trim()) {
+                    100.0
+                } else {
+                    1.0
+                };
+                Ok(file.values("p_levs")?.into_iter().map(|it| scale * it).collect())
+            });
             let levels = read.map_err(|cause| document.error(&key, cause))?;
             if stream.pressure_levels.replace(levels).is_some() {
                 return Err(document.error(&key, "give this or `pressure_levels`, not both"));

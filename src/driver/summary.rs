@@ -26,6 +26,14 @@ fn mean(weights: &[f64], value: impl Fn(usize) -> f64) -> f64 {
 }
 
 impl Summary {
+    /// Refuses a run in `folder` that cannot go on with `config`.
+    pub fn check_resumable(config: &Config, folder: &Path) -> Result<()> {
+        let (restart @ Some(_), _) = Restart::newest(folder, &Ranks::ALONE)? else { return Ok(()) };
+        let Blueprint { settings, registry, .. } =
+            Blueprint::whole(Settings::new(config, restart, &Ranks::ALONE)?)?;
+        settings.origin.iter().try_for_each(|it| it.check_unchanged(&settings, &registry))
+    }
+
     pub fn read(config: &Config, folder: &Path, hardware: Hardware) -> Result<Self> {
         let (restart, _) = Restart::newest(folder, &Ranks::ALONE)?;
         let blueprint = Blueprint::whole(Settings::new(config, restart, &Ranks::ALONE)?)?;

@@ -8,17 +8,37 @@ use rayon::prelude::*;
 use super::StreamOptions;
 use super::layout::{COORDINATES, define};
 use crate::Result;
+use crate::compute::Ranks;
 use crate::files::{ColumnMap, Definition, Reader, Schema};
-use crate::grid::{Cube, PhysicsGrid, Projection, position};
+use crate::grid::{Column, Cube, Patch, PhysicsGrid, Projection, Space, position};
 
 /// A regular cell is sampled at about this many points across each of the physics' columns.
 const SAMPLES: usize = 6;
 
 pub struct Target {
     map: ColumnMap,
-    /// In the order of [`COORDINATES`]. Without them, the model's go through the map.
-    coordinates: Option<[Vec<f64>; 3]>,
+    /// In the order of [`COORDINATES`].
+    coordinates: [Vec<f64>; 3],
     is_regular: bool,
+}
+
+/// For a map that gives none. Each source shares its area among its targets.
+fn mapped_coordinates(map: &ColumnMap, sources: &[Column]) -> [Vec<f64>; 3] {
+    let mut taken = vec![0.0; sources.len()];
+    map.rows.iter().flatten().for_each(|&(source, weight)| taken[source as usize] += weight.abs());
+    let place = |row: &Vec<(u32, f64)>| {
+        let parts = || {
+            row.iter().filter(|it| it.1 != 0.0).map(|&(n, weight)| (&sources[n as usize], weight))
+        };
+        let centre = Column::at(
+            0,
+            [0, 1, 2].map(|axis| parts().map(|(it, weight)| weight * it.position()[axis]).sum()),
+        );
+        let area = parts().map(|(it, weight)| it.area * weight.abs() / taken[it.number]).sum();
+        [centre.latitude.to_degrees(), centre.longitude.to_degrees(), area]
+    };
+    let places: Vec<_> = map.rows.iter().map(place).collect();
+    [0, 1, 2].map(|part| places.iter().map(|it| it[part]).collect())
 }
 
 impl Target {
@@ -29,12 +49,13 @@ impl Target {
         let regular =
             options.latitudes().map(|rows| Self::regular(rows, grid, Cube(ne), projection));
         let mapped =
-            options.horiz_remap_file.as_ref().map(|it| Self::read(it, grid.column_count(ne)));
+            options.horiz_remap_file.as_ref().map(|it| Self::read(it, grid, Cube(ne), projection));
         Ok(regular.or(mapped.transpose()?))
     }
 
-    fn read(path: &Path, sources: usize) -> Result<Self> {
-        let (map, file) = (ColumnMap::read(path, sources, None)?, Reader::open(path)?);
+    fn read(path: &Path, grid: PhysicsGrid, cube: Cube, projection: Projection) -> Result<Self> {
+        let (map, file) =
+            (ColumnMap::read(path, grid.column_count(cube.0), None)?, Reader::open(path)?);
         let read = |name: &str| {
             let unit = file.attribute(Some(name), "units").unwrap_or_default();
             let scale = if name != "area_b" && unit.starts_with("rad") { 180.0 / PI } else { 1.0 };
@@ -42,6 +63,10 @@ impl Target {
             Some(values.into_iter().map(|it| scale * it).collect())
         };
         let coordinates = (|| Some([read("yc_b")?, read("xc_b")?, read("area_b")?]))();
+        let whole =
+            || Patch::new(cube, projection, &Ranks::ALONE, 1).with_physics(grid, projection);
+        let coordinates = coordinates
+            .unwrap_or_else(|| mapped_coordinates(&map, whole().columns_in(Space::Columns)));
         Ok(Self { map, coordinates, is_regular: false })
     }
 
@@ -68,7 +93,7 @@ impl Target {
         };
         let edge = |row: usize| -libm::cos(row as f64 * spacing);
         let areas = (0..rows).flat_map(|row| vec![spacing * (edge(row + 1) - edge(row)); 2 * rows]);
-        let coordinates = Some([middles(rows, -90.0), middles(2 * rows, 0.0), areas.collect()]);
+        let coordinates = [middles(rows, -90.0), middles(2 * rows, 0.0), areas.collect()];
         Self { map, coordinates, is_regular: true }
     }
 
@@ -79,7 +104,7 @@ impl Target {
             .retain(|it| !["ne", "cubed_sphere_map", "physics_grid"].contains(&&*it.0));
         let columns = schema.dimensions.iter_mut().filter(|it| it.0 == "ncol");
         columns.for_each(|it| it.1 = self.map.rows.len());
-        let Some(coordinates) = &self.coordinates else { return };
+        let coordinates = &self.coordinates;
         for variable in &mut schema.variables {
             let number = COORDINATES.iter().position(|it| it.0 == variable.name);
             number.inspect(|&number| variable.values = Some(coordinates[number].clone()));

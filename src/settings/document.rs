@@ -124,6 +124,12 @@ impl Document {
         self.root.find(path).is_some_and(Node::is_from_set)
     }
 
+    pub fn is_translated(&self, path: &str) -> bool {
+        self.root
+            .find(path)
+            .is_some_and(|it| !it.is_null() && matches!(it.origin, Origin::Foreign(_)))
+    }
+
     /// The value of a key, or its default.
     pub fn get<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T> {
         if self.contains(key) { self.get_at(key) } else { Ok(T::default()) }

@@ -53,7 +53,9 @@ fn tokens(mut line: &str) -> std::result::Result<Vec<Token>, String> {
         };
         yaml::slip(&line[..length]).map_or(Ok(()), Err)?;
         line = &line[length..];
-        if token == Token::End && line.starts_with(|it: char| it.is_alphanumeric()) {
+        let goes_on = line.starts_with(char::is_alphabetic)
+            || line.trim_start().starts_with(|it: char| it.is_ascii_digit() || it == '.');
+        if token == Token::End && goes_on {
             return Err(
                 "a `/` within a value ends the group. Write a decimal, or add quotes".into()
             );

@@ -76,6 +76,10 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         ("namelist.nl", "cube", "plane", &["se_topology", "plane"]),
         ("namelist.nl", "/", "", &["never ends"]),
         ("output.yaml", "VapWaterPath", "T_2m", &["output.yaml, line 5", "T_2m"]),
+        ("output.yaml", "frequency_units", "frequncy_units", &["frequency_units", "missing"]),
+        ("input.yaml", "IC_FILE", "absent.nc", &["vertical_coordinate_filename", "absent.nc"]),
+        ("input.yaml", "surf_evap", "T_Mid", &["line 9", "`T_mid`"]),
+        ("namelist.nl", "300", "300 / 2", &["line 3", "`/`"]),
         ("output.yaml", "physics_pg2", "physics_gll", &["physics_gll", "lacks"]),
     ] {
         let clean = sandbox.read(file);
@@ -83,6 +87,9 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         sandbox.ferrel("check input.yaml", &[]).ends(2, words);
         sandbox.write(file, clean);
     }
+    sandbox
+        .ferrel("check input.yaml", &["grid.ne=3", "initial.regrid=true"])
+        .ends(0, &["ne3", "12 levels"]);
     sandbox.ferrel("run output.yaml", &[]).ends(2, &["output_yaml_files"]);
 }
 
@@ -178,6 +185,9 @@ fn the_restart_tests_of_eamxx_go_on_with_the_same_bits() {
             .ends(0, &[]);
     }
     assert_eq!(last_hash("base"), last_hash("rest"));
+    let [base, rest] =
+        ["base", "rest"].map(|it| variable(&sandbox.files(it, "model_output")[0], "T_mid"));
+    assert!(base == rest);
 }
 
 #[test]

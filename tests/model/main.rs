@@ -34,5 +34,6 @@ mod restarts;
 mod schedule;
 mod single_column;
 mod sky;
+mod spectra;
 mod sweep;
 mod transport;

@@ -125,6 +125,11 @@ fn scrip_cells_tile_the_sphere_around_the_historys_columns() {
             .collect();
         assert!((areas.iter().sum::<f64>() / (4.0 * PI) - 1.0).abs() < 1e-13);
         assert!(largest(areas.iter().zip(read("area")).map(|(a, b)| a / b - 1.0)) < tolerance);
-        run.sandbox.ferrel("grid --ne 3 --out run/qv.log", &[]).ends(2, &["would be lost"]);
+        for file in run.sandbox.files("run", "") {
+            run.sandbox
+                .ferrel(&format!("grid --ne 3 --out {}", file.display()), &[])
+                .ends(2, &["would be lost"]);
+        }
+        run.sandbox.ferrel("grid --ne 2 --out grid.nc", &[]).ends(0, &[]);
     }
 }

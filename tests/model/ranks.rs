@@ -203,3 +203,11 @@ fn ranks_change_no_bit_of_diagnostics_regridding_or_perturbations() {
     let [one, three] = ["1", "3"].map(|it| std::fs::read(&sandbox.files(it, "mean.")[0]).unwrap());
     assert!(one == three);
 }
+
+#[test]
+fn the_full_suite_on_128_levels_has_the_same_bits_again_and_on_two_and_three_ranks() {
+    let changes = small(&["grid.levels=128", "time={ncpl: 288, duration: 2 steps}"]);
+    let outcome =
+        Sandbox::new().ferrel("verify ne4 --tests rep,pem --device cpu --threads 1", &changes);
+    outcome.ends(0, &["rep  pass", "pem  pass"]);
+}

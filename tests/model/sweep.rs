@@ -39,6 +39,14 @@ fn only_the_coupling_changes_and_its_error_is_of_first_order() {
     let distances = numbers(&sandbox, "held", "distance_T_K");
     assert!(distances[3] == 0.0 && distances[4] > 0.0);
     assert!(largest(numbers(&sandbox, "held", "water_residual")) < 1e-13);
+    let before = sandbox.read("held/sweep.csv");
+    sandbox
+        .ferrel(&format!("{sweep},576 --out held --resume"), &small(&[]))
+        .ends(2, &["None was run"]);
+    assert_eq!(sandbox.read("held/sweep.csv"), before);
+    let idle = small(&["initial={perturbed_fields: [T_mid], perturbation_minimum_pressure: 1050}"]);
+    sandbox.ferrel("sweep idealized --vary time.ncpl=24 --noise 1 --out idle", &idle).ends(0, &[]);
+    assert!(numbers(&sandbox, "idle", "distance_T_K")[1] > 0.0);
     // A member is a run like any other.
     sandbox.ferrel("run held/time.ncpl=48/config.yaml --out again", &[]).ends(0, &[]);
     sandbox.assert_same_results("again", "held/time.ncpl=48");

@@ -39,7 +39,14 @@ impl Bands {
         [samples.clone().min_by(order), samples.max_by(order)].map(Option::unwrap_or_default)
     }
 
+    fn is_empty(&self) -> bool {
+        !self.rows.iter().flatten().any(|it| it.is_finite())
+    }
+
     pub fn summary(&self) -> String {
+        if self.is_empty() {
+            return format!("{}\n  only fill values", self.title);
+        }
         let [across, up] = self.axes.each_ref().map(|axis| &axis.label);
         let [least, greatest] = self.extremes().map(|(value, [x, y])| {
             format!("{value:.4e} {} at {across} {x:.1}, {up} {y:.1}", self.unit)
@@ -79,7 +86,7 @@ impl Bands {
                 x += run.len() as i32;
             }
         }
-        scale.draw(&beside, &self.unit)
+        if self.is_empty() { Ok(()) } else { scale.draw(&beside, &self.unit) }
     }
 }
 

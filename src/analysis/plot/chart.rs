@@ -68,8 +68,12 @@ impl Chart {
             }
         }
         if has_legend {
+            let first = || self.shown(&self.curves[0]).map(|it| it[1]);
+            let falls = self.axes[0].is_logarithmic && first().next() > first().last();
+            let place =
+                if falls { SeriesLabelPosition::LowerLeft } else { SeriesLabelPosition::UpperLeft };
             let mut legend = chart.configure_series_labels();
-            legend.position(SeriesLabelPosition::UpperLeft).label_font((FONT, 15));
+            legend.position(place).label_font((FONT, 15));
             legend.background_style(WHITE.mix(0.8)).draw()?;
         }
         Ok(())

@@ -151,7 +151,12 @@ impl Plot {
         let row = |place: f64| {
             let fraction = |k: usize| (place - places[k]) / (places[k + 1] - places[k]);
             let k = (0..places.len() - 1).find(|&k| fraction(k) <= 1.0).unwrap_or(0);
-            columns.iter().map(|it| it[k] + fraction(k) * (it[k + 1] - it[k])).collect()
+            // Beside a gap, a level fills its half of the way.
+            let value = |it: &Vec<f64>| match it[k] + fraction(k) * (it[k + 1] - it[k]) {
+                between if between.is_nan() => it[k + usize::from(fraction(k) > 0.5)],
+                between => between,
+            };
+            columns.iter().map(value).collect()
         };
         let rows = up.samples(HEIGHTS).map(row).collect();
         ([across, up], rows)

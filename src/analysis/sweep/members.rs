@@ -8,7 +8,6 @@ use sha2::{Digest, Sha256};
 use std::str::FromStr;
 
 pub const COUPLING_KEY: &str = "time.ncpl";
-const SEED_KEY: &str = "initial.perturbation_random_seed";
 const MOST_MEMBERS: usize = 10_000;
 
 /// One `--vary`.
@@ -103,8 +102,9 @@ impl Member {
     }
 
     pub fn perturbed(&self, seed: u64) -> Result<Self> {
-        let (mut config, change) = (self.config.clone(), format!("{SEED_KEY}={seed}"));
-        config.set("initial.perturbed_fields=[T_mid]").and_then(|()| config.set(&change))?;
+        let mut config = self.config.clone();
+        let changes = Blueprint::new(&config)?.settings.perturbation(seed)?;
+        changes.iter().try_for_each(|change| config.set(change))?;
         let name = format!("{},noise={seed}", self.name);
         Ok(Self {
             is_noise: true,

@@ -46,6 +46,15 @@ impl Sweep {
                 members.extend(copies.collect::<Result<Vec<_>>>()?);
             }
         }
+        for (folder, member) in out
+            .iter()
+            .filter(|_| self.resumes)
+            .flat_map(|it| members.iter().map(move |member| (it, member)))
+        {
+            Summary::check_resumable(&member.config, &folder.join(member.folder_name())).map_err(|cause| {
+                Error::input(format!("{cause}.\nThe held steps depend on all members, so these need a new --out. None was run"))
+            })?;
+        }
         let (stop, folder) = (Stop::listen(), self.make_folder(out, &members[0].case)?);
         say(format_args!("sweep: {} members in {}", members.len(), folder.display()));
         held.first().inspect(|_| say(format_args!("held: {}", held.join(", "))));

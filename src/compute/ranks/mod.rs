@@ -121,6 +121,29 @@ impl Ranks {
         Ok(Self::linked(rank, count, Box::new(wire)))
     }
 
+    /// The ranks of a host's MPI communicator, by its Fortran handle.
+    #[cfg(feature = "mpi")]
+    pub fn of_host(communicator: i32) -> Result<Self> {
+        let (rank, count, wire) = mpi::Mpi::of_host(communicator).map_err(Error::input)?;
+        Ok(if count == 1 { Self::ALONE } else { Self::linked(rank, count, Box::new(wire)) })
+    }
+
+    #[cfg(not(feature = "mpi"))]
+    pub fn of_host(_: i32) -> Result<Self> {
+        Err(Error::input(
+            "this ferrel was built without MPI. Build it with FERREL_MPI=1, or give no communicator",
+        ))
+    }
+
+    /// Makes every other rank's next wait end with this error.
+    pub fn alarm_all(&self, error: &Error) {
+        for rank in (0..self.count).filter(|&rank| rank != self.rank) {
+            self.link
+                .iter()
+                .for_each(|link| link.raise(rank, error.exit_code(), &error.to_string()));
+        }
+    }
+
     /// Refuses a command that knows nothing of ranks, if a launcher has started several.
     pub fn refuse_several(command: &str) -> Result<()> {
         match launched() {

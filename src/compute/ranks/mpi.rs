@@ -2,17 +2,19 @@
 
 use super::{Request, Tag, Wire};
 use mpi::datatype::Equivalence;
-use mpi::raw::AsRaw;
+use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::{Threading, ffi, point_to_point::Source};
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
-/// Used only by the thread that started it.
-pub struct Mpi;
+/// Its communicator is never freed, since a failed run may leave messages in it.
+pub struct Mpi(ManuallyDrop<SimpleCommunicator>);
 
-fn world() -> SimpleCommunicator {
-    SimpleCommunicator::world()
-}
+// SAFETY: one thread uses it at a time, and a host that changes threads must have asked MPI for that.
+unsafe impl Send for Mpi {}
+// SAFETY: likewise.
+unsafe impl Sync for Mpi {}
 
 fn length(bytes: *const [u8]) -> c_int {
     c_int::try_from(bytes.len()).expect("messages are cut into parts far below 2 GB")
@@ -32,7 +34,36 @@ impl Mpi {
     pub fn start() -> (usize, usize, Self) {
         // Dropping it would wait for every rank, which a failed run must not do.
         std::mem::forget(mpi::initialize_with_threading(Threading::Funneled));
-        (world().rank() as usize, world().size() as usize, Self)
+        Self::on(SimpleCommunicator::world())
+    }
+
+    fn on(communicator: SimpleCommunicator) -> (usize, usize, Self) {
+        (
+            communicator.rank() as usize,
+            communicator.size() as usize,
+            Self(ManuallyDrop::new(communicator)),
+        )
+    }
+
+    /// On a copy of the host's communicator, so that their messages never meet.
+    pub fn of_host(handle: c_int) -> Result<(usize, usize, Self), &'static str> {
+        if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
+            return Err("a communicator is given, but MPI is not running. Call MPI_Init first");
+        }
+        // SAFETY: MPI is running, and gives a handle that it does not know a null communicator.
+        unsafe {
+            let (theirs, mut own) = (ffi::RSMPI_Comm_f2c(handle), ffi::RSMPI_COMM_NULL);
+            let is_zero =
+                std::slice::from_raw_parts((&raw const theirs).cast::<u8>(), size_of_val(&theirs))
+                    .iter()
+                    .all(|&it| it == 0);
+            if theirs == own || is_zero || ffi::MPI_Comm_dup(theirs, &mut own) != 0 {
+                return Err(
+                    "the communicator is not valid. Give its Fortran handle, from MPI_Comm_c2f",
+                );
+            }
+            Ok(Self::on(SimpleCommunicator::from_raw(own)))
+        }
     }
 }
 
@@ -48,7 +79,7 @@ impl Wire for Mpi {
                 kind,
                 to,
                 tag,
-                world().as_raw(),
+                self.0.as_raw(),
                 &mut request,
             );
             tester(request)
@@ -66,7 +97,7 @@ impl Wire for Mpi {
                 kind,
                 from,
                 tag,
-                world().as_raw(),
+                self.0.as_raw(),
                 &mut request,
             );
             tester(request)
@@ -76,15 +107,15 @@ impl Wire for Mpi {
     fn probe(&self, from: Option<usize>, tag: Tag) -> Option<(usize, usize)> {
         let status = match from {
             Some(from) => {
-                world().process_at_rank(from as c_int).immediate_probe_with_tag(tag as c_int)
+                self.0.process_at_rank(from as c_int).immediate_probe_with_tag(tag as c_int)
             }
-            None => world().any_process().immediate_probe_with_tag(tag as c_int),
+            None => self.0.any_process().immediate_probe_with_tag(tag as c_int),
         }?;
         Some((status.source_rank() as usize, status.count(u8::equivalent_datatype()) as usize))
     }
 
     fn abort(&self, status: u8) -> ! {
-        world().abort(status.into())
+        self.0.abort(status.into())
     }
 
     fn close(&self) {

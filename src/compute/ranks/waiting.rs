@@ -91,7 +91,7 @@ impl Link {
     }
 
     /// An alarm is an exit status and a message, or a 0 that answers a roll call.
-    fn raise(&self, to: usize, status: u8, message: &str) {
+    pub fn raise(&self, to: usize, status: u8, message: &str) {
         let bytes: &[u8] = [&[status], message.as_bytes()].concat().leak();
         // SAFETY: the bytes are never freed. Nobody waits, since the other rank may be gone.
         unsafe { self.wire.send(to, Tag::Alarm, bytes)() };

@@ -29,6 +29,8 @@ pub enum Formula {
     Length,
     Exner,
     Virtual,
+    /// A temperature, taken from one pressure to another.
+    Sunk,
     Depth,
     Dry,
     Humidity,
@@ -112,6 +114,7 @@ impl Evaluate {
             Formula::Length => (input(0).squared() + input(1).squared()).sqrt(),
             Formula::Exner => exner(input(0)),
             Formula::Virtual => input(0) * input(1).mul_add(LIGHTNESS, 1.0),
+            Formula::Sunk => input(0) * exner(input(2)) / exner(input(1)),
             Formula::Depth => DEPTH_SCALE * input(0) * input(1) / input(2),
             Formula::Dry => input(0) * (1.0 - input(1)),
             Formula::Humidity => {

@@ -6,8 +6,8 @@ mod named;
 mod names;
 mod slices;
 
-pub use named::NAMED;
-pub use names::{ENDINGS, stems};
+pub use named::{NAMED, exports, needs};
+pub use names::ENDINGS;
 
 use super::output::variable;
 use super::{Settings, fields};
@@ -55,7 +55,12 @@ impl Outputs {
             let quantities = stream.fields.iter().enumerate().map(find).collect::<Result<_>>()?;
             Ok(Self { quantities, derive: plan.finish_program("output") })
         };
-        settings.output.iter().enumerate().map(one).collect()
+        let mut all = settings.output.iter().enumerate().map(one).collect::<Result<Vec<_>>>()?;
+        // After the streams' come the exports that the case's schemes can give.
+        let mut finder = Finder::new(plan, settings, registry, state);
+        let quantities = settings.exports().flat_map(|name| finder.find(name)).collect();
+        all.push(Self { quantities, derive: plan.finish_program("output") });
+        Ok(all)
     }
 
     pub fn find(&self, name: &str) -> Result<&Quantity> {

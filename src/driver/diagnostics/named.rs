@@ -1,6 +1,7 @@
 //! The diagnostics that have names of their own, as in EAMxx.
 
 use super::formulas::{CloudTop, Formula, Formula::*};
+use super::names::stems;
 use crate::constants::GRAVITY;
 use crate::constants::physics::{HEAT_CAPACITY, LATENT_HEAT, WATER_DENSITY};
 use crate::process::Shape::{self, Interfaces, Midpoints, Surface};
@@ -29,6 +30,7 @@ macro_rules! named {
     };
 }
 
+const SAME: Formula = Sum(&[1.0]);
 const DEPTH_OF_WATER: Formula = Rate(1.0 / WATER_DENSITY);
 
 /// The inputs of [`Formula::AtCloudTop`], with the one to be weighed.
@@ -119,4 +121,49 @@ pub const NAMED: &[Named] = named! {
     "cdnc", Midpoints, "1/m3", WithinCloud, ["nc", "AtmosphereDensity", "cldfrac_tot"];
     /// droplets at the top of liquid cloud, times its cover
     "cdnc_at_cldtop", Surface, "1/m3", AtCloudTop(CloudTop::Liquid), cloud("cdnc");
+    /// for a coupler: height of the lowest level
+    "Sa_z", Surface, "m", SAME, ["height_mid_at_model_bot"];
+    /// for a coupler: its wind to the east
+    "Sa_u", Surface, "m/s", SAME, ["U_at_model_bot"];
+    /// for a coupler: its wind to the north
+    "Sa_v", Surface, "m/s", SAME, ["V_at_model_bot"];
+    /// for a coupler: its temperature
+    "Sa_tbot", Surface, "K", SAME, ["T_mid_at_model_bot"];
+    /// for a coupler: its temperature if it sank to the surface
+    "Sa_ptem", Surface, "K", Sunk, ["T_mid_at_model_bot", "p_mid_at_model_bot", "ps"];
+    /// for a coupler: its pressure
+    "Sa_pbot", Surface, "Pa", SAME, ["p_mid_at_model_bot"];
+    /// for a coupler: its vapour
+    "Sa_shum", Surface, "kg/kg", SAME, ["qv_at_model_bot"];
+    /// for a coupler: its density
+    "Sa_dens", Surface, "kg/m3", SAME, ["AtmosphereDensity_at_model_bot"];
+    /// for a coupler: pressure at sea level
+    "Sa_pslv", Surface, "Pa", SAME, ["SeaLevelPressure"];
+    /// for a coupler: rain
+    "Faxa_rainl", Surface, "kg/m2/s", Rate(1.0), ["precip_liq_surf_mass"];
+    /// for a coupler: snow
+    "Faxa_snowl", Surface, "kg/m2/s", Rate(1.0), ["precip_ice_surf_mass"];
+    /// for a coupler: near-infrared beam
+    "Faxa_swndr", Surface, "W/m2", SAME, ["sfc_flux_dir_nir"];
+    /// for a coupler: visible beam
+    "Faxa_swvdr", Surface, "W/m2", SAME, ["sfc_flux_dir_vis"];
+    /// for a coupler: diffuse near-infrared light
+    "Faxa_swndf", Surface, "W/m2", SAME, ["sfc_flux_dif_nir"];
+    /// for a coupler: diffuse visible light
+    "Faxa_swvdf", Surface, "W/m2", SAME, ["sfc_flux_dif_vis"];
+    /// for a coupler: absorbed sunlight
+    "Faxa_swnet", Surface, "W/m2", SAME, ["sfc_flux_sw_net"];
+    /// for a coupler: downward longwave flux
+    "Faxa_lwdn", Surface, "W/m2", SAME, ["sfc_flux_lw_dn"];
 };
+
+/// What EAMxx exports to a coupler.
+pub fn exports() -> impl Iterator<Item = &'static str> {
+    NAMED.iter().map(|it| it.name).filter(|it| it.starts_with("Sa_") || it.starts_with("Faxa_"))
+}
+
+/// Whether `name` is this field, or is made of it.
+pub fn needs(name: &str, field: &str) -> bool {
+    let inputs = |stem| NAMED.iter().filter(move |it| it.name == stem).flat_map(|it| it.inputs);
+    stems(name).any(|stem| stem == field || inputs(stem).any(|input| needs(input, field)))
+}

@@ -48,18 +48,21 @@ impl Continuation {
 }
 
 impl Config {
+    /// The restart that a run in a new folder goes on from, if the input asks for one.
+    pub(in super::super) fn continued_restart(&self) -> Result<Option<Restart>> {
+        self.continuation.as_ref().map(|it| Restart::open(&it.find(&self.document)?)).transpose()
+    }
+
     /// With what it takes from the run that it continues, if it does.
     pub(in super::super) fn continuing(&self, resumed: Option<&Restart>) -> Result<Self> {
         let mut config = self.clone();
-        let Some(continuation @ Continuation { date, steps, place }) = &self.continuation else {
+        let Some((Continuation { date, steps, place }, Restart { record, .. })) =
+            self.continuation.as_ref().zip(resumed)
+        else {
             return Ok(config);
         };
-        let document = &mut config.document;
-        let Some(Restart { record, .. }) = resumed else {
-            document.put(KEY, continuation.find(document)?.display().to_string(), place);
-            return Ok(config);
-        };
-        let stored = Document::parse("the restart", &record.configuration)?;
+        let (document, stored) =
+            (&mut config.document, Document::parse("the restart", &record.configuration)?);
         for key in ["initial", "time.start"] {
             document.copy(key, &stored, key);
         }

@@ -4,7 +4,6 @@ use super::Translation;
 use super::section::Section;
 use crate::Result;
 use crate::dynamics::DynamicsOptions;
-use crate::io::InitialFile;
 use crate::settings::{Options, namelist};
 use serde_yaml::Value;
 use std::path::PathBuf;
@@ -88,20 +87,5 @@ impl Translation {
         section.allow_only(&FIXED)?;
         section.ignore(&IGNORED, &mut self.ignored);
         section.finish()
-    }
-
-    /// An initial file would silently overrule the namelist.
-    pub(super) fn check_resolution(&self) -> Result<()> {
-        let (key, ne) = ("initial.filename", self.to.get::<Option<usize>>("grid.ne")?);
-        let path = self.to.get::<Option<PathBuf>>(key)?.map(|it| self.to.resolve(key, &it));
-        match path.and_then(|it| InitialFile::open(&it).ok()).zip(ne) {
-            Some((file, ne)) if file.ne() != ne => {
-                let (path, own) = (file.path().display(), file.ne());
-                Err(self
-                    .to
-                    .error("grid.ne", format!("is {ne}, but {path} is on ne{own}. Change one")))
-            }
-            _ => Ok(()),
-        }
     }
 }

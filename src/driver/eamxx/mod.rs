@@ -10,17 +10,23 @@ mod streams;
 pub use continuation::Continuation;
 
 use super::Config;
+use super::options::InitialOptions;
 use crate::Result;
 use crate::calendar::Date;
 use crate::constants::SECONDS_PER_DAY;
 use crate::process::FieldSpec;
 use crate::process::standard::{HORIZ_WINDS, PHIS, PS, QV, T_MID, WIND_COMPONENTS};
-use crate::settings::Document;
+use crate::settings::{Document, Options, nearest};
+use processes::fields_of;
 use section::{Section, plain};
 use serde_yaml::Value;
 
 const CASE: &str = "EAMxx";
 const PROCESSES: [&str; 2] = ["eamxx", "atmosphere_processes"];
+
+/// With this, the schemes name all fields that an input may give a constant.
+const WIDEST: &str =
+    "{processes: [rrtmgp], surface: {scheme: host}, p3: {do_prescribed_ccn: false}}";
 
 struct Translation {
     to: Document,
@@ -127,7 +133,7 @@ impl Translation {
         if is_continued {
             self.to.put("initial.constants", Value::Null, "");
         }
-        self.check_resolution()
+        Ok(())
     }
 
     fn constant(&mut self, document: &Document, path: &str, name: &str) -> Result<()> {
@@ -138,7 +144,22 @@ impl Translation {
             return Err(document.error(path, message));
         };
         let always = [T_MID, HORIZ_WINDS, PS, QV, PHIS];
-        let is_used = always.iter().chain(&self.fields).any(|it| it.name == name && it.is_kept());
+        let is_used = always.iter().chain(&self.fields).any(|it| it.name == name && it.is_kept())
+            || WIND_COMPONENTS.contains(&name);
+        if !is_used && !name.starts_with("hetfrz_") && !name.starts_with("aero_") {
+            let known =
+                [&always[..], &fields_of(&Document::parse("", WIDEST)?, &|_| true, 1)?].concat();
+            if known.iter().all(|it| it.name != name) {
+                let keys = InitialOptions::describe().into_iter().map(|it| it.key);
+                let near = nearest(name, known.iter().map(|it| &*it.name).chain(keys));
+                let advice = near.map_or("Remove it if you can do without".into(), |it| {
+                    format!("Did you mean `{it}`?")
+                });
+                return Err(
+                    document.error(path, format!("ferrel lacks this key or field. {advice}"))
+                );
+            }
+        }
         let has_aerosol = self.to.get::<Option<bool>>("rrtmgp.do_aerosol_rad")? != Some(false);
         let mut put = |name: &str, value: f64| {
             self.to.put(&format!("initial.constants.{name}"), value, &document.place(path))

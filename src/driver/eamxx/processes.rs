@@ -4,7 +4,8 @@ use super::section::{Section, plain};
 use super::{CASE, Translation};
 use crate::Result;
 use crate::physics::SCHEMES;
-use crate::process::Declaration;
+use crate::process::{Declaration, FieldSpec};
+use crate::settings::Document;
 use serde_yaml::{Mapping, Value};
 use std::path::PathBuf;
 
@@ -49,6 +50,21 @@ fn group(name: &str, subcycles: u64, members: Vec<Value>) -> Mapping {
     pairs.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
 
+/// Those that some of the schemes name.
+pub fn fields_of(
+    document: &Document,
+    is_listed: &dyn Fn(&str) -> bool,
+    step_seconds: u64,
+) -> Result<Vec<FieldSpec>> {
+    let mut fields = Vec::new();
+    for scheme in SCHEMES.iter().filter(|it| is_listed(it.name)) {
+        let Declaration { reads, updates, computes, .. } =
+            (scheme.configure)(document, scheme.name, step_seconds)?.process.declare();
+        fields.extend([reads, updates, computes].concat());
+    }
+    Ok(fields)
+}
+
 impl Translation {
     pub(super) fn processes(
         &mut self,
@@ -66,11 +82,10 @@ impl Translation {
         if listed.contains(&"rrtmgp") {
             self.radiation(year)?;
         }
-        for scheme in SCHEMES.iter().filter(|it| listed.contains(&it.name)) {
-            let scheme = (scheme.configure)(&self.to, scheme.name, step_seconds)?;
-            let Declaration { reads, updates, computes, .. } = scheme.process.declare();
-            self.fields.extend([reads, updates, computes].concat());
-            self.checks_columns |= scheme.requests.checks_columns;
+        self.fields = fields_of(&self.to, &|name| listed.contains(&name), step_seconds)?;
+        for name in listed {
+            self.checks_columns |=
+                self.to.get::<bool>(&format!("{name}.enable_column_conservation_checks"))?;
         }
         Ok(())
     }

@@ -12,7 +12,9 @@ impl Translation {
         let document = section.document;
         let mut restart = section.section(&["model_restart"])?;
         let mut control = restart.section(&["output_control"])?;
-        if let Some((frequency, place)) = self.frequency(&mut control)? {
+        if document.contains(&control.path)
+            && let Some((frequency, place)) = self.frequency(&mut control)?
+        {
             self.to.put("restart.frequency", frequency, &place);
         }
         self.default("restart.keep", "all");
@@ -30,13 +32,11 @@ impl Translation {
     /// With its place; `None` for never.
     fn frequency(&mut self, control: &mut Section) -> Result<Option<(String, String)>> {
         control.ignore(&["mpi_ranks_in_filename", "save_grid_data"], &mut self.ignored);
-        let is_never = |units: &String| ["none", "never"].contains(&&*units.to_lowercase());
-        let Some((units, _)) =
-            control.get::<String>("frequency_units")?.filter(|it| !is_never(&it.0))
-        else {
+        let (units, _) = control.require::<String>("frequency_units")?;
+        if ["none", "never"].contains(&&*units.to_lowercase()) {
             control.take(&["frequency"]);
             return Ok(None);
-        };
+        }
         let (count, path) = control.require::<u64>("frequency")?;
         Ok(Some((format!("{count} {units}"), control.document.place(&path))))
     }
@@ -45,14 +45,7 @@ impl Translation {
         let (document, number) = (section.document, self.to.get::<Vec<Value>>("output")?.len());
         let own = |key: &str| format!("output.{number}.{key}");
         let mut control = section.section(&["output_control"])?;
-        let Some((frequency, place)) = self.frequency(&mut control)? else {
-            let units = format!("{}.frequency_units", control.path);
-            let is_off = document
-                .keys_at(&control.path)?
-                .iter()
-                .any(|it| it.to_lowercase().ends_with("units"));
-            return if is_off { Ok(()) } else { Err(document.error(&units, "is missing. Add it")) };
-        };
+        let Some((frequency, place)) = self.frequency(&mut control)? else { return Ok(()) };
         self.to.put(&own("frequency"), frequency, &place);
         self.pass(&mut control, "skip_t0_output", &own("skip_t0_output"));
         control.finish()?;

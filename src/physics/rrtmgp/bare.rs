@@ -69,6 +69,7 @@ impl Process for Bare {
             condensates: [condensate(call, liquid)?, condensate(call, ice)?],
             subcolumns: None,
             aerosol: None,
+            at_ground: None,
         };
         self.0.plan(plan, call, sky, Answers::declared(call))
     }

@@ -4,6 +4,7 @@ mod bare;
 mod conversions;
 mod gas_optics;
 mod gases;
+mod ground;
 mod longwave;
 mod medium;
 mod options;

@@ -3,6 +3,7 @@
 use super::Rrtmgp;
 use super::conversions::{Cloud, FromModel, ToModel};
 use super::gases::GASES;
+use super::ground;
 use super::medium::Condensate;
 use super::subcolumns::Subcolumns;
 use super::sun::PlaceSun;
@@ -126,7 +127,18 @@ impl Radiation {
             diffuse_infrared,
         };
         let subcolumns = cover.map(|_| subcolumns);
-        Ok(Sky { air, sun, gases, condensates, subcolumns, aerosol: self.aerosol.as_ref() })
+        let is_split = ground::PARTS.iter().any(|spec| call.requested(spec).is_some());
+        let at_ground =
+            is_split.then(|| requested_or_scratch(plan, call, &ground::PARTS)).transpose()?;
+        Ok(Sky {
+            air,
+            sun,
+            gases,
+            condensates,
+            subcolumns,
+            aerosol: self.aerosol.as_ref(),
+            at_ground,
+        })
     }
 
     fn plan_chunk(&self, plan: &mut Plan, call: &Call) -> Result<()> {
@@ -136,13 +148,12 @@ impl Radiation {
 
         let mut clear_sky = None;
         if CLEAR_SKY.iter().chain(&FORCINGS).any(|spec| call.requested(spec).is_some()) {
-            let [a, b, c, d, e] = CLEAR_SKY
-                .map(|spec| call.requested(&spec).map_or_else(|| call.scratch(plan, &spec), Ok));
-            let answers = *clear_sky.insert(Answers::of([a?, b?, c?, d?, e?]));
+            let answers =
+                *clear_sky.insert(Answers::of(requested_or_scratch(plan, call, &CLEAR_SKY)?));
             spectra.plan(
                 plan,
                 call,
-                Sky { condensates: [None; 2], subcolumns: None, ..sky },
+                Sky { condensates: [None; 2], subcolumns: None, at_ground: None, ..sky },
                 answers,
             )?;
         }
@@ -158,6 +169,16 @@ impl Radiation {
             back_radiation: call.field(&SFC_FLUX_LW_DN),
         })
     }
+}
+
+fn requested_or_scratch<const N: usize>(
+    plan: &mut Plan,
+    call: &Call,
+    specs: &[FieldSpec; N],
+) -> Result<[Field; N]> {
+    let field = |spec| call.requested(spec).map_or_else(|| call.scratch(plan, spec), Ok);
+    let fields: Vec<_> = specs.iter().map(field).collect::<Result<_>>()?;
+    Ok(std::array::from_fn(|n| fields[n]))
 }
 
 /// Scratch that holds a field's neutral value.
@@ -178,7 +199,7 @@ impl Process for Radiation {
             may_read: [PHASES.as_flattened(), &[CLDFRAC_TOT]].concat(),
             updates: vec![T_MID],
             computes: [&ALL_SKY[..], &others, &COVERS].concat(),
-            offers: [&CLEAR_SKY[..], &FORCINGS].concat(),
+            offers: [&CLEAR_SKY[..], &FORCINGS, &ground::PARTS].concat(),
             ..Declaration::PHYSICS
         }
     }

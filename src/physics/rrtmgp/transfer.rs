@@ -5,9 +5,10 @@
 
 use super::gas_optics::{GasOptics, Places};
 use super::gases::GASES;
+use super::ground::SplitSunlight;
 use super::longwave::{Longwave, Radiances};
 use super::medium::{Condensate, Haze, Medium};
-use super::shortwave::Shortwave;
+use super::shortwave::{Scatterer, Shortwave};
 use super::subcolumns::Subcolumns;
 use super::tables::{self, Band, Files, Spectrum};
 use crate::Result;
@@ -111,6 +112,8 @@ pub struct Sky<'a> {
     /// Without them, cloud fills its layer.
     pub subcolumns: Option<Subcolumns>,
     pub aerosol: Option<&'a Spa>,
+    /// They get the parts of the sunlight there.
+    pub at_ground: Option<[Field; 4]>,
 }
 
 pub struct Spectra {
@@ -161,6 +164,7 @@ impl Spectra {
         answers
             .all()
             .into_iter()
+            .chain(sky.at_ground.into_iter().flatten())
             .try_for_each(|field| plan.launch(Fill { tiling, field, value: 0.0 }))?;
         let fluxes = Fluxes { up: answers.longwave_up, down: answers.longwave_down };
         for (n, band) in self.longwave.bands.iter().enumerate() {
@@ -176,7 +180,11 @@ impl Spectra {
         let fluxes = Fluxes { up: answers.shortwave_up, down: answers.shortwave_down };
         for (n, band) in self.shortwave.bands.iter().enumerate() {
             let medium = medium(band, TABLES[1], &Quantity::of_shortwave(n), false);
+            let visible_part = medium.visible_part();
             plan.launch(Shortwave { tiling, medium, sun, fluxes, beam: answers.beam })?;
+            if let Some(parts) = sky.at_ground {
+                plan.launch(SplitSunlight { tiling, visible_part, fluxes: answers, parts })?;
+            }
         }
         Ok(())
     }

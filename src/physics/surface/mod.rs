@@ -2,6 +2,7 @@
 //! applies the fluxes. All are positive upward. docs/surface.md has the equations.
 
 mod exchange;
+mod host;
 mod idealized;
 mod land;
 mod sea;
@@ -38,6 +39,7 @@ pub const SURF_HEAT_VELOCITY: FieldSpec = at_surface(
 pub enum Formulae {
     Idealized,
     LargeYeager,
+    Host,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +55,7 @@ scheme_options! {
     pub struct Surface {
         /// `false` leaves no fluxes, and a surface at 288 K.
         enabled: bool = true;
-        /// `large-yeager`, whose fluxes depend on stability, or `idealized`, which has only the next three keys. Default: the first if `rrtmgp` is listed or a later key is changed.
+        /// `large-yeager`, whose fluxes depend on stability, `idealized`, which has only the next three keys, or `host`, which leaves all to a program that calls the C interface. Default: the first if `rrtmgp` is listed or a later key is changed.
         scheme: Option<Formulae> = None;
         /// The `idealized` bulk exchange coefficient of heat and vapour.
         exchange_coefficient: f64 = 0.0011, 0.0..=0.1;
@@ -100,7 +102,7 @@ impl Scheme for Surface {
         let usual =
             if has_sun || changed.is_some() { Formulae::LargeYeager } else { Formulae::Idealized };
         match (*self.scheme.get_or_insert(usual), changed) {
-            (Formulae::Idealized, Some(n)) => {
+            (Formulae::Idealized | Formulae::Host, Some(n)) => {
                 refuse(later_keys[n].0, "needs `scheme: large-yeager`. Set that, or remove this")
             }
             (_, Some(n @ 0..2)) if !has_sun && listing(document, "surface").is_some() => refuse(
@@ -131,6 +133,7 @@ impl IntoProcess for Surface {
     fn into_process(self, _: &Document, _: u64) -> Result<Box<dyn Process>> {
         Ok(match self.scheme {
             Some(Formulae::LargeYeager) => Box::new(exchange::Exchange(self)),
+            Some(Formulae::Host) => Box::new(host::Host),
             _ => Box::new(idealized::Idealized(self)),
         })
     }

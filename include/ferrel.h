@@ -1,0 +1,118 @@
+/* The C interface of ferrel: a global atmosphere model, and spherical-harmonic transforms.
+ *
+ * Functions return a status. After an error, ferrel_last_error has its message. Any thread may make
+ * any call; calls on one model or plan take turns. Text is UTF-8, and ends in a zero. */
+#ifndef FERREL_H
+#define FERREL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  FERREL_OK = 0,
+  FERREL_CHECK_FAILED = 1, /* the model's state failed a check */
+  FERREL_BAD_INPUT = 2,    /* a handle, an argument, a configuration or a file is wrong */
+  FERREL_ENVIRONMENT = 3,  /* the disk, memory, GPU or MPI failed */
+  FERREL_BUG = 5
+};
+
+/* Copies the message of this thread's last error, cut to `size` bytes with its zero. Returns its
+ * whole length, without the zero. */
+int64_t ferrel_last_error(char *buffer, int64_t size);
+
+/* Handles are checked. One of zeros is null. */
+typedef struct { int64_t id; } ferrel_model;
+typedef struct { int64_t id; } ferrel_plan;
+
+/* Doubles in the caller's memory: value [i][j] lies i * strides[0] + j * strides[1] bytes from
+ * `data`. Axes of length 1 may be left out of a shape, or added. No pointer is kept after a call. */
+typedef struct {
+  void *data;
+  int64_t rank; /* 0 to 4 */
+  int64_t shape[4];
+  int64_t strides[4];
+} ferrel_array;
+
+/* Describes a plain C array of up to four axes; give 1 for those that it lacks. */
+static inline ferrel_array ferrel_contiguous(double *data, int64_t a, int64_t b, int64_t c, int64_t d) {
+  const int64_t size = sizeof(double);
+  ferrel_array array = {data, 4, {a, b, c, d}, {b * c * d * size, c * d * size, d * size, size}};
+  return array;
+}
+
+/* Models. With a communicator, all of its ranks make each call but _clock and _shape together. */
+
+/* What to do with a folder that holds a run: refuse it, go on from its last restart, or replace it. */
+enum { FERREL_NEW = 0, FERREL_RESUME = 1, FERREL_OVERWRITE = 2 };
+
+/* config        a YAML file or a built-in case
+ * changes       lines of PATH=VALUE, as for --set; or NULL
+ * folder        gets the logs, history and restarts; NULL takes the first free out/CASE-N
+ * device        "auto", "cpu", "cuda" or "cuda:N"; NULL is "auto"
+ * threads       for the CPU; 0 takes all cores
+ * communicator  points to the result of MPI_Comm_c2f; NULL runs alone, with no call to MPI */
+int ferrel_model_create(const char *config, const char *changes, const char *folder, int start,
+                        const char *device, int threads, const int *communicator, ferrel_model *model);
+
+/* Takes one coupling step, with its output. The last of time.duration also writes a restart. Once a
+ * step has failed, every later one returns that error. */
+int ferrel_model_step(ferrel_model model);
+
+int ferrel_model_write_restart(ferrel_model model);
+
+/* Waits for the history to reach the disk. The handle is stale afterwards, even after an error. */
+int ferrel_model_destroy(ferrel_model model);
+
+/* The coupling steps done, those of the whole run, and the length of one. Any may be NULL. */
+int ferrel_model_clock(ferrel_model model, int64_t *steps_done, int64_t *steps, double *step_seconds);
+
+/* A field's shape: this rank's columns, components, and levels from the top. */
+int ferrel_model_shape(ferrel_model model, const char *name, int64_t shape[3]);
+
+/* Besides the fields, `name` may be "lat" or "lon" (degrees), "area" (steradians), "column_number"
+ * (global, from 1), an export such as "Sa_tbot", or a diagnostic that a stream writes. */
+int ferrel_model_get(ferrel_model model, const char *name, const ferrel_array *values);
+
+/* Values that are not finite, or are beyond bounds that fail, are refused and change nothing. */
+int ferrel_model_set(ferrel_model model, const char *name, const ferrel_array *values);
+
+/* Transforms on the unit sphere. Points go by ring from the north, and eastwards from longitude 0.
+ * For the truncation T, coefficient m (2 T + 3 - m) / 2 + n - m has the degree n and the order m. */
+
+enum { FERREL_REGULAR = 1, FERREL_OCTAHEDRAL = 2 };
+
+/* With the shapes of the input and the output, for F fields, P points and C complex coefficients.
+ * The leading 2 picks east or north, and vorticity or divergence. */
+enum {
+  FERREL_DIRECT = 1,        /* [F][P]       to [F][C][2] */
+  FERREL_INVERSE = 2,       /* [F][C][2]    to [F][P] */
+  FERREL_DIRECT_WINDS = 3,  /* [2][F][P]    to [2][F][C][2] */
+  FERREL_INVERSE_WINDS = 4, /* [2][F][C][2] to [2][F][P] */
+  FERREL_GRADIENT = 5       /* [F][C][2]    to [2][F][P] */
+};
+
+/* A Gaussian grid with this many rings between a pole and the equator. */
+int ferrel_plan_create(int grid, int rings, int truncation, ferrel_plan *plan);
+
+int ferrel_plan_destroy(ferrel_plan plan);
+
+/* P and C. Either may be NULL. */
+int ferrel_plan_sizes(ferrel_plan plan, int64_t *points, int64_t *coefficients);
+
+/* Fills [3][P] with the points' latitudes and longitudes in radians, and their shares of the area. */
+int ferrel_plan_grid(ferrel_plan plan, const ferrel_array *places);
+
+int ferrel_transform(ferrel_plan plan, int operation, const ferrel_array *input, const ferrel_array *output);
+
+/* Takes `count` plans, inputs and outputs, in turn. If any is wrong, none is transformed. */
+int ferrel_transform_many(int64_t count, const ferrel_plan *plans, int operation,
+                          const ferrel_array *inputs, const ferrel_array *outputs);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

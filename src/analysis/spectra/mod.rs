@@ -1,0 +1,211 @@
+//! `ferrel spectra`: the kinetic energy of one level, by total wavenumber.
+
+mod sampling;
+
+use super::history::{History, Times, field_names};
+use super::plot::{Axis, Chart, Curve, Page, Panel};
+use crate::files::{Definition, Precision, Schema, write_text};
+use crate::grid::{Column, Vector, dot, position};
+use crate::harmonics::{GaussianGrid, Plan};
+use crate::{Error, Result};
+use rayon::prelude::*;
+use sampling::Mesh;
+use std::array::from_fn;
+use std::f64::consts::TAU;
+use std::path::Path;
+
+/// hPa
+const USUAL_PRESSURE: f64 = 250.0;
+const PARTS: [&str; 2] = ["rotational", "divergent"];
+
+pub struct Spectrum {
+    pub title: String,
+    limit: usize,
+    /// m2/s2, of each of [`PARTS`] from wavenumber 0.
+    energies: [Vec<f64>; 2],
+}
+
+/// The winds' parts to the east and north at any point, through Cartesian ones, which know no poles.
+fn winds_on(
+    plan: &Plan,
+    mesh: &Mesh,
+    places: &[[f64; 2]],
+    [east, north]: [Vec<f64>; 2],
+) -> (Vec<f64>, Vec<f64>) {
+    let basis = |latitude, longitude| {
+        Column { longitude, ..Column::at(0, position(latitude, longitude)) }.basis()
+    };
+    let cartesian = |(n, [latitude, longitude]): (usize, &[f64; 2])| -> Vector {
+        let [to_east, to_north] = basis(latitude.to_radians(), longitude.to_radians());
+        from_fn(|axis| east[n] * to_east[axis] + north[n] * to_north[axis])
+    };
+    let winds: Vec<_> = places.iter().enumerate().map(cartesian).collect();
+    let sample = |latitude, longitude| {
+        let stencil = mesh.stencil(latitude, longitude);
+        let wind = from_fn(|axis| {
+            stencil.iter().map(|&(column, weight)| weight * winds[column][axis]).sum()
+        });
+        basis(latitude, longitude).map(|direction| dot(wind, direction)).into()
+    };
+    let rings = plan.rings().par_iter();
+    rings
+        .flat_map_iter(|ring| {
+            (0..ring.length).map(|n| sample(ring.latitude, TAU * n as f64 / ring.length as f64))
+        })
+        .unzip()
+}
+
+impl Spectrum {
+    /// Of the last snapshot. `level` counts from 1 at the top.
+    pub fn of(source: &Path, level: Option<usize>) -> Result<Self> {
+        let names = field_names(source)?;
+        let sliced =
+            names.iter().find_map(|it| it.strip_prefix('U').filter(|it| it.starts_with("_at_")));
+        let ending = sliced.filter(|_| !names.contains(&"U".into())).unwrap_or_default();
+        let [east, north] =
+            ["U", "V"].map(|it| History::open(source, Some(&format!("{it}{ending}"))));
+        let (east, north, shown) = (east?, north?, source.display());
+        let (pressures, levels) = (&east.pressures, east.pressures.len().max(1));
+        let distance = |&k: &usize| pressures.get(k).map_or(0.0, |it| (it - USUAL_PRESSURE).abs());
+        let nearest = (0..levels).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
+        let k = level.map_or(nearest, |it| it - 1);
+        if k >= levels {
+            return Err(Error::input(format!(
+                "--level {}: the winds have {levels} levels. Use 1 to {levels}",
+                k + 1
+            )));
+        }
+        let mesh = Mesh::of(&east.places).ok_or_else(|| {
+            Error::input(format!("{shown}: the winds are not on a cubed sphere's own columns. Write a stream with no map"))
+        })?;
+        let ((time, u), (other_time, v)) = (east.at(Times::Last)?, north.at(Times::Last)?);
+        if time != other_time || u.len() != v.len() {
+            return Err(Error::input(format!(
+                "{shown}: the two winds differ in time or grid. Write both in one stream"
+            )));
+        }
+        let winds = [u, v].map(|all| all.into_iter().skip(k).step_by(levels).collect::<Vec<_>>());
+        if winds.iter().flatten().any(|it| !it.is_finite()) {
+            return Err(Error::input(format!(
+                "{shown}: the winds have gaps at this level. Choose one above the ground"
+            )));
+        }
+
+        // A square grid holds some waves beyond its limit, and more rings keep the rest from aliasing.
+        let truncation = mesh.limit() * 3 / 2;
+        let mut plan =
+            Plan::new(GaussianGrid::Regular(truncation), truncation).map_err(Error::input)?;
+        let (u, v) = winds_on(&plan, &mesh, &east.places, winds);
+        let [mut vorticity, mut divergence] = [(); 2].map(|()| vec![0.0; plan.spectral_length()]);
+        plan.direct_winds(&u, &v, &mut vorticity, &mut divergence).map_err(Error::input)?;
+        // E(n) = sum over m from -n to n of |c(n, m)|^2 / (2 n (n + 1))
+        let energy = |values: &[f64], n: usize| {
+            let term = |m| Some((plan.index(n, m)?, if m == 0 { 1.0 } else { 2.0 }));
+            let terms = (0..=n)
+                .filter_map(term)
+                .map(|(at, twice)| twice * (values[at].powi(2) + values[at + 1].powi(2)));
+            if n == 0 { 0.0 } else { terms.sum::<f64>() / (2 * n * (n + 1)) as f64 }
+        };
+        let energies =
+            [vorticity, divergence].map(|it| (0..=truncation).map(|n| energy(&it, n)).collect());
+        let place = pressures.get(k).map_or(ending.replace('_', " "), |it| {
+            format!(" at level {}, near {it:.0} hPa", k + 1)
+        });
+        Ok(Self { title: format!("kinetic energy{place}, {time}"), limit: mesh.limit(), energies })
+    }
+
+    pub fn summary(&self) -> String {
+        let [rotational, divergent] = self.energies.each_ref().map(|it| it.iter().sum::<f64>());
+        format!(
+            "{}: {:.6e} m2/s2; rotational {rotational:.6e}, divergent {divergent:.6e}. The grid's limit is wavenumber {}",
+            self.title,
+            rotational + divergent,
+            self.limit
+        )
+    }
+
+    pub fn csv(&self) -> String {
+        let [rotational, divergent] = &self.energies;
+        let rows =
+            (0..rotational.len()).map(|n| format!("{n},{:e},{:e}\n", rotational[n], divergent[n]));
+        format!("wavenumber,{}\n{}", PARTS.join(","), rows.collect::<String>())
+    }
+
+    fn schema(&self) -> Schema {
+        let count = self.energies[0].len();
+        let variable = |name: &str, unit: &str, long_name: String, values| Definition {
+            name: name.into(),
+            dimensions: vec!["wavenumber"],
+            precision: Precision::Double,
+            attributes: vec![("units", unit.into()), ("long_name", long_name)],
+            has_fill: false,
+            values: Some(values),
+        };
+        let numbers = variable(
+            "wavenumber",
+            "1",
+            "total wavenumber".into(),
+            (0..count).map(|it| it as f64).collect(),
+        );
+        let parts = [0, 1].map(|n| {
+            variable(
+                PARTS[n],
+                "m2/s2",
+                format!("{} kinetic energy", PARTS[n]),
+                self.energies[n].clone(),
+            )
+        });
+        let variables = [numbers].into_iter().chain(parts).collect();
+        let mut schema =
+            Schema { attributes: Vec::new(), dimensions: vec![("wavenumber", count)], variables };
+        let source = concat!("ferrel ", env!("CARGO_PKG_VERSION"));
+        schema.add_attributes([
+            ("source", source.into()),
+            ("title", self.title.as_str().into()),
+            ("grid_limit", (self.limit as i32).into()),
+        ]);
+        schema
+    }
+
+    fn chart(&self) -> Chart {
+        let [rotational, divergent] = &self.energies;
+        let total: Vec<_> = rotational.iter().zip(divergent).map(|(a, b)| a + b).collect();
+        // Rounding error would take most of the axis.
+        let (most, limit) = (total.iter().copied().fold(0.0, f64::max), self.limit as f64);
+        let curve = |label: &str, values: &[f64]| {
+            let points = values.iter().zip(0..).map(|(&energy, n)| [f64::from(n), energy]);
+            Curve {
+                label: label.into(),
+                points: points.filter(|it| it[1] > 1e-12 * most).collect(),
+            }
+        };
+        let mut curves =
+            vec![curve("total", &total), curve(PARTS[0], rotational), curve(PARTS[1], divergent)];
+        let least = curves.iter().flat_map(|it| &it.points).map(|it| it[1]).fold(most, f64::min);
+        let first = (self.limit / 12).max(2);
+        let height = 3.0 * total[first..].iter().copied().fold(0.0, f64::max);
+        let slope = |label: &str, power: f64| {
+            let points =
+                [first as f64, limit].map(|n| [n, height * (n / first as f64).powf(power)]);
+            Curve { label: label.into(), points: points.into() }
+        };
+        let mark =
+            Curve { label: "the grid's limit".into(), points: vec![[limit, least], [limit, most]] };
+        curves.extend([slope("slope -3", -3.0), slope("slope -5/3", -5.0 / 3.0), mark]);
+        let axes = [Axis::logarithmic("total wavenumber"), Axis::logarithmic("m2/s2")];
+        Chart { title: self.title.clone(), axes, curves }
+    }
+
+    /// In the format that the name asks for.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("csv") => write_text(path, &self.csv()),
+            Some("nc") => self.schema().create(path, |_| Ok(())),
+            Some("png" | "svg") => Page::stacked(vec![Panel::Chart(self.chart())]).write(path),
+            _ => Err(Error::input(format!(
+                "--out {}: end the name in .csv, .nc, .png or .svg",
+                path.display()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! `ferrel_model_*`
+
+use super::arrays::{Array, Fitted};
+use super::handles::{Handle, Table};
+use super::{null, status, text};
+use crate::compute::Ranks;
+use crate::driver::{Earlier, Hosted};
+use crate::{Config, Error, Result};
+use std::ffi::{c_char, c_int};
+use std::path::Path;
+
+static MODELS: Table<Hosted> = Table::new("model");
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrel_model_create(
+    config: *const c_char,
+    changes: *const c_char,
+    folder: *const c_char,
+    start: c_int,
+    device: *const c_char,
+    threads: c_int,
+    communicator: Option<&c_int>,
+    model: *mut Handle,
+) -> c_int {
+    // SAFETY: the header asks for text, and for room for a handle.
+    status(|| unsafe {
+        if model.is_null() {
+            return Err(null("model"));
+        }
+        model.write(Handle::default());
+        let earlier = [Earlier::Refuse, Earlier::Resume, Earlier::Overwrite].get(start as usize);
+        let earlier = *earlier.ok_or_else(|| {
+            Error::input(format!("`start` is {start}. Give FERREL_NEW, _RESUME or _OVERWRITE"))
+        })?;
+        if !(0..=4096).contains(&threads) {
+            return Err(Error::input(format!(
+                "`threads` is {threads}. Give 1 to 4096, or 0 for all cores"
+            )));
+        }
+        let folder = text(folder, "folder")?.filter(|it| !it.is_empty()).map(Path::new);
+        if folder.is_none() && earlier == Earlier::Resume {
+            return Err(Error::input("FERREL_RESUME needs a `folder`. Name the run's"));
+        }
+        let device =
+            text(device, "device")?.filter(|it| !it.is_empty()).unwrap_or("auto").parse()?;
+        let (name, changes) =
+            (text(config, "config")?.ok_or_else(|| null("config"))?, text(changes, "changes")?);
+        let ranks = communicator.map_or(Ok(Ranks::ALONE), |&it| Ranks::of_host(it))?;
+        let config = Config::load(name).and_then(|mut config| {
+            let mut lines = changes.unwrap_or_default().lines().filter(|it| !it.trim().is_empty());
+            lines.try_for_each(|line| config.set(line)).map(|()| config)
+        });
+        let threads = (threads > 0).then_some(threads as usize);
+        model.write(MODELS.add(Hosted::open(
+            config,
+            (folder, earlier),
+            &ranks,
+            (device, threads),
+        )?));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ferrel_model_step(model: Handle) -> c_int {
+    status(|| MODELS.with(model, Hosted::step))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ferrel_model_write_restart(model: Handle) -> c_int {
+    status(|| MODELS.with(model, Hosted::write_restart))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ferrel_model_destroy(model: Handle) -> c_int {
+    status(|| MODELS.remove(model)?.flush())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ferrel_model_clock(
+    model: Handle,
+    steps_done: Option<&mut i64>,
+    steps: Option<&mut i64>,
+    step_seconds: Option<&mut f64>,
+) -> c_int {
+    status(|| {
+        let [done, all, seconds] = MODELS.with(model, |it| Ok(it.clock()))?;
+        steps_done.into_iter().for_each(|it| *it = done as i64);
+        steps.into_iter().for_each(|it| *it = all as i64);
+        step_seconds.into_iter().for_each(|it| *it = seconds as f64);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrel_model_shape(
+    model: Handle,
+    name: *const c_char,
+    shape: Option<&mut [i64; 3]>,
+) -> c_int {
+    status(|| {
+        // SAFETY: the header asks for text.
+        let name = unsafe { text(name, "name") }?.ok_or_else(|| null("name"))?;
+        *shape.ok_or_else(|| null("shape"))? =
+            MODELS.with(model, |it| it.shape(name))?.map(|it| it as i64);
+        Ok(())
+    })
+}
+
+/// A wrong argument on one rank is an error on all, so that they stay in step.
+///
+/// # Safety
+/// `name` is null, or text.
+unsafe fn with_field(
+    model: Handle,
+    (name, values): (*const c_char, Option<&Array>),
+    work: impl FnOnce(&mut Hosted, &str, Fitted) -> Result<()>,
+) -> Result<()> {
+    MODELS.with(model, |model| {
+        let fit = || {
+            // SAFETY: the caller's promise.
+            let name = unsafe { text(name, "name") }?.ok_or_else(|| null("name"))?;
+            Ok((name, values.ok_or_else(|| null("values"))?.fit(name, &model.shape(name)?)?))
+        };
+        let (name, array) = model.agree(fit())?;
+        work(model, name, array)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrel_model_get(
+    model: Handle,
+    name: *const c_char,
+    values: Option<&Array>,
+) -> c_int {
+    // SAFETY: the header asks for text, and for an array that is the caller's.
+    status(|| unsafe {
+        with_field(model, (name, values), |model, name, array| {
+            model.get(name).map(|it| array.write(&it))
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ferrel_model_set(
+    model: Handle,
+    name: *const c_char,
+    values: Option<&Array>,
+) -> c_int {
+    let mut copy = Vec::new();
+    // SAFETY: as for `ferrel_model_get`.
+    status(|| unsafe {
+        with_field(model, (name, values), |model, name, array| {
+            array.read(&mut copy).and_then(|()| model.set(name, &copy))
+        })
+    })
+}

@@ -1,0 +1,44 @@
+//! `ferrel spectra`
+
+use super::spare_other_file;
+use crate::Result;
+use crate::analysis::Spectrum;
+use crate::driver::say;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Gives the rotational and divergent kinetic energy of the last snapshot, by wavenumber
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ferrel spectra out/ne30-1 --out spectrum.png
+  ferrel spectra state.nc --level 40 > spectrum.csv")]
+pub struct Arguments {
+    /// A history file with the winds, or a run's folder
+    file: PathBuf,
+    /// From 1 at the top [default: the level nearest to 250 hPa]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    level: Option<u32>,
+    /// A .csv, .nc, .png or .svg file [default: CSV on standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub fn execute(self) -> Result<ExitCode> {
+        let is_netcdf =
+            |out: &&PathBuf| out.extension().is_some_and(|it| it.eq_ignore_ascii_case("nc"));
+        self.out
+            .iter()
+            .filter(is_netcdf)
+            .try_for_each(|out| spare_other_file(out, "wavenumber"))?;
+        let spectrum = Spectrum::of(&self.file, self.level.map(|it| it as usize))?;
+        match &self.out {
+            None => say(spectrum.csv().trim_end()),
+            Some(path) => {
+                spectrum.write(path)?;
+                say(format_args!("{}\nwrote {}", spectrum.summary(), path.display()));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

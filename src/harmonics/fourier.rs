@@ -1,0 +1,99 @@
+//! The Fourier transform of a ring and its mirror image in the south, which go through one complex
+//! transform as its real and imaginary parts.
+//!
+//! A ring's waves are, for each order, a row of the fields' even parts and a row of their odd
+//! parts. Orders too high for a short ring are folded onto those that they alias, not dropped, so
+//! that the inverse gives the series' true values and the direct transform is its adjoint.
+
+use std::sync::Arc;
+
+use rustfft::num_complex::Complex64;
+use rustfft::{Fft, FftPlanner};
+
+pub struct Fourier {
+    /// It also serves as the inverse, with the wavenumbers reversed.
+    forward: Arc<dyn Fft<f64>>,
+    /// How many orders matter on this ring.
+    orders: usize,
+}
+
+/// Where an order and its negative lie in a ring's spectrum.
+fn places(length: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..length).cycle().map(move |it| (it, if it == 0 { 0 } else { length - it }))
+}
+
+impl Fourier {
+    pub fn new(planner: &mut FftPlanner<f64>, length: usize, orders: usize) -> Self {
+        Self { forward: planner.plan_fft_forward(length), orders }
+    }
+
+    /// From one field's spectrum to the next, padded so that they fall in different cache sets.
+    fn spacing(&self) -> usize {
+        self.forward.len().next_multiple_of(8) + 4
+    }
+
+    pub fn workspace_length(&self, fields: usize) -> usize {
+        fields * self.spacing() + self.forward.get_inplace_scratch_len()
+    }
+
+    /// Each field is its northern and its southern ring. The orders of `waves` are `pitch` apart.
+    pub fn inverse(
+        &self,
+        (waves, pitch): (&[f64], usize),
+        scale: f64,
+        fields: &mut [[&mut [f64]; 2]],
+        workspace: &mut [Complex64],
+    ) {
+        let (length, spacing, count) = (self.forward.len(), self.spacing(), fields.len());
+        let (spectra, scratch) = workspace.split_at_mut(count * spacing);
+        spectra.fill(Complex64::ZERO);
+        for (order, (plus, minus)) in (0..self.orders).zip(places(length)) {
+            let (even, odd) = waves[order * pitch..].as_chunks().0.split_at(count);
+            let parts = even.iter().zip(odd);
+            for (spectrum, (&[a, b], &[c, d])) in spectra.chunks_mut(spacing).zip(parts) {
+                let (north, south) = (Complex64::new(a + c, b + d), Complex64::new(a - c, b - d));
+                if order == 0 {
+                    spectrum[0] = Complex64::new(north.re, south.re);
+                } else {
+                    spectrum[minus] += Complex64::new(north.re - south.im, south.re + north.im);
+                    spectrum[plus] += Complex64::new(north.re + south.im, south.re - north.im);
+                }
+            }
+        }
+        for (spectrum, [north, south]) in spectra.chunks_mut(spacing).zip(fields) {
+            self.forward.process_with_scratch(&mut spectrum[..length], scratch);
+            for ((north, south), value) in north.iter_mut().zip(south.iter_mut()).zip(spectrum) {
+                (*north, *south) = (scale * value.re, scale * value.im);
+            }
+        }
+    }
+
+    /// The waves are `scale` times those of the sum and of the difference of north and south.
+    pub fn direct(
+        &self,
+        fields: &[[&[f64]; 2]],
+        scale: f64,
+        waves: &mut [f64],
+        workspace: &mut [Complex64],
+    ) {
+        let (length, spacing, count) = (self.forward.len(), self.spacing(), fields.len());
+        let (spectra, scratch) = workspace.split_at_mut(count * spacing);
+        let scale = scale / (2 * length) as f64;
+        for (spectrum, [north, south]) in spectra.chunks_mut(spacing).zip(fields) {
+            for (value, (north, south)) in spectrum.iter_mut().zip(north.iter().zip(*south)) {
+                *value = scale * Complex64::new(north + south, north - south);
+            }
+            self.forward.process_with_scratch(&mut spectrum[..length], scratch);
+        }
+        let orders = waves.as_chunks_mut().0.chunks_mut(2 * count).take(self.orders);
+        for (waves, (plus, minus)) in orders.zip(places(length)) {
+            let (even, odd) = waves.split_at_mut(count);
+            let parts = even.iter_mut().zip(odd);
+            for (spectrum, (even, odd)) in spectra.chunks(spacing).zip(parts) {
+                let (plus, minus) = (spectrum[plus], spectrum[minus]);
+                *even = [plus.re + minus.re, plus.im - minus.im];
+                *odd = [plus.im + minus.im, minus.re - plus.re];
+            }
+        }
+    }
+}

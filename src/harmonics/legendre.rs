@@ -1,0 +1,207 @@
+//! The Legendre transform of one order, between its coefficients and a strip of rings.
+//!
+//! The functions are made afresh for each use, as at T1279 a table of them would take 8 GB. Only
+//! the place where their recurrence starts is kept.
+
+use std::array::from_fn;
+
+use rayon::prelude::*;
+
+use super::gaussian::NorthernRing;
+use super::product::multiply;
+
+/// Rings in a strip.
+pub const STRIP: usize = 64;
+/// Functions below this are left out. Their mean square is one.
+const NEGLIGIBLE: f64 = 1e-20;
+/// A function that starts below this stays negligible, and is zeroed to avoid slow subnormals.
+const LOST: f64 = 1e-200;
+
+/// A function's values on the rings of a strip.
+pub type Row = [f64; STRIP];
+
+/// The first degree that matters on a strip, as an even number of steps from the order.
+struct Start {
+    steps: usize,
+    /// At the degree before that, and at that one.
+    rows: [Row; 2],
+}
+
+struct Strip {
+    sines: Row,
+    count: usize,
+    /// By order, up to the last that matters.
+    starts: Vec<Start>,
+}
+
+pub struct Legendre {
+    /// ε = √((n² - m²) / (4 n² - 1)) by order, for degrees from the order to T + 1.
+    couplings: Vec<Vec<f64>>,
+    strips: Vec<Strip>,
+}
+
+/// ε(n) P(n) = μ P(n - 1) - ε(n - 1) P(n - 2), where n is `steps` above the order.
+#[inline(always)]
+fn next_row(couplings: &[f64], steps: usize, sines: &Row, [older, old]: [&Row; 2], new: &mut Row) {
+    let rise = 1.0 / couplings[steps];
+    let fall = couplings[steps - 1] * rise;
+    for ring in 0..STRIP {
+        new[ring] = rise * sines[ring] * old[ring] - fall * older[ring];
+    }
+}
+
+/// Each ring's values are to be multiplied by two to the power of its exponent, because near the
+/// poles cosᵐ underflows long before the functions that grow from it stop mattering.
+#[derive(Clone)]
+struct Scaled {
+    rows: [Row; 2],
+    exponents: [i32; STRIP],
+}
+
+impl Scaled {
+    fn normalise(&mut self) {
+        for (ring, total) in self.exponents.iter_mut().enumerate() {
+            let (fraction, exponent) = libm::frexp(self.rows[1][ring]);
+            self.rows[0][ring] = libm::ldexp(self.rows[0][ring], -exponent);
+            self.rows[1][ring] = fraction;
+            *total += exponent;
+        }
+    }
+
+    /// Climbs from P(m, m) until the last ring, which is nearest the equator and so first, matters.
+    fn climb(mut self, couplings: &[f64], sines: &Row, last: usize) -> Option<Start> {
+        let mut steps = 0;
+        while libm::ldexp(self.rows[1][last], self.exponents[last]).abs() < NEGLIGIBLE {
+            if steps + 2 >= couplings.len() {
+                return None;
+            }
+            let [older, old] = self.rows;
+            let [odd, even] = &mut self.rows;
+            next_row(couplings, steps + 1, sines, [&older, &old], odd);
+            next_row(couplings, steps + 2, sines, [&old, odd], even);
+            steps += 2;
+            // A step grows by less than √(2 m + 3), so this is far more often than needed.
+            if steps.is_multiple_of(64) {
+                self.normalise();
+            }
+        }
+        let plain =
+            |row: usize, ring: usize| libm::ldexp(self.rows[row][ring], self.exponents[ring]);
+        let kept = |row, ring| if plain(1, ring).abs() < LOST { 0.0 } else { plain(row, ring) };
+        Some(Start { steps, rows: from_fn(|row| from_fn(|ring| kept(row, ring))) })
+    }
+}
+
+impl Strip {
+    fn new(rings: &[NorthernRing], couplings: &[Vec<f64>]) -> Self {
+        let last = rings.len() - 1;
+        let sines = from_fn(|ring| rings[ring.min(last)].sine);
+        let mut sectoral = Scaled { rows: [[0.0; STRIP], [1.0; STRIP]], exponents: [0; STRIP] };
+        let start = |(order, couplings): (usize, &Vec<f64>)| {
+            let start = sectoral.clone().climb(couplings, &sines, last);
+            // P(m + 1, m + 1) = √((2 m + 3) / (2 m + 2)) cos φ P(m, m)
+            let growth = ((2 * order + 3) as f64 / (2 * order + 2) as f64).sqrt();
+            for (ring, value) in sectoral.rows[1].iter_mut().enumerate() {
+                *value *= growth * rings[ring.min(last)].cosine;
+            }
+            sectoral.normalise();
+            start
+        };
+        let mut starts: Vec<_> = couplings.iter().enumerate().map_while(start).collect();
+        starts.shrink_to_fit();
+        Self { sines, count: rings.len(), starts }
+    }
+}
+
+/// One order's matrices. That of coefficients has a row for each degree from the order on. That of
+/// waves has two for each ring: the part that is even about the equator, and the odd part.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub order: usize,
+    pub degrees: usize,
+    /// Values in a row: a real and an imaginary part for each field.
+    pub width: usize,
+}
+
+impl Legendre {
+    pub fn new(rings: &[NorthernRing], truncation: usize) -> Self {
+        let coupling = |m: usize, n: usize| {
+            (((n - m) * (n + m)) as f64 / ((4 * n * n) as f64 - 1.0)).abs().sqrt()
+        };
+        let couplings: Vec<Vec<_>> = (0..=truncation)
+            .map(|order| (order..truncation + 2).map(|degree| coupling(order, degree)).collect())
+            .collect();
+        let strips = rings.par_chunks(STRIP).map(|it| Strip::new(it, &couplings)).collect();
+        Self { couplings, strips }
+    }
+
+    pub fn couplings(&self, order: usize) -> &[f64] {
+        &self.couplings[order]
+    }
+
+    /// How many orders matter on a strip.
+    pub fn orders(&self, strip: usize) -> usize {
+        self.strips[strip].starts.len()
+    }
+
+    /// How many degrees are left out, and the functions of the rest.
+    fn functions<'a>(
+        &self,
+        strip: usize,
+        shape: Shape,
+        table: &'a mut [Row],
+    ) -> (usize, &'a [Row]) {
+        let Strip { sines, starts, .. } = &self.strips[strip];
+        let (start, couplings) = (&starts[shape.order], self.couplings(shape.order));
+        let count = shape.degrees.saturating_sub(start.steps);
+        table[..2].copy_from_slice(&start.rows);
+        for row in 1..count {
+            let (done, rest) = table.split_at_mut(row + 1);
+            let known = [&done[row - 1], &done[row]];
+            next_row(couplings, start.steps + row, sines, known, &mut rest[0]);
+        }
+        (start.steps, &table[1..=count])
+    }
+
+    /// Sets the waves, whose rings follow each other.
+    pub fn inverse(
+        &self,
+        (strip, shape): (usize, Shape),
+        table: &mut [Row],
+        coefficients: &[f64],
+        waves: &mut [f64],
+    ) {
+        let ((skipped, functions), width) = (self.functions(strip, shape, table), shape.width);
+        for parity in 0..2 {
+            let degrees = (functions.len() + 1 - parity) / 2;
+            multiply(
+                [self.strips[strip].count, degrees, width],
+                (functions.get(parity..).unwrap_or_default().as_flattened(), [1, 2 * STRIP]),
+                (&coefficients[(skipped + parity) * width..], [2 * width, 1]),
+                0.0,
+                (&mut waves[parity * width..], 2 * width),
+            );
+        }
+    }
+
+    /// Adds to the coefficients, from weighted waves whose rings are `pitch` apart.
+    pub fn direct(
+        &self,
+        (strip, shape): (usize, Shape),
+        table: &mut [Row],
+        (waves, pitch): (&[f64], usize),
+        coefficients: &mut [f64],
+    ) {
+        let ((skipped, functions), width) = (self.functions(strip, shape, table), shape.width);
+        for parity in 0..functions.len().min(2) {
+            let degrees = (functions.len() + 1 - parity) / 2;
+            multiply(
+                [degrees, self.strips[strip].count, width],
+                (functions[parity..].as_flattened(), [2 * STRIP, 1]),
+                (&waves[parity * width..], [pitch, 1]),
+                1.0,
+                (&mut coefficients[(skipped + parity) * width..], 2 * width),
+            );
+        }
+    }
+}

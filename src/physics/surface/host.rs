@@ -1,0 +1,35 @@
+//! A surface that a host program gives, through the C interface. It only holds EAMxx's imports.
+
+use super::{SURF_EVAP, SURF_MOM_FLUX, SURF_RADIATIVE_T, SURF_SENS_FLUX};
+use crate::Result;
+use crate::compute::Plan;
+use crate::physics::fields::{ALBEDOS, LANDFRAC, SURF_LW_FLUX_UP, at_surface};
+use crate::process::{Call, Declaration, FieldSpec, Process};
+
+/// No scheme reads these; they are for the output.
+const KEPT: [FieldSpec; 10] = [
+    at_surface("T_2m", "K", "air temperature at 2 m"),
+    at_surface("qv_2m", "kg/kg", "water vapour at 2 m"),
+    at_surface("wind_speed_10m", "m/s", "wind speed at 10 m"),
+    at_surface("snow_depth_land", "m", "depth of snow on the land"),
+    at_surface("ocnfrac", "1", "fraction of open sea"),
+    at_surface("icefrac", "1", "fraction of sea ice"),
+    at_surface("sst", "K", "temperature of the sea"),
+    at_surface("fv", "m/s", "friction velocity over the land"),
+    at_surface("ram1", "s/m", "aerodynamic resistance over the land"),
+    at_surface("h2otemp", "W/m2", "heat that water carries across the surface"),
+];
+
+pub struct Host;
+
+impl Process for Host {
+    fn declare(&self) -> Declaration {
+        let read =
+            [SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX, SURF_RADIATIVE_T, SURF_LW_FLUX_UP, LANDFRAC];
+        Declaration { computes: [&read[..], &ALBEDOS, &KEPT].concat(), ..Declaration::PHYSICS }
+    }
+
+    fn plan(&self, _: &mut Plan, _: &Call) -> Result<()> {
+        Ok(())
+    }
+}
