@@ -58,7 +58,7 @@ contains
 
   subroutine check(status)
     integer, intent(in) :: status
-    if (status /= FERREL_OK) error stop ferrel_last_error()
+    if (status /= FERREL_OK) error stop trim(ferrel_last_error())
   end subroutine
 
   function got(name) result(values)

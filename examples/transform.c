@@ -18,7 +18,7 @@ static void check(int status) {
 int main(void) {
   ferrel_plan plan;
   int64_t points, count;
-  check(ferrel_plan_create(FERREL_OCTAHEDRAL, TRUNCATION + 1, TRUNCATION, &plan));
+  check(ferrel_plan_create(FERREL_OCTAHEDRAL, TRUNCATION + 1, TRUNCATION, 0, &plan));
   check(ferrel_plan_sizes(plan, &points, &count));
 
   double (*places)[points] = malloc(3 * sizeof *places);

@@ -30,7 +30,8 @@ module ferrel
     integer(c_int64_t) :: rank = 0, shape(4) = 0, strides(4) = 0
   end type
 
-  ! For ferrel_transform_many. The array must have the TARGET attribute, and at most three axes.
+  ! For ferrel_transform_many. The array is a target or a pointer, with at most three axes. gfortran
+  ! misplaces a component across an array of structures, such as cells%depth: give that to ferrel_transform.
   interface ferrel_view
     module procedure real_view, complex_view
   end interface
@@ -58,9 +59,9 @@ module ferrel
       integer(c_int64_t), intent(out), optional :: steps_done, steps
       real(c_double), intent(out), optional :: step_seconds
     end function
-    integer(c_int) function ferrel_plan_create(grid, rings, truncation, plan) bind(c)
+    integer(c_int) function ferrel_plan_create(grid, rings, truncation, threads, plan) bind(c)
       import
-      integer(c_int), value :: grid, rings, truncation
+      integer(c_int), value :: grid, rings, truncation, threads
       type(ferrel_plan), intent(out) :: plan
     end function
     integer(c_int) function ferrel_plan_destroy(plan) bind(c)
@@ -143,62 +144,62 @@ contains
   end function
 
   function real_view(values) result(array)
-    real(c_double), intent(in), target :: values(..)
+    real(c_double), intent(in), pointer :: values(..)
     type(ferrel_array) :: array
-    integer :: n(3)
+    integer :: a(3), b(3)
     type(c_ptr) :: places(0:3)
 
     places = c_null_ptr
-    n = 1
-    if (rank(values) <= 3) n(:rank(values)) = min(2, shape(values))
-    if (size(values) > 0) then
+    if (size(values) > 0 .and. rank(values) <= 3) then
+      a(:rank(values)) = lbound(values)
+      b(:rank(values)) = min(lbound(values) + 1, ubound(values))
       select rank (values)
       rank (0)
         places(0) = c_loc(values)
       rank (1)
-        places(:1) = [c_loc(values(1)), c_loc(values(n(1)))]
+        places(:1) = [c_loc(values(a(1))), c_loc(values(b(1)))]
       rank (2)
-        places(:2) = [c_loc(values(1, 1)), c_loc(values(n(1), 1)), c_loc(values(1, n(2)))]
+        places(:2) = [c_loc(values(a(1), a(2))), c_loc(values(b(1), a(2))), c_loc(values(a(1), b(2)))]
       rank (3)
-        places = [c_loc(values(1, 1, 1)), c_loc(values(n(1), 1, 1)), c_loc(values(1, n(2), 1)), c_loc(values(1, 1, n(3)))]
+        places = [c_loc(values(a(1), a(2), a(3))), c_loc(values(b(1), a(2), a(3))), &
+                  c_loc(values(a(1), b(2), a(3))), c_loc(values(a(1), a(2), b(3)))]
       end select
     end if
     array = described(shape(values, c_int64_t), places, 1)
   end function
 
   function complex_view(values) result(array)
-    complex(c_double_complex), intent(in), target :: values(..)
+    complex(c_double_complex), intent(in), pointer :: values(..)
     type(ferrel_array) :: array
-    integer :: n(3)
+    integer :: a(3), b(3)
     type(c_ptr) :: places(0:3)
 
     places = c_null_ptr
-    n = 1
-    if (rank(values) <= 3) n(:rank(values)) = min(2, shape(values))
-    if (size(values) > 0) then
+    if (size(values) > 0 .and. rank(values) <= 3) then
+      a(:rank(values)) = lbound(values)
+      b(:rank(values)) = min(lbound(values) + 1, ubound(values))
       select rank (values)
       rank (0)
         places(0) = c_loc(values)
       rank (1)
-        places(:1) = [c_loc(values(1)), c_loc(values(n(1)))]
+        places(:1) = [c_loc(values(a(1))), c_loc(values(b(1)))]
       rank (2)
-        places(:2) = [c_loc(values(1, 1)), c_loc(values(n(1), 1)), c_loc(values(1, n(2)))]
+        places(:2) = [c_loc(values(a(1), a(2))), c_loc(values(b(1), a(2))), c_loc(values(a(1), b(2)))]
       rank (3)
-        places = [c_loc(values(1, 1, 1)), c_loc(values(n(1), 1, 1)), c_loc(values(1, n(2), 1)), c_loc(values(1, 1, n(3)))]
+        places = [c_loc(values(a(1), a(2), a(3))), c_loc(values(b(1), a(2), a(3))), &
+                  c_loc(values(a(1), b(2), a(3))), c_loc(values(a(1), a(2), b(3)))]
       end select
     end if
     array = described(shape(values, c_int64_t), places, 2)
   end function
 
+  ! Padded with blanks. A deferred length would not be safe among threads in gfortran.
   function ferrel_last_error() result(message)
-    character(:), allocatable :: message
-    character(kind=c_char) :: nothing(1)
+    character(4000) :: message
     integer(c_int64_t) :: length
 
-    length = c_last_error(nothing, 0_c_int64_t)
-    allocate (character(length + 1) :: message)
-    length = c_last_error(message, length + 1)
-    message = message(:length)
+    length = c_last_error(message, len(message, c_int64_t))
+    message(min(length + 1, len(message, c_int64_t)):) = ''
   end function
 
   ! Each of `changes` is one PATH=VALUE. `communicator` is an integer handle, such as mpi_f08's MPI_VAL.

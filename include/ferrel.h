@@ -28,7 +28,8 @@ typedef struct { int64_t id; } ferrel_model;
 typedef struct { int64_t id; } ferrel_plan;
 
 /* Doubles in the caller's memory: value [i][j] lies i * strides[0] + j * strides[1] bytes from
- * `data`. Axes of length 1 may be left out of a shape, or added. No pointer is kept after a call. */
+ * `data`. Axes of length 1 may be left out of a shape, or added; any other has a stride of at
+ * least 8 bytes, up or down. No pointer is kept after a call. */
 typedef struct {
   void *data;
   int64_t rank; /* 0 to 4 */
@@ -94,8 +95,9 @@ enum {
   FERREL_GRADIENT = 5       /* [F][C][2]    to [2][F][P] */
 };
 
-/* A Gaussian grid with this many rings between a pole and the equator. */
-int ferrel_plan_create(int grid, int rings, int truncation, ferrel_plan *plan);
+/* A Gaussian grid with this many rings between a pole and the equator. The plan has threads of its
+ * own; 0 takes all cores. */
+int ferrel_plan_create(int grid, int rings, int truncation, int threads, ferrel_plan *plan);
 
 int ferrel_plan_destroy(ferrel_plan plan);
 

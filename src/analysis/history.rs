@@ -70,7 +70,7 @@ fn fields(file: &Reader) -> Vec<String> {
     file.names().into_iter().flat_map(named).collect()
 }
 
-fn streams(source: &Path) -> Vec<Vec<PathBuf>> {
+pub fn streams(source: &Path) -> Vec<Vec<PathBuf>> {
     if source.is_dir() { history_files(source) } else { vec![vec![source.into()]] }
 }
 

@@ -49,6 +49,12 @@ impl Array {
         } else if self.data.is_null() {
             return Err(null(name));
         }
+        let is_tight = |(&length, stride): (&i64, i64)| length > 1 && stride.unsigned_abs() < 8;
+        if self.lengths().iter().zip(self.strides).any(is_tight) {
+            return Err(Error::input(format!(
+                "`{name}` has a stride smaller than one value. Give the strides in bytes"
+            )));
+        }
         let mut axes = [(1, 0); MOST_AXES];
         let own = self
             .lengths()

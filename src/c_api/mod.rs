@@ -34,6 +34,17 @@ fn null(name: &str) -> Error {
     Error::input(format!("`{name}` is a null pointer"))
 }
 
+/// `None` asks for all cores.
+fn thread_count(threads: c_int) -> Result<Option<usize>> {
+    match threads {
+        0 => Ok(None),
+        1..=4096 => Ok(Some(threads as usize)),
+        _ => {
+            Err(Error::input(format!("`threads` is {threads}. Give 1 to 4096, or 0 for all cores")))
+        }
+    }
+}
+
 /// # Safety
 /// The pointer is null, or leads to text that ends in a zero.
 unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {

@@ -2,9 +2,9 @@
 
 use super::arrays::{Array, Fitted};
 use super::handles::{Handle, Table};
-use super::{null, status, text};
+use super::{null, status, text, thread_count};
 use crate::compute::Ranks;
-use crate::driver::{Earlier, Hosted};
+use crate::driver::{Earlier, Hosted, Request};
 use crate::{Config, Error, Result};
 use std::ffi::{c_char, c_int};
 use std::path::Path;
@@ -23,7 +23,7 @@ unsafe extern "C" fn ferrel_model_create(
     model: *mut Handle,
 ) -> c_int {
     // SAFETY: the header asks for text, and for room for a handle.
-    status(|| unsafe {
+    let request = || unsafe {
         if model.is_null() {
             return Err(null("model"));
         }
@@ -32,31 +32,24 @@ unsafe extern "C" fn ferrel_model_create(
         let earlier = *earlier.ok_or_else(|| {
             Error::input(format!("`start` is {start}. Give FERREL_NEW, _RESUME or _OVERWRITE"))
         })?;
-        if !(0..=4096).contains(&threads) {
-            return Err(Error::input(format!(
-                "`threads` is {threads}. Give 1 to 4096, or 0 for all cores"
-            )));
-        }
         let folder = text(folder, "folder")?.filter(|it| !it.is_empty()).map(Path::new);
         if folder.is_none() && earlier == Earlier::Resume {
             return Err(Error::input("FERREL_RESUME needs a `folder`. Name the run's"));
         }
         let device =
             text(device, "device")?.filter(|it| !it.is_empty()).unwrap_or("auto").parse()?;
-        let (name, changes) =
-            (text(config, "config")?.ok_or_else(|| null("config"))?, text(changes, "changes")?);
+        let mut config = Config::load(text(config, "config")?.ok_or_else(|| null("config"))?)?;
+        let changes = text(changes, "changes")?.unwrap_or_default().lines();
+        changes.filter(|it| !it.trim().is_empty()).try_for_each(|line| config.set(line))?;
+        Ok(Request { config, place: (folder, earlier), device, threads: thread_count(threads)? })
+    };
+    status(|| {
+        // A rank with a wrong argument must still join the others, to tell them.
+        let request = request();
         let ranks = communicator.map_or(Ok(Ranks::ALONE), |&it| Ranks::of_host(it))?;
-        let config = Config::load(name).and_then(|mut config| {
-            let mut lines = changes.unwrap_or_default().lines().filter(|it| !it.trim().is_empty());
-            lines.try_for_each(|line| config.set(line)).map(|()| config)
-        });
-        let threads = (threads > 0).then_some(threads as usize);
-        model.write(MODELS.add(Hosted::open(
-            config,
-            (folder, earlier),
-            &ranks,
-            (device, threads),
-        )?));
+        let handle = MODELS.add(Hosted::open(request, &ranks)?);
+        // SAFETY: the request has found it not null.
+        unsafe { model.write(handle) };
         Ok(())
     })
 }

@@ -2,14 +2,15 @@
 
 use super::arrays::{Array, Fitted};
 use super::handles::{Handle, Table};
-use super::{null, status};
+use super::{null, status, thread_count};
 use crate::harmonics::{GaussianGrid, Plan};
 use crate::{Error, Result};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::f64::consts::TAU;
 use std::ffi::c_int;
 
-/// Each with the copies of its last input and output.
-static PLANS: Table<(Plan, [Vec<f64>; 2])> = Table::new("plan");
+/// Each with the copies of its last input and output, and its threads.
+static PLANS: Table<(Plan, [Vec<f64>; 2], ThreadPool)> = Table::new("plan");
 
 /// In the header's order, from 1.
 #[derive(Clone, Copy)]
@@ -68,6 +69,7 @@ unsafe extern "C" fn ferrel_plan_create(
     grid: c_int,
     rings: c_int,
     truncation: c_int,
+    threads: c_int,
     plan: *mut Handle,
 ) -> c_int {
     status(|| {
@@ -88,9 +90,14 @@ unsafe extern "C" fn ferrel_plan_create(
                 )));
             }
         };
-        let new = Plan::new(grid, size(truncation)?).map_err(Error::input)?;
+        let truncation = size(truncation)?;
+        let pool =
+            ThreadPoolBuilder::new().num_threads(thread_count(threads)?.unwrap_or(0)).build();
+        let pool =
+            pool.map_err(|cause| Error::environment(format!("cannot start threads: {cause}")))?;
+        let new = pool.install(|| Plan::new(grid, truncation)).map_err(Error::input)?;
         // SAFETY: likewise.
-        unsafe { plan.write(PLANS.add((new, Default::default()))) };
+        unsafe { plan.write(PLANS.add((new, Default::default(), pool))) };
         Ok(())
     })
 }
@@ -107,7 +114,7 @@ extern "C" fn ferrel_plan_sizes(
     coefficients: Option<&mut i64>,
 ) -> c_int {
     status(|| {
-        PLANS.with(plan, |(plan, _)| {
+        PLANS.with(plan, |(plan, ..)| {
             points.into_iter().for_each(|it| *it = plan.point_count() as i64);
             coefficients.into_iter().for_each(|it| *it = plan.spectral_length() as i64 / 2);
             Ok(())
@@ -118,7 +125,7 @@ extern "C" fn ferrel_plan_sizes(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ferrel_plan_grid(plan: Handle, places: Option<&Array>) -> c_int {
     status(|| {
-        PLANS.with(plan, |(plan, _)| {
+        PLANS.with(plan, |(plan, ..)| {
             let array =
                 places.ok_or_else(|| null("places"))?.fit("places", &[3, plan.point_count()])?;
             let points = plan.rings().iter().flat_map(|ring| {
@@ -167,7 +174,7 @@ unsafe extern "C" fn ferrel_transform_many(
         ];
         pointers.iter().find(|it| it.1 && count > 0).map_or(Ok(()), |it| Err(null(it.0)))?;
         let fit = |n: usize| {
-            let fitted = PLANS.with(*plans.add(n), |(plan, _)| {
+            let fitted = PLANS.with(*plans.add(n), |(plan, ..)| {
                 operation.fit(plan, &*inputs.add(n), &*outputs.add(n))
             });
             fitted.map_err(|cause| {
@@ -181,9 +188,9 @@ unsafe extern "C" fn ferrel_transform_many(
         // All are checked before any is done.
         let arrays = (0..count).map(fit).collect::<Result<Vec<_>>>()?;
         arrays.iter().enumerate().try_for_each(|(n, [input, output])| {
-            PLANS.with(*plans.add(n), |(plan, [from, to])| {
+            PLANS.with(*plans.add(n), |(plan, [from, to], pool)| {
                 input.read(from).and_then(|()| output.make_room(to))?;
-                operation.apply(plan, from, to).map(|()| output.write(to))
+                pool.install(|| operation.apply(plan, from, to)).map(|()| output.write(to))
             })
         })
     })

@@ -153,7 +153,13 @@ impl Blueprint {
                 it.filename_prefix
             )
         });
-        passed.chain(high).chain(idle).chain(self.settings.warnings.clone())
+        let unhosted = (self.settings.surface() == Some("host") && !self.settings.is_hosted).then(
+            || {
+                "surface.scheme is `host`, but no program gives the fluxes, so they never change"
+                    .into()
+            },
+        );
+        passed.chain(high).chain(idle).chain(unhosted).chain(self.settings.warnings.clone())
     }
 
     pub fn device_bytes(&self) -> u64 {

@@ -19,6 +19,25 @@ const COORDINATES: [(&str, Coordinate); 4] = [
     ("column_number", |it| (it.number + 1) as f64),
 ];
 
+/// What a built-in surface computes anew in each step.
+const IMPORTS: [&str; 8] = [
+    "surf_evap",
+    "surf_sens_flux",
+    "surf_mom_flux",
+    "surf_lw_flux_up",
+    "sfc_alb_dir_vis",
+    "sfc_alb_dir_nir",
+    "sfc_alb_dif_vis",
+    "sfc_alb_dif_nir",
+];
+
+pub struct Request<'a> {
+    pub config: Config,
+    pub place: (Option<&'a Path>, Earlier),
+    pub device: DeviceChoice,
+    pub threads: Option<usize>,
+}
+
 pub struct Hosted {
     opened: Opened,
     /// Every later step and restart returns it again.
@@ -35,14 +54,11 @@ fn tell<T>(ranks: &Ranks, result: Result<T>) -> Result<T> {
 }
 
 impl Hosted {
-    pub fn open(
-        config: Result<Config>,
-        place: (Option<&Path>, Earlier),
-        ranks: &Ranks,
-        (device, threads): (DeviceChoice, Option<usize>),
-    ) -> Result<Self> {
-        let hardware = || Hardware::choose(ranks, device, threads);
-        let opened = tell(ranks, config.and_then(|it| open(&it, place, (ranks, true), hardware)))?;
+    pub fn open(request: Result<Request>, ranks: &Ranks) -> Result<Self> {
+        let opened = request.and_then(|Request { config, place, device, threads }| {
+            open(&config, place, (ranks, true), || Hardware::choose(ranks, device, threads))
+        });
+        let opened = tell(ranks, opened)?;
         let opened = opened.ok_or_else(|| Error::input("the run has finished"))?;
         let mut hosted = Self { opened, error: None };
         hosted.act(Run::begin).map(|()| hosted)
@@ -88,10 +104,7 @@ impl Hosted {
 
     pub fn write_restart(&mut self) -> Result<()> {
         let [done, steps, _] = self.clock();
-        // The last step has written one.
-        self.act(
-            |run| if done == steps && done > 0 { Ok(()) } else { run.checkpoint(false).map(drop) },
-        )
+        self.act(|run| run.checkpoint(done == steps && done > 0).map(drop))
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -131,7 +144,12 @@ impl Hosted {
 
     /// `values` has the field's [`Self::shape`]. After an error the field is as it was.
     pub fn set(&mut self, name: &str, values: &[f64]) -> Result<()> {
-        let Model { registry, patch, device, .. } = self.model();
+        let Model { registry, patch, device, settings, .. } = self.model();
+        if IMPORTS.contains(&name) && settings.surface().is_some_and(|it| it != "host") {
+            return Err(Error::input(format!(
+                "the model's own surface would overwrite `{name}`. Set surface.scheme to `host`"
+            )));
+        }
         let fixed = || {
             Error::input(format!(
                 "`{name}` follows from the grid or from other fields, and cannot be set"

@@ -50,7 +50,7 @@ pub use blueprint::Blueprint;
 pub use catalogue::list_fields;
 pub use config::Config;
 pub use folder::first_free;
-pub use hosted::Hosted;
+pub use hosted::{Hosted, Request};
 pub use intervals::held_intervals;
 pub use model::Model;
 pub use output::variable;

@@ -59,6 +59,8 @@ pub struct Run {
     restarts: Option<Recurrence>,
     /// The longest that a step with its output, and a restart, have taken, s.
     longest: [f64; 2],
+    /// Set once the logs have their last lines.
+    final_lengths: Option<LogLengths>,
 }
 
 impl Run {
@@ -72,7 +74,16 @@ impl Run {
         let frequency = model.settings.restart.frequency;
         let restarts =
             frequency.map(|span| Recurrence::after(&model.settings, span, model.steps_done()));
-        Ok(Self { model, folder, root, inputs, history, restarts, longest: [0.0; 2] })
+        Ok(Self {
+            model,
+            folder,
+            root,
+            inputs,
+            history,
+            restarts,
+            longest: [0.0; 2],
+            final_lengths: None,
+        })
     }
 
     pub fn go_on(mut self, stop: &Stop) -> Result<Ending> {
@@ -216,6 +227,9 @@ impl Run {
 
     /// Writes a restart. The last also gets a report and a budget, which `--resume` may drop again.
     pub fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
+        if let Some(lengths) = self.final_lengths {
+            return restart::write(&mut self.model, &self.folder, lengths, &self.inputs);
+        }
         let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
         // A resumed run counts on all history up to its restart.
         self.history.flush()?;
@@ -236,6 +250,7 @@ impl Run {
         let path = restart::write(&mut self.model, &self.folder, lengths, &self.inputs)?;
         path.iter().for_each(|path| info!("wrote the restart {}", path.display()));
         if is_last {
+            self.final_lengths = Some(lengths);
             let Model { averages, settings, .. } = &self.model;
             averages.unwritten(settings, self.model.steps_done()).for_each(|line| info!("{line}"));
         }

@@ -211,6 +211,12 @@ impl Settings {
         self.schedule.dynamics.as_ref().map(|(options, _)| options)
     }
 
+    /// The `scheme` of the process `surface`, if that runs.
+    pub(super) fn surface(&self) -> Option<&str> {
+        self.schedule.resolved.get("surface").filter(|_| self.schedule.runs("surface"))?["scheme"]
+            .as_str()
+    }
+
     /// Whether the restart that the run starts from holds this field.
     pub(super) fn restarts_with(&self, name: &str) -> bool {
         self.origin.as_ref().is_some_and(|restart| restart.file.has(name))

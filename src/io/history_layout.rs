@@ -50,12 +50,9 @@ pub fn schema(
         ("fp_precision", precision.to_string().into()),
     ]);
     schema.add_attributes(run.has_land.then(|| (LAND_ATTRIBUTE, "earth".into())));
-    // CF allows the hybrid name only with no unit, and the formula only with all of its terms.
-    let has_terms = variables.iter().any(|it| it.name == "ps");
+    // EAMxx gives the levels in hPa, and CF allows the hybrid name and formula only with no unit.
     for level in schema.variables.iter_mut().filter(|it| it.name.ends_with("lev")) {
-        level
-            .attributes
-            .retain(|it| it.0 != "standard_name" && (has_terms || it.0 != "formula_terms"));
+        level.attributes.retain(|it| !["standard_name", "formula_terms"].contains(&it.0));
     }
     if variables.iter().any(|it| it.on_points) {
         layout::add_points(&mut schema, run.ne);

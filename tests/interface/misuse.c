@@ -18,16 +18,17 @@ int main(void) {
   REFUSED(ferrel_model_create("idealized", small, NULL, -1, "cpu", 1, NULL, &gone), "start");
   REFUSED(ferrel_model_create("idealized", small, NULL, FERREL_NEW, "\xff", 1, NULL, &gone), "UTF-8");
   REFUSED(ferrel_model_step(gone), "null");
-  OK(ferrel_model_create("idealized", small, "misuse", FERREL_NEW, "cpu", 1, NULL, &gone));
+  OK(ferrel_model_create("idealized", small, "misused", FERREL_NEW, "cpu", 1, NULL, &gone));
   OK(ferrel_model_destroy(gone));
-  OK(ferrel_model_create("idealized", small, "misuse", FERREL_OVERWRITE, "cpu", 1, NULL, &model));
-  REFUSED(ferrel_plan_create(3, 1, 1, &stale), "no grid");
-  REFUSED(ferrel_plan_create(FERREL_REGULAR, -1, 1, &stale), "negative");
-  REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 2, &stale), "truncation");
-  REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 1, NULL), "null");
-  OK(ferrel_plan_create(FERREL_REGULAR, 1, 1, &stale));
+  OK(ferrel_model_create("idealized", small, "misused", FERREL_OVERWRITE, "cpu", 1, NULL, &model));
+  REFUSED(ferrel_plan_create(3, 1, 1, 1, &stale), "no grid");
+  REFUSED(ferrel_plan_create(FERREL_REGULAR, -1, 1, 1, &stale), "negative");
+  REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 2, 1, &stale), "truncation");
+  REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 1, 1, NULL), "null");
+  REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 1, -1, &stale), "threads");
+  OK(ferrel_plan_create(FERREL_REGULAR, 1, 1, 1, &stale));
   OK(ferrel_plan_destroy(stale));
-  OK(ferrel_plan_create(FERREL_REGULAR, 1, 1, &plan));
+  OK(ferrel_plan_create(FERREL_REGULAR, 1, 1, 1, &plan));
 
   const ferrel_model models[] = {{0}, gone, {plan.id}, {1}, {-1}};
   const ferrel_plan plans[] = {{0}, stale, {model.id}, {1}, {-1}};
@@ -50,9 +51,10 @@ int main(void) {
     HOLDS(coefficients[0][0] == 7);
   }
 
-  ferrel_array wrong[] = {all, all, all, all, all, ferrel_contiguous(values[0], 4, 96, 1, 1)};
+  ferrel_array wrong[] = {all, all, all, all, all, all, ferrel_contiguous(values[0], 4, 96, 1, 1)};
   wrong[0].data = NULL, wrong[1].rank = 5, wrong[2].rank = -1, wrong[3].shape[0] = -96, wrong[4].shape[1] = INT64_MAX;
-  for (int n = 0; n < 6; n++) {
+  wrong[5].strides[1] = 1;
+  for (int n = 0; n < 7; n++) {
     REFUSED(ferrel_model_get(model, "T_mid", &wrong[n]), "`T_mid`");
     REFUSED(ferrel_model_set(model, "T_mid", &wrong[n]), "`T_mid`");
     REFUSED(ferrel_transform(plan, FERREL_DIRECT, &wrong[n], &spectral), "`input`");

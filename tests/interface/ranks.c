@@ -16,6 +16,7 @@ int main(int count, char **words) {
     int64_t shape[3];
     /* Only the root finds this fault. */
     REFUSED(ferrel_model_create("idealized", words[2], words[0], FERREL_NEW, "cpu", 1, &communicator, &model), "is a file");
+    REFUSED(ferrel_model_create("idealized", words[2], words[1], FERREL_NEW, "cpu", rank == 1 ? -1 : 1, &communicator, &model), "threads");
     OK(ferrel_model_create("idealized", words[2], words[1], FERREL_NEW, "cpu", 1, &communicator, &model));
     OK(ferrel_model_shape(model, "T_mid", shape));
     double air[shape[0]][shape[2]], numbers[shape[0]];

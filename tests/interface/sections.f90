@@ -6,13 +6,14 @@ program sections
 
   call transforms()
   call fields()
+  call last_restart()
 
 contains
 
   subroutine holds(condition, what)
     logical, intent(in) :: condition
     character(*), intent(in) :: what
-    if (.not. condition) error stop what//': '//ferrel_last_error()
+    if (.not. condition) error stop what//': '//trim(ferrel_last_error())
   end subroutine
 
   subroutine ok(status)
@@ -28,8 +29,8 @@ contains
     type(ferrel_array) :: inputs(2), outputs(2)
     integer :: n
 
-    call ok(ferrel_plan_create(FERREL_REGULAR, 12, 15, plans(1)))
-    call ok(ferrel_plan_create(FERREL_REGULAR, 12, 15, plans(3)))
+    call ok(ferrel_plan_create(FERREL_REGULAR, 12, 15, 1, plans(1)))
+    call ok(ferrel_plan_create(FERREL_REGULAR, 12, 15, 1, plans(3)))
     call ok(ferrel_plan_sizes(plans(1), points, count))
     allocate (wide(3, 2*points, 7), batch(2*count, 3), single(count, 3), many(3, count), places(points, 3))
     call random_number(wide)
@@ -92,6 +93,30 @@ contains
     call ok(ferrel_model_destroy(model))
     call holds(ferrel_model_step(model) == FERREL_BAD_INPUT, 'a stale model')
     call holds(index(ferrel_last_error(), 'has been destroyed') > 0, 'its message')
+  end subroutine
+
+  ! A restart holds what was set after the last step.
+  subroutine last_restart()
+    type cell
+      real(c_double) :: depth, warmth
+    end type
+    character(50), parameter :: changes(3) = [character(50) :: 'grid={ne: 2, levels: 12}', 'time.duration=1 step', &
+      'surface.scheme=host']
+    type(ferrel_model) :: model
+    type(cell) :: cells(96)
+    real(c_double) :: sea(96)
+
+    call random_number(sea)
+    cells%depth = 5
+    call ok(ferrel_model_create('ne4', model, changes, 'last', device='cpu'))
+    call ok(ferrel_model_step(model))
+    call ok(ferrel_model_set(model, 'sst', 2*sea))
+    call ok(ferrel_model_write_restart(model))
+    call ok(ferrel_model_destroy(model))
+    call ok(ferrel_model_create('ne4', model, changes, 'last', FERREL_RESUME, 'cpu'))
+    call ok(ferrel_model_get(model, 'sst', cells%warmth))
+    call holds(maxval(abs(cells%warmth - 2*sea) + abs(cells%depth - 5)) <= 0, 'the sea')
+    call ok(ferrel_model_destroy(model))
   end subroutine
 
 end program

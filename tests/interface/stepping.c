@@ -39,6 +39,8 @@ int main(int count, char **words) {
   }
   HOLDS(absorbed > 0.9 * all && absorbed < 0.98 * all && visible > 0.4 * all && visible < 0.6 * all);
   REFUSED(ferrel_model_step(first), "time.duration");
+  const ferrel_array row = ferrel_contiguous(values[0], shape[0], 1, 1, 1);
+  REFUSED(ferrel_model_set(first, "surf_evap", &row), "surface.scheme");
   OK(ferrel_model_destroy(first));
   OK(ferrel_model_destroy(second));
 }

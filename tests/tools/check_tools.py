@@ -72,7 +72,8 @@ def check_history(grid, files):
 def check_schema():
     schema = json.loads(call(FERREL, "schema"))
     for path in [*ROOT.glob("config/*.yaml"), Path("pg2/config.yaml")]:
-        jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+        # Editors read a date as text, and PyYAML does not.
+        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)), schema)
     validator = jsonschema.Draft7Validator(schema)
     for wrong in ["{p3: {max_total: 1}}", "{grid: {ne: 1}}", "{log: {hashes: all}}", "{processes: [p4]}"]:
         assert not validator.is_valid(yaml.safe_load(wrong)), wrong

@@ -2,9 +2,9 @@
 
 mod sampling;
 
-use super::history::{History, Times, field_names};
+use super::history::{History, Times, field_names, streams};
 use super::plot::{Axis, Chart, Curve, Page, Panel};
-use crate::files::{Definition, Precision, Schema, write_text};
+use crate::files::{Definition, Precision, Schema, text_attribute, write_text};
 use crate::grid::{Column, Vector, dot, position};
 use crate::harmonics::{GaussianGrid, Plan};
 use crate::{Error, Result};
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use sampling::Mesh;
 use std::array::from_fn;
 use std::f64::consts::TAU;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// hPa
 const USUAL_PRESSURE: f64 = 250.0;
@@ -58,6 +58,19 @@ fn winds_on(
 impl Spectrum {
     /// Of the last snapshot. `level` counts from 1 at the top.
     pub fn of(source: &Path, level: Option<usize>) -> Result<Self> {
+        // A folder may also hold streams of mean or regridded winds.
+        let is_instant = |file: &&PathBuf| {
+            text_attribute(file, "averaging_type").is_some_and(|it| it == "INSTANT")
+        };
+        let streams = streams(source);
+        let files = streams.iter().filter_map(|files| files.last()).filter(is_instant);
+        files
+            .filter_map(|file| Self::of_first_stream(file, level).ok())
+            .next()
+            .map_or_else(|| Self::of_first_stream(source, level), Ok)
+    }
+
+    fn of_first_stream(source: &Path, level: Option<usize>) -> Result<Self> {
         let names = field_names(source)?;
         let sliced =
             names.iter().find_map(|it| it.strip_prefix('U').filter(|it| it.starts_with("_at_")));
