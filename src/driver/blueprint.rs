@@ -153,12 +153,11 @@ impl Blueprint {
                 it.filename_prefix
             )
         });
-        let unhosted = (self.settings.surface() == Some("host") && !self.settings.is_hosted).then(
-            || {
+        let unhosted =
+            (self.settings.surface() == Some("host") && !self.settings.is_hosted).then(|| {
                 "surface.scheme is `host`, but no program gives the fluxes, so they never change"
                     .into()
-            },
-        );
+            });
         passed.chain(high).chain(idle).chain(unhosted).chain(self.settings.warnings.clone())
     }
 

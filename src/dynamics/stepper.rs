@@ -45,7 +45,7 @@ const KGU35: Rows = [
     Row { start: -0.25, first: 1.25, implicit: 8.0 / 18.0, ..Row::inner(3.0 / 4.0, 0.0, 0.75) },
 ];
 
-/// HOMME's `tstep_type` 10, an IMKG method (Steyer et al. 2019): second order, and stable for waves
+/// HOMME's `tstep_type` 10, an IMKG method: second order, and stable for waves
 /// up to a Courant number of 4.
 const IMKG254: Rows = [
     Row::inner(1.0 / 4.0, 0.24362, 0.0),

@@ -86,12 +86,16 @@ pub fn parse(
         first.is_some_and(|it| it.is_ok_and(|it| it.first() == Some(&opening)))
     };
     let mut all = Vec::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r'])).skip_while(|it| !opens(it.1)) {
+    let mut lines = (1..).zip(text.split(['\n', '\r'])).skip_while(|it| !opens(it.1));
+    for (number, line) in lines.by_ref() {
         let found = tokens(line).map_err(|message| (number, message))?;
         all.extend(found.into_iter().map(|token| (token, number)));
         if all.last().is_some_and(|it| it.0 == Token::End) {
             break;
         }
+    }
+    if let Some((number, _)) = lines.find(|it| opens(it.1)) {
+        return Err((number, format!("`&{group}` is given twice. Put all its keys in one group")));
     }
     let (_, opened) =
         *all.first().ok_or_else(|| (1, format!("there is no group `&{group}`. Add it")))?;

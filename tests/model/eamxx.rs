@@ -75,6 +75,7 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         ("namelist.nl", "7e15", "7e15, nu_div = 1e15", &["nu_div", "lacks"]),
         ("namelist.nl", "cube", "plane", &["se_topology", "plane"]),
         ("namelist.nl", "/", "", &["never ends"]),
+        ("namelist.nl", "/", "/\n&CTL_NL nu = 1 /", &["twice"]),
         ("output.yaml", "VapWaterPath", "T_2m", &["output.yaml, line 5", "T_2m"]),
         ("output.yaml", "frequency_units", "frequncy_units", &["frequency_units", "missing"]),
         ("input.yaml", "IC_FILE", "absent.nc", &["vertical_coordinate_filename", "absent.nc"]),

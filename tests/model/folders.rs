@@ -54,3 +54,26 @@ fn paths_in_a_file_are_relative_to_it() {
     std::fs::copy(&sandbox.history_files("run")[0], sandbox.path("cases/levels.nc")).unwrap();
     sandbox.ferrel("check cases/mine.yaml", &[]).ends(0, &["case: mine", "12 levels"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_system_without_locks_still_takes_a_run() {
+    let sandbox = Sandbox::new();
+    let refusal = "#include <errno.h>\n#include <stdio.h>\n\
+                   int flock(int file, int how) { fputs(\"no locks\", stderr); errno = ENOLCK; return -1; }";
+    sandbox.write("locks.c", refusal);
+    let mut compiler = std::process::Command::new("cc");
+    compiler.current_dir(sandbox.path("")).args(["-shared", "-fPIC", "locks.c", "-o", "locks.so"]);
+    assert!(compiler.status().unwrap().success());
+    for (words, duration) in
+        [("--overwrite", "time.duration=1 step"), ("--resume", "time.duration=2 steps")]
+    {
+        let changes =
+            small(&[duration, "output.state.frequency=1 step", "output.state.compression=1"]);
+        let mut command = sandbox.command(&format!("run idealized --out run {words}"), &changes);
+        let output = command.env("LD_PRELOAD", sandbox.path("locks.so")).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && text.contains("no locks"), "{text}");
+    }
+    assert_holds(&sandbox.read("run/qv.log"), &["step 2 "]);
+}

@@ -8,6 +8,7 @@ use super::tables::IcePair;
 use super::water::{Particles, Rime, TRACE};
 use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Mask, carry};
 use crate::constants::GRAVITY;
+use arrayvec::ArrayVec;
 
 /// Far more than hail needs through thin layers in a long step.
 const MOST_SUBSTEPS: usize = 100_000;
@@ -41,7 +42,7 @@ struct Arrays {
     /// The Courant number of the mass for a second.
     courant: Field,
     /// Each field that moves, with its flux through the floor of each layer.
-    outflows: Vec<(Field, Field)>,
+    outflows: ArrayVec<(Field, Field), 4>,
 }
 
 impl Arrays {
@@ -70,14 +71,15 @@ impl Settle {
     }
 
     /// The mass comes first. The number, if it moves, comes second and has a speed of its own.
-    fn moving(&self) -> Vec<Field> {
+    fn moving(&self) -> impl Iterator<Item = Field> {
         let ([mass, number], _) = self.particles();
         let Species { rime, rime_volume, .. } = self.microphysics.species;
-        match self.falling {
-            Falling::Cloud if !self.microphysics.options.do_predict_nc => vec![mass],
-            Falling::Ice => vec![mass, number, rime, rime_volume],
-            _ => vec![mass, number],
-        }
+        let count = match self.falling {
+            Falling::Cloud if !self.microphysics.options.do_predict_nc => 1,
+            Falling::Ice => 4,
+            _ => 2,
+        };
+        [mass, number, rime, rime_volume].into_iter().take(count)
     }
 
     /// Also stores the number and the rime as their size distribution bounds them. Only in the
@@ -183,13 +185,10 @@ impl Kernel for Settle {
         let Microphysics { levels, seconds, fallen, fallen_unit, .. } = self.microphysics;
         let [per_mass, courant] = ["per mass", "Courant number"].map(|name| at.array(name, levels));
         let with_array = |field| (field, at.array("outflow", levels));
-        let arrays = Arrays {
-            per_mass,
-            courant,
-            outflows: self.moving().into_iter().map(with_array).collect(),
-        };
+        let arrays =
+            Arrays { per_mass, courant, outflows: self.moving().map(with_array).collect() };
         let rates = self.microphysics.diagnostics.iter().flat_map(|it| it.settling(self.falling));
-        let rates: Vec<_> = self.particles().0.into_iter().zip(rates).collect();
+        let rates: ArrayVec<_, 2> = self.particles().0.into_iter().zip(rates).collect();
         at.each_level(0..levels, |k| {
             at.store(courant, k, 0.0.into());
             at.store(per_mass, k, GRAVITY / at.load(self.microphysics.layers.dp, k));
