@@ -17,6 +17,9 @@ pub struct Sandbox(tempfile::TempDir);
 
 impl Sandbox {
     pub fn new() -> Self {
+        // libnetcdf silences HDF5 only on the first test's thread.
+        let _turn = hdf5_metno_sys::LOCK.lock();
+        unsafe { hdf5_metno_sys::h5e::H5Eset_auto2(0, None, std::ptr::null_mut()) };
         Self(tempfile::tempdir().unwrap())
     }
 
