@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by the other scripts. Finds the tools, installing none, and defines how to call cargo.
 
-root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(CDPATH='' cd -P -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$root/.tools
 
 has() { command -v "$1" >/dev/null; }
