@@ -108,6 +108,7 @@ fn spare_other_file(out: &Path, dimension: &str) -> Result<()> {
 
 /// The body of the `ferrel` binary. It is no part of the library's interface.
 pub fn run_command_line() -> Result<ExitCode> {
+    crate::compute::hdf5::go_without_locks();
     match Command::parse() {
         Command::Run(arguments) => arguments.execute(),
         Command::Check(arguments) => arguments.execute(),

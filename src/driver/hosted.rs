@@ -5,6 +5,7 @@ use super::start::{Earlier, Opened, open};
 use super::{Config, Model, fields};
 use crate::compute::{Hardware, LANES, Ranks};
 use crate::grid::{Column, Space};
+use crate::physics::is_surface_flux_or_albedo;
 use crate::process::standard::PS;
 use crate::process::{Action, Bounds};
 use crate::{DeviceChoice, Error, ErrorKind, Result};
@@ -17,18 +18,6 @@ const COORDINATES: [(&str, Coordinate); 4] = [
     ("lon", |it| it.longitude.to_degrees()),
     ("area", |it| it.area),
     ("column_number", |it| (it.number + 1) as f64),
-];
-
-/// What a built-in surface computes anew in each step.
-const IMPORTS: [&str; 8] = [
-    "surf_evap",
-    "surf_sens_flux",
-    "surf_mom_flux",
-    "surf_lw_flux_up",
-    "sfc_alb_dir_vis",
-    "sfc_alb_dir_nir",
-    "sfc_alb_dif_vis",
-    "sfc_alb_dif_nir",
 ];
 
 pub struct Request<'a> {
@@ -145,7 +134,7 @@ impl Hosted {
     /// `values` has the field's [`Self::shape`]. After an error the field is as it was.
     pub fn set(&mut self, name: &str, values: &[f64]) -> Result<()> {
         let Model { registry, patch, device, settings, .. } = self.model();
-        if IMPORTS.contains(&name) && settings.surface().is_some_and(|it| it != "host") {
+        if is_surface_flux_or_albedo(name) && settings.surface().is_some_and(|it| it != "host") {
             return Err(Error::input(format!(
                 "the model's own surface would overwrite `{name}`. Set surface.scheme to `host`"
             )));

@@ -30,13 +30,3 @@ pub const FILL_VALUE: f32 = f32::MAX / 1e5;
 
 /// The Earth's relief, coasts and sea temperatures, for [`Reader::built_in`].
 pub static EARTH: &[u8] = include_bytes!("../../data/earth.nc");
-
-/// libnetcdf does so only on the thread that first calls it. On any other, even a sound NetCDF-4
-/// file would print HDF5's error stacks.
-#[allow(unsafe_code)]
-fn silence_hdf5() {
-    use hdf5_metno_sys::{LOCK, h5e};
-    let _turn = LOCK.lock();
-    // SAFETY: the lock is libnetcdf's too, and no handler takes no data.
-    unsafe { h5e::H5Eset_auto2(h5e::H5E_DEFAULT, None, std::ptr::null_mut()) };
-}

@@ -215,7 +215,7 @@ pub fn text_attribute(path: &Path, name: &str) -> Option<String> {
 
 /// A canonical path has no `://`, so libnetcdf cannot take it for a URL.
 fn open_local(path: &Path) -> std::result::Result<netcdf::File, String> {
-    super::silence_hdf5();
+    crate::compute::hdf5::silence();
     netcdf::open(path.canonicalize().map_err(|cause| cause.to_string())?).map_err(|cause| {
         format!("cannot be opened: {cause}. It is damaged, or another program is writing it")
     })

@@ -22,7 +22,7 @@ pub fn rewrite(path: &Path, level: Option<u32>) -> Result<()> {
 }
 
 fn copy(source: &Path, path: &Path, level: Option<u32>) -> netcdf::Result<()> {
-    super::silence_hdf5();
+    crate::compute::hdf5::silence();
     let source = netcdf::open(source)?;
     let is_large = |variable: netcdf::Variable| {
         let fixed = variable.dimensions().iter().filter(|it| !it.is_unlimited());

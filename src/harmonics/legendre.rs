@@ -8,7 +8,7 @@ use std::array::from_fn;
 use rayon::prelude::*;
 
 use super::gaussian::NorthernRing;
-use super::product::multiply;
+use crate::compute::multiply;
 
 /// Rings in a strip.
 pub const STRIP: usize = 64;

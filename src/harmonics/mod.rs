@@ -13,7 +13,6 @@ mod fourier;
 mod gaussian;
 mod legendre;
 mod passes;
-mod product;
 mod spectral;
 #[cfg(test)]
 mod tests;

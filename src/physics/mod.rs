@@ -25,7 +25,7 @@ mod tms;
 
 pub use profile::Profile;
 pub use rrtmgp::{BARE as RRTMGP, ozone};
-pub use surface::sea_temperature;
+pub use surface::{is_surface_flux_or_albedo, sea_temperature};
 pub use tms::TOPOGRAPHY_FIELDS;
 
 use crate::Result;

@@ -20,13 +20,19 @@ const KEPT: [FieldSpec; 10] = [
     at_surface("h2otemp", "W/m2", "heat that water carries across the surface"),
 ];
 
+const FLUXES: [FieldSpec; 4] = [SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX, SURF_LW_FLUX_UP];
+
+/// Whether a built-in surface would compute this import anew in each step.
+pub fn is_surface_flux_or_albedo(name: &str) -> bool {
+    FLUXES.iter().chain(&ALBEDOS).any(|it| it.name == name)
+}
+
 pub struct Host;
 
 impl Process for Host {
     fn declare(&self) -> Declaration {
-        let read =
-            [SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX, SURF_RADIATIVE_T, SURF_LW_FLUX_UP, LANDFRAC];
-        Declaration { computes: [&read[..], &ALBEDOS, &KEPT].concat(), ..Declaration::PHYSICS }
+        let computes = [&FLUXES[..], &[SURF_RADIATIVE_T, LANDFRAC], &ALBEDOS, &KEPT].concat();
+        Declaration { computes, ..Declaration::PHYSICS }
     }
 
     fn plan(&self, _: &mut Plan, _: &Call) -> Result<()> {

@@ -8,6 +8,7 @@ mod land;
 mod sea;
 mod similarity;
 
+pub use host::is_surface_flux_or_albedo;
 pub use sea::sea_temperature;
 
 use super::fields::at_surface;

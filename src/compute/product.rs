@@ -1,4 +1,4 @@
-//! A safe matrix product.
+//! A safe matrix product on the CPU, for analysis. Its bits vary between machines, so no kernel uses it.
 
 /// Some values, and the distance in them from one row to the next and one column to the next.
 pub type Matrix<'a> = (&'a [f64], [usize; 2]);
@@ -10,7 +10,6 @@ fn fits(length: usize, [rows, columns]: [usize; 2], [down, across]: [usize; 2]) 
 
 /// `result` = `left` `right` + `keep` `result`, where the rows of `result` are `pitch` apart. With
 /// a `keep` of zero its old values are not read.
-#[allow(unsafe_code)]
 pub fn multiply(
     [rows, inner, columns]: [usize; 3],
     (left, left_strides): Matrix,
