@@ -55,6 +55,15 @@ fn known_waves_have_their_energy_at_their_wavenumbers_on_every_grid() {
 }
 
 #[test]
+fn the_dynamics_own_winds_on_pg2_give_the_spectrum_of_gll() {
+    let [own, gll] = [("pg2", "U, V, v_dyn"), ("gll", "U, V")].map(|(grid, fields)| {
+        let grid = format!("grid.physics_grid={grid}");
+        spectrum(&Run::small(&[&grid, "time.duration=0 steps", &every_step(fields)]).sandbox, "run")
+    });
+    assert_eq!(own, gll);
+}
+
+#[test]
 fn a_runs_spectrum_sums_to_its_energy_in_every_format() {
     let run = Run::small(&["grid.ne=6", &every_step("horiz_winds, U, V")]);
     let (area, [u, v]) =

@@ -75,8 +75,10 @@ impl Spectrum {
         let sliced =
             names.iter().find_map(|it| it.strip_prefix('U').filter(|it| it.starts_with("_at_")));
         let ending = sliced.filter(|_| !names.contains(&"U".into())).unwrap_or_default();
+        let stem = if names.iter().any(|it| it == "v_dyn_U") { "v_dyn_" } else { "" };
+        let ending = if stem.is_empty() { ending } else { "" };
         let [east, north] =
-            ["U", "V"].map(|it| History::open(source, Some(&format!("{it}{ending}"))));
+            ["U", "V"].map(|it| History::open(source, Some(&format!("{stem}{it}{ending}"))));
         let (east, north, shown) = (east?, north?, source.display());
         let (pressures, levels) = (&east.pressures, east.pressures.len().max(1));
         let distance = |&k: &usize| pressures.get(k).map_or(0.0, |it| (it - USUAL_PRESSURE).abs());
