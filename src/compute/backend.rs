@@ -155,6 +155,12 @@ pub trait Backend: Primitives {
 
     /// A phase of a column kernel whose levels may run in any order, or at once.
     fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>));
+    /// Such a phase over a field of one member. It may be skipped where all the tile's values are
+    /// within the bounds given to [`super::Plan::guard`].
+    #[inline(always)]
+    fn each_suspect_level(self, field: Field, body: impl Fn(Index<Self>)) {
+        self.each_level(0..field.levels, body);
+    }
     /// Such a phase that finds the largest of its levels' values: 0 if none is above that, and NaN
     /// if any is.
     fn largest(self, levels: Range<usize>, body: impl Fn(Index<Self>) -> Real<Self>) -> Real<Self>;

@@ -2,6 +2,7 @@
 
 use super::cpu::Cpu;
 use super::cuda::Cuda;
+use super::guards::Guard;
 use super::halo::{Direction, Exchange};
 use super::memory::COPIES;
 use super::plan::Launch;
@@ -127,6 +128,7 @@ pub struct Device {
     runtime: Box<dyn Runtime>,
     staging: Option<Staging>,
     launches: Vec<Launch>,
+    guards: Vec<Guard>,
     extrema_words: Vec<usize>,
     /// Since the last wait.
     queued: Vec<Queued>,
@@ -163,6 +165,7 @@ impl Device {
             runtime,
             times: vec![(0, 0.0); plan.launches.len()],
             launches: plan.launches,
+            guards: plan.guards,
             extrema_words: plan.extrema_words,
             queued: Vec::new(),
             sequence: 0,
@@ -174,6 +177,9 @@ impl Device {
     pub fn write(&mut self, field: Field, values: &[f64]) -> Result<()> {
         let size = field.member_size();
         assert_eq!(values.len(), field.members * size, "wrong size for field {}", field.name);
+        for Guard { cleared, .. } in self.guards.iter().filter(|it| it.field.overlaps(field)) {
+            self.runtime.write(cleared.offset, &vec![0.0; cleared.tiles])?;
+        }
         let mut members = values.chunks(size.max(1)).enumerate();
         members.try_for_each(|(n, values)| self.runtime.write(field.member(n).offset, values))
     }
@@ -257,6 +263,9 @@ impl Device {
     /// Joins the words of all threads and ranks, on every rank.
     fn join(&self, parts: Vec<Vec<u64>>, extrema_words: &[usize]) -> Result<Tallies> {
         let own = Tallies::join(parts, extrema_words);
+        if self.ranks.count == 1 {
+            return Ok(own);
+        }
         let parts = self.ranks.gather(bytemuck::cast_slice(&own.words).to_vec())?;
         let all = Tallies::join(
             parts.iter().map(|part| bytemuck::pod_collect_to_vec(part)),

@@ -10,6 +10,7 @@ mod cpu;
 mod cuda;
 mod device;
 mod element;
+mod guards;
 mod halo;
 mod hardware;
 pub mod hdf5;

@@ -1,6 +1,7 @@
 //! Lays out a model's memory and collects its kernels, each traced and found free of conflicts.
 
 use super::cpu::RunOnCpu;
+use super::guards::Guard;
 use super::halo::{Exchange, Halo, HaloRead, Peer, Share};
 use super::memory::{COPIES, Storage};
 use super::tally::Verdict;
@@ -42,6 +43,7 @@ pub struct Plan {
     /// What the next launch must wait for.
     unsettled: Option<Reduction>,
     pub(super) tables: Vec<(Field, Vec<f64>)>,
+    pub(super) guards: Vec<Guard>,
     pub(super) launches: Vec<Launch>,
     /// The first launch of the open program.
     program_start: usize,
@@ -62,6 +64,7 @@ impl Plan {
             fresh: Vec::new(),
             unsettled: None,
             tables: Vec::new(),
+            guards: Vec::new(),
             launches: Vec::new(),
             program_start: 0,
             poison,
@@ -174,6 +177,22 @@ impl Plan {
         table
     }
 
+    /// Sets the bounds by which [`Backend::each_suspect_level`] may skip these fields' tiles. It goes
+    /// before any launch, and must name all members of a field or none.
+    pub fn guard(&mut self, tiling: Tiling, fields: impl IntoIterator<Item = (Field, [f64; 2])>) {
+        let members = |(field, [min, max]): (Field, [f64; 2])| {
+            (0..field.members)
+                .map(move |n| (field.member(n), [min.max(f64::MIN), max.min(f64::MAX)]))
+        };
+        let mut members: Vec<_> = fields.into_iter().flat_map(members).collect();
+        // A batch's marks then lie in the order of its members.
+        members.sort_by_key(|(field, _)| field.offset);
+        assert!(self.launches.is_empty() && members.is_sorted_by(|a, b| !a.0.overlaps(b.0)));
+        let marks = self.scalar_field("cleared tiles", tiling, 1, members.len());
+        let guard = |(n, (field, bounds))| Guard { field, bounds, cleared: marks.member(n) };
+        self.guards.extend(members.into_iter().enumerate().map(guard));
+    }
+
     fn keep(&mut self, field: Field) -> Field {
         let field = Field { offset: self.values, ..field };
         self.values = field.end();
@@ -266,7 +285,7 @@ impl Plan {
 
     /// Adds a kernel to the open program, unless its trace finds a conflict.
     pub fn launch<K: Kernel>(&mut self, kernel: K) -> Result<()> {
-        let (extent, trace) = (kernel.extent(), trace::trace(&kernel)?);
+        let (extent, trace) = (kernel.extent(), trace::trace(&kernel, &self.guards)?);
         if extent.levels == Some(0) || extent.members == 0 {
             return Ok(());
         }

@@ -53,15 +53,14 @@ fn round_sum(words: &[i64]) -> f64 {
     }
     let carried = |sign: i128| {
         let mut carry = 0;
-        let digits = words[..DIGITS].iter().chain(&[0, 0]).map(|&word| {
-            let total = carry + sign * i128::from(word);
+        let digits: [u32; DIGITS + 2] = std::array::from_fn(|n| {
+            let total = carry + sign * i128::from(*words[..DIGITS].get(n).unwrap_or(&0));
             carry = total >> 32;
             total as u32
         });
-        let digits: Vec<u32> = digits.collect();
         (carry == 0).then_some((sign as f64, digits))
     };
-    let (sign, digits) = carried(1).or_else(|| carried(-1)).unwrap_or_default();
+    let Some((sign, digits)) = carried(1).or_else(|| carried(-1)) else { return 0.0 };
     let Some(top) = digits.iter().rposition(|&digit| digit != 0) else { return 0.0 };
     let low = top.saturating_sub(2);
     let leading = digits[low..=top].iter().rev().fold(0, |sum, &d| sum << 32 | u128::from(d));

@@ -43,7 +43,7 @@ impl<T: Body> Kernel for Test<T> {
     }
 }
 
-fn plan<T: Body>() -> crate::Result<(TestBed, Fields)> {
+fn fields() -> (TestBed, Fields) {
     let mut bed = TestBed::new(2, Projection::Bilinear, LEVELS);
     let (plan, layout) = (&mut bed.plan, bed.layout);
     let fields = Fields {
@@ -56,7 +56,12 @@ fn plan<T: Body>() -> crate::Result<(TestBed, Fields)> {
         extrema: plan.extrema(),
         hash: plan.hash(),
     };
-    plan.launch(Test::<T>(layout.elements, fields, PhantomData))?;
+    (bed, fields)
+}
+
+fn plan<T: Body>() -> crate::Result<(TestBed, Fields)> {
+    let (mut bed, fields) = fields();
+    bed.plan.launch(Test::<T>(bed.layout.elements, fields, PhantomData))?;
     Ok((bed, fields))
 }
 
@@ -103,6 +108,8 @@ macro_rules! kernel {
         }
     };
 }
+
+mod source;
 
 /// Applies a formula to each value of a list.
 macro_rules! apply {

@@ -15,7 +15,7 @@ use crate::files::CHUNK_VALUES;
 use crate::grid::{Cube, Layout, Patch, Space};
 use crate::io::{QUEUED_CHUNKS, StreamOptions};
 use crate::process::standard::{OMEGA, P_DRY_MID, PENDING_T_MID, PSEUDO_DENSITY_DRY};
-use crate::process::{FieldSpec, Registry};
+use crate::process::{Entry, FieldSpec, Registry};
 use indicatif::DecimalBytes;
 
 pub struct Blueprint {
@@ -82,6 +82,10 @@ impl Blueprint {
         let state = parts.coupling.state;
         let mut registry = fields::register(&settings, &mut plan, &parts)?;
         let seasons = Seasons::new(&mut plan, &settings, &mut registry, &state.layout)?;
+        for space in [Space::Elements, Space::Columns] {
+            let bounded = |it: &Entry| (it.shown, [it.spec.bounds.min, it.spec.bounds.max]);
+            plan.guard(state.layout.tiling(space), registry.in_space(space).map(bounded));
+        }
         let mut monitor = Monitor::new(&mut plan, &settings, &parts);
         overrides::check(&settings, &registry)?;
         let outputs = Outputs::plan_all(&mut plan, &settings, &registry, state)?;

@@ -14,7 +14,7 @@ use crate::dynamics::{
 use crate::grid::Space;
 use crate::physics::conservation::{COLUMN_ERRORS, plan_checked};
 use crate::process::standard::{FLOW_PHASE, PHI_INT, PHIS};
-use crate::process::{Bounds, Call, Entry, Process, Registry, Role, Weights, plan_checks};
+use crate::process::{Bounds, Call, CheckFields, Entry, Process, Registry, Role, Weights};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -170,6 +170,9 @@ impl Planner<'_> {
         space: Space,
         weights: Weights,
     ) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
         let state = self.coupling.state;
         let diagnosed = entries.iter().any(|entry| entry.shown != entry.stored);
         if diagnosed {
@@ -177,7 +180,7 @@ impl Planner<'_> {
         }
         let fields =
             entries.iter().map(|entry| self.monitor.watch(self.plan, owner, entry)).collect();
-        plan_checks(self.plan, state.layout.tiling(space), fields, weights)
+        self.plan.launch(CheckFields { tiling: state.layout.tiling(space), fields, weights })
     }
 
     /// Moves the state into `space`, and opens the water ledger there.

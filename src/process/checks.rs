@@ -139,42 +139,27 @@ impl Checked {
     }
 }
 
-/// Plans the checks of these fields. A failure names the first of them that is wrong.
-pub fn plan_checks(
-    plan: &mut Plan,
-    tiling: Tiling,
-    fields: Vec<Checked>,
-    weights: Weights,
-) -> crate::Result<()> {
-    let levels = |checked: &Checked| checked.entry.shown.levels();
-    let mut runs = fields.chunk_by(|a, b| levels(a) == levels(b));
-    runs.try_for_each(|run| {
-        plan.launch(CheckFields {
-            extent: tiling.levels(levels(&run[0])),
-            fields: run.to_vec(),
-            weights,
-        })
-    })
-}
-
-/// Checks fields that have the same number of levels.
-struct CheckFields {
-    extent: Extent,
-    fields: Vec<Checked>,
-    weights: Weights,
+/// A failure names the first of the fields that is wrong.
+pub struct CheckFields {
+    pub tiling: Tiling,
+    pub fields: Vec<Checked>,
+    pub weights: Weights,
 }
 
 impl Kernel for CheckFields {
     const NAME: &'static str = "check";
 
     fn extent(&self) -> Extent {
-        self.extent
+        self.tiling.columns()
     }
 
     fn run<B: Backend>(&self, at: B) {
         for checked in &self.fields {
-            for member in 0..checked.entry.shown.members() {
-                checked.run(at, member, at.level(), self.weights);
+            let shown = checked.entry.shown;
+            for member in 0..shown.members() {
+                at.each_suspect_level(shown.member(member), |k| {
+                    checked.run(at, member, k, self.weights)
+                });
             }
         }
     }

@@ -9,7 +9,7 @@ mod fields;
 pub mod standard;
 mod summary;
 
-pub use checks::{Action, Bounds, BoundsOptions, Breaches, Checked, plan_checks};
+pub use checks::{Action, Bounds, BoundsOptions, Breaches, CheckFields, Checked};
 pub use data::{CLOCK, Clock, Data, Monthly};
 pub(crate) use fields::field_group;
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};

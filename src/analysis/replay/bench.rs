@@ -160,7 +160,11 @@ impl Bench<'_> {
         self.process.plan(&mut plan, &call)?;
         let written = || registry.entries.iter().filter(|entry| declaration.writes(&entry.spec));
         let checked = written().map(|entry| Checked::new(&mut plan, entry)).collect();
-        plan_checks(&mut plan, tiling, checked, registry.weights(Space::Columns))?;
+        plan.launch(CheckFields {
+            tiling,
+            fields: checked,
+            weights: registry.weights(Space::Columns),
+        })?;
         let program = plan.finish_program("replay");
 
         let numbers = (0..tiling.tiles * LANES)

@@ -311,11 +311,14 @@ impl Backend for Item<'_> {
         let (place, nodes) = (place.into(), self.tile.entries(map));
         let (level, stride) = (self.origin(place, level.0), place.field.tile_stride());
         let tiles = clamped(choice, nodes.len()).map(|n| nodes[n] as usize / LANES * stride);
-        let mut values = [Real(Pack::default()); LANES];
-        for (lane, value) in values.iter_mut().enumerate() {
-            // SAFETY: see the module's comment.
-            let read = |tile: usize| unsafe { *level.add(tile + lane) };
-            value.0 = four!(|j| f64x4::from_array(four!(|i| read(tiles[4 * j + i]))));
+        let mut values: [Real<Self>; LANES] = [Real(Pack::default()); LANES];
+        for (row, values) in values.chunks_exact_mut(4).enumerate() {
+            for (j, tiles) in tiles.chunks_exact(4).enumerate() {
+                // SAFETY: see the module's comment.
+                let read = |i: usize| unsafe { *level.add(tiles[i] + 4 * row).cast::<[f64; 4]>() };
+                let turned = f64x4::transpose(four!(|i| f64x4::from_array(read(i))));
+                values.iter_mut().zip(turned).for_each(|(value, part)| value.0[j] = part);
+            }
         }
         values
     }

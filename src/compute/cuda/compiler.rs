@@ -49,6 +49,11 @@ fn candidates(newest_major: c_int) -> Vec<PathBuf> {
     }
 }
 
+fn options(capability: i32) -> [String; 2] {
+    // Without `--fmad=false` the compiler would fuse operations that the CPU rounds twice.
+    [format!("--gpu-architecture=sm_{capability}"), "--fmad=false".into()]
+}
+
 impl Compiler {
     /// Loads NVRTC for a driver of the given major CUDA version.
     pub fn load(newest_major: c_int) -> Result<Self> {
@@ -82,17 +87,22 @@ impl Compiler {
         compiler.or_else(|| crate::reference::leave_out("NVRTC"))
     }
 
+    /// The PTX of `source`, for an H100.
+    #[cfg(test)]
+    pub fn assembly(&self, source: &str) -> String {
+        String::from_utf8(self.compile(source, &options(90), "nvrtcGetPTX").unwrap()).unwrap()
+    }
+
     /// The machine code of `source` for a compute capability such as 90. A cache that is damaged,
     /// read-only or in use by other runs costs only time.
     pub fn cubin(&self, name: &str, source: &str, capability: i32) -> Result<Vec<u8>> {
-        // Without `--fmad=false` the compiler would fuse operations that the CPU rounds twice.
-        let options = [format!("--gpu-architecture=sm_{capability}"), "--fmad=false".into()];
+        let options = options(capability);
         let key = Sha256::digest(format!("{:?}{options:?}{source}", self.version));
         let path = self.cache.as_ref().map(|folder| folder.join(format!("{name}-{key:x}.cubin")));
         if let Some(cubin) = path.as_deref().and_then(read_entry) {
             return Ok(cubin);
         }
-        let cubin = self.compile(source, &options).map_err(|log| {
+        let cubin = self.compile(source, &options, "nvrtcGetCUBIN").map_err(|log| {
             let (major, minor) = self.version;
             Error::environment(format!(
                 "NVRTC {major}.{minor} cannot compile kernel `{name}` for sm_{capability}: {log}\n\
@@ -103,7 +113,13 @@ impl Compiler {
         Ok(cubin)
     }
 
-    fn compile(&self, source: &str, options: &[String]) -> std::result::Result<Vec<u8>, String> {
+    /// `getter` names the function that fetches the result.
+    fn compile(
+        &self,
+        source: &str,
+        options: &[String],
+        getter: &str,
+    ) -> std::result::Result<Vec<u8>, String> {
         let text = |text: &str| CString::new(text).map_err(|cause| cause.to_string());
         let options: Vec<_> =
             options.iter().map(|o| text(o)).collect::<std::result::Result<_, _>>()?;
@@ -120,7 +136,7 @@ impl Compiler {
                 return Err("out of memory".into());
             }
             let compiled = compile(program, options.len() as c_int, options.as_ptr()) == 0;
-            let getter = if compiled { "nvrtcGetCUBIN" } else { "nvrtcGetProgramLog" };
+            let getter = if compiled { getter } else { "nvrtcGetProgramLog" };
             let mut size = 0;
             self.library.get::<GetSize>(format!("{getter}Size")).map_err(missing)?(
                 program, &mut size,

@@ -115,6 +115,7 @@ impl Cuda {
         };
         let address = |parameter: &Parameter| match *parameter {
             Parameter::Field(field) => values.device_ptr(&stream).0 + 8 * field.offset as u64,
+            Parameter::Marks(offset) => values.device_ptr(&stream).0 + 8 * offset as u64,
             Parameter::Map(map) => maps.device_ptr(&stream).0 + 4 * map.offset as u64,
             Parameter::Words(word) => words.device_ptr(&stream).0 + 8 * word as u64,
         };

@@ -7,6 +7,17 @@ typedef unsigned long long u64;
 
 PRIMITIVE unsigned tile_threads() { return 0xffffu << (threadIdx.x & 16); }
 
+// The thread's lane, as a value that the optimiser cannot relate to any other. NVRTC 12.9 and 13.0
+// otherwise misplace an access near a sweep that branches, by reusing the sweep's first address.
+PRIMITIVE unsigned opaque_lane() {
+    unsigned thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return thread % 16;
+}
+
+// Stops the optimiser from moving a load down to its first use.
+PRIMITIVE void keep_here(double value) { asm volatile("" ::"d"(value)); }
+
 PRIMITIVE double power_of_two(double n) {
     return __hiloint2double(__double2loint(n + (4503599627370496.0 + 1023.0)) << 20, 0);
 }
@@ -16,6 +27,12 @@ PRIMITIVE double exponent(double x) { return double((unsigned)__double2hiint(x) 
 PRIMITIVE double mantissa(double x) {
     return __hiloint2double(__double2hiint(x) & 0xfffff | 0x3ff00000, __double2loint(x));
 }
+
+struct Bounds {
+    double min, max;
+};
+
+PRIMITIVE bool is_within(Bounds bounds, double value) { return value >= bounds.min & value <= bounds.max; }
 
 PRIMITIVE int clamped(double level, int last) { return level > 0.0 ? min(__double2int_rz(level), last) : 0; }
 
@@ -93,8 +110,10 @@ PRIMITIVE u64 finalise(u64 z) {
     return z ^ z >> 31;
 }
 
+// Padding gives 0. A branch around it would make each level's load wait alone.
 PRIMITIVE u64 scramble(double value, u64 column, u64 level) {
-    return finalise(canonical_bits(value) ^ finalise((column << 16 | level) + 0x9e3779b97f4a7c15ull));
+    const u64 place = finalise((column << 16 | level) + 0x9e3779b97f4a7c15ull);
+    return finalise(canonical_bits(value) ^ place) & 0 - u64(column != NO_NODE);
 }
 
 PRIMITIVE double random_draw(double key, double counter) {

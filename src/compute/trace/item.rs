@@ -2,7 +2,8 @@
 
 use super::conflicts::{self, Access, Reach};
 use super::symbols::{Count, LEVEL, MEMBER, Symbol, define, emit, fresh, need_all_lanes, real};
-use super::{Parameter, Scope, Trace, with_trace};
+use super::{Parameter, Scope, Trace, early, guarding, with_trace};
+use crate::compute::backend::Primitives;
 use crate::compute::memory::Storage;
 use crate::compute::*;
 use std::collections::VecDeque;
@@ -135,7 +136,7 @@ fn barrier() {
 fn broadcast_row() -> String {
     with_trace(|trace| {
         trace.broadcasts += 1;
-        format!("broadcast[{} * 16 + lane]", trace.broadcasts - 1)
+        format!("shared[PRIVATE_VALUES + {} * 16 + lane]", trace.broadcasts - 1)
     })
 }
 
@@ -237,11 +238,8 @@ fn tally_register(declaration: &str, flush: &str, word: usize) -> Symbol {
 }
 
 /// Emits a statement for each lane that holds a real column.
-fn unless_padding(statement: impl FnOnce(&str) -> String) {
-    once(|| {
-        let column = with_trace(Trace::column);
-        emit(format_args!("if ({column} != NO_NODE) {};", statement(&column)));
-    });
+fn unless_padding(statement: String) {
+    once(|| emit(format_args!("if ({} != NO_NODE) {statement};", with_trace(Trace::column))));
 }
 
 impl Backend for Tracer {
@@ -254,7 +252,9 @@ impl Backend for Tracer {
     }
 
     fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self> {
-        Real(real(own_value(place.into(), level.into().0, Use::Load, WIDE)))
+        let (place, level) = (place.into(), level.into().0);
+        let value = own_value(place, level, Use::Load, WIDE);
+        Real(early::load(place.field, [place.member.0, level], value))
     }
 
     fn store(
@@ -263,9 +263,11 @@ impl Backend for Tracer {
         level: impl Into<Index<Self>>,
         value: Real<Self>,
     ) {
+        let place = place.into();
         once(|| {
-            let target = own_value(place.into(), level.into().0, Use::Store, WIDE);
+            let target = own_value(place, level.into().0, Use::Store, WIDE);
             emit(format_args!("{target} = {};", value.0));
+            guarding::test(place.field, place.member.0, value.0);
         });
     }
 
@@ -284,7 +286,7 @@ impl Backend for Tracer {
     fn load_assembled(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
         need_all_lanes("assembly");
         let (place, level) = (place.into(), level.0);
-        Real(real(with_trace(|trace| {
+        let sum = with_trace(|trace| {
             let copies = trace
                 .extent
                 .tiling
@@ -296,7 +298,8 @@ impl Backend for Tracer {
             format!(
                 "assembled({base}, {levels}, {level}, ((const uint4*){copies})[tile * 16 + lane])"
             )
-        })))
+        });
+        Real(early::load(place.field, [place.member.0, level], sum))
     }
 
     fn load_mapped(
@@ -387,7 +390,22 @@ impl Backend for Tracer {
         let Range { start, end } = levels;
         phase(Scope::Parallel { level: k.0, count }, || {
             let opening = format!("for (int {k} = {start} + row; {k} < {end}; {k} += ROWS)");
-            nested(opening, count, false, || body(Index(Count::running(k.0, start, count))));
+            let level = Index(Count::running(k.0, start, count));
+            nested(opening, count, false, || early::with_early_loads(k.0, || body(level)));
+        });
+    }
+
+    fn each_suspect_level(self, field: Field, body: impl Fn(Index<Self>)) {
+        let Some((is_suspect, mark)) = guarding::suspicion(field) else {
+            return self.each_level(0..field.levels, body);
+        };
+        nested(format!("if ({is_suspect})"), 1, true, || {
+            barrier();
+            emit(format_args!("if (threadIdx.x == 0) {mark} = 1.0;"));
+            self.each_level(0..field.levels, |k| {
+                body(k);
+                guarding::test(field, Self::count(0), self.load(field, k).0);
+            });
         });
     }
 
@@ -402,7 +420,7 @@ impl Backend for Tracer {
     fn each_member(self, members: usize, body: impl Fn(Index<Self>)) {
         let member = fresh();
         let opening =
-            format!("#pragma unroll 2\nfor (int {member} = 0; {member} < {members}; ++{member})");
+            format!("#pragma unroll 1\nfor (int {member} = 0; {member} < {members}; ++{member})");
         nested(opening, members, false, || body(Index(Count::running(member.0, 0, members))));
     }
 
@@ -418,8 +436,10 @@ impl Backend for Tracer {
             with_trace(|trace| trace.refuse("a sweep skips levels".into()));
         }
         let round = fresh();
-        let opening =
-            format!("#pragma unroll 8\nfor (int {round} = 0; {round} < {count}; ++{round})");
+        let opening = format!(
+            "if (const unsigned lane = opaque_lane(); true)\n\
+             #pragma unroll 8\nfor (int {round} = 0; {round} < {count}; ++{round})"
+        );
         let round_body = |carried| {
             let symbol = define("const int", format_args!("{first} + {round} * {step}"));
             let ends = [first as isize, first as isize + (count as isize - 1) * step];
@@ -478,18 +498,19 @@ impl Backend for Tracer {
 
     fn add_to(self, sum: Sum, value: Real<Self>) {
         let words = with_trace(|trace| trace.parameter(Parameter::Words(sum.0)));
-        unless_padding(|_| format!("add_exactly({words}, {})", value.0));
+        unless_padding(format!("add_exactly({words}, {})", value.0));
     }
 
     fn include_in(self, extrema: Extrema, value: Real<Self>) {
         let register = tally_register("Extrema", "flush_extrema", extrema.0);
-        unless_padding(|_| format!("include({register}, {})", value.0));
+        unless_padding(format!("include({register}, {})", value.0));
     }
 
     fn mix_into(self, hash: Hash, value: Real<Self>, level: Index<Self>) {
         let register = tally_register("u64", "flush_hash", hash.0);
-        unless_padding(|column| {
-            format!("{register} += scramble({}, {column}, {})", value.0, level.0)
+        once(|| {
+            let column = with_trace(Trace::column);
+            emit(format_args!("{register} += scramble({}, {column}, {});", value.0, level.0));
         });
     }
 }

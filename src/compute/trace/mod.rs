@@ -2,12 +2,15 @@
 //! CUDA source.
 
 mod conflicts;
+mod early;
+mod guarding;
 mod item;
 mod shape;
 mod symbols;
 
 pub use shape::{Capacity, Shape};
 
+use super::guards::Guard;
 use super::halo::HaloRead;
 use super::memory::Storage;
 use super::{Extent, Field, Kernel, LANES, Map};
@@ -20,6 +23,8 @@ use std::fmt::Write;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Parameter {
     Field(Field),
+    /// Those of guarded tiles, by their place among the values.
+    Marks(usize),
     Map(Map),
     /// A tally, by its first word.
     Words(usize),
@@ -46,6 +51,8 @@ pub(super) struct Trace {
     /// Floating-point operations of the whole launch; a loop of unknown length counts once.
     pub operations: u64,
     accesses: Vec<Access>,
+    /// The plan's, while the kernel is traced.
+    guards: Vec<Guard>,
     /// The most levels that a phase spreads over a block's rows.
     spread: usize,
     /// Shared-memory rows through which serial phases pass their results to the block.
@@ -64,6 +71,8 @@ pub(super) struct Trace {
     looping: Option<symbols::Symbol>,
     /// How often the current line runs in the launch.
     repeats: u64,
+    /// Of the parallel phase that is being traced.
+    start: Option<early::Start>,
     fault: Option<String>,
 }
 
@@ -75,10 +84,13 @@ fn with_trace<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
 
 /// Refuses a kernel in which one work item writes what another can touch, or that could read
 /// outside a field.
-pub(super) fn trace<K: Kernel>(kernel: &K) -> Result<Trace> {
-    TRACE.set(Some(Trace::new(kernel.extent())));
-    kernel.run(item::Tracer);
-    let trace = TRACE.take().expect("the trace was set above");
+pub(super) fn trace<K: Kernel>(kernel: &K, guards: &[Guard]) -> Result<Trace> {
+    TRACE.set(Some(Trace { guards: guards.to_vec(), ..Trace::new(kernel.extent()) }));
+    match kernel.extent().levels {
+        Some(_) => early::with_early_loads(symbols::LEVEL, || kernel.run(item::Tracer)),
+        None => kernel.run(item::Tracer),
+    }
+    let trace = Trace { guards: Vec::new(), ..TRACE.take().expect("the trace was set above") };
     let fault = trace.fault.clone().or_else(|| conflicts::find(&trace.accesses, trace.extent));
     match fault {
         Some(fault) => Err(Error::check(format!("kernel `{}` is refused: {fault}", K::NAME))),
@@ -96,6 +108,7 @@ impl Trace {
             private_values: 0,
             operations: 0,
             accesses: Vec::new(),
+            guards: Vec::new(),
             spread: 0,
             broadcasts: 0,
             tables: String::new(),
@@ -114,6 +127,7 @@ impl Trace {
             masked: false,
             looping: None,
             repeats: (items * LANES) as u64,
+            start: None,
             fault: None,
         }
     }
@@ -168,7 +182,7 @@ impl Trace {
         let bytes = self.parameters.iter().map(|&parameter| match parameter {
             Parameter::Field(field) => traffic(field, false) + traffic(field, true),
             Parameter::Map(map) => 4 * map.len(),
-            Parameter::Words(_) => 0,
+            Parameter::Marks(_) | Parameter::Words(_) => 0,
         });
         bytes.sum::<usize>() as u64
     }
@@ -181,6 +195,7 @@ impl Trace {
                 Parameter::Field(field) if self.writes(field) => "double* __restrict__",
                 Parameter::Field(_) => "const double* __restrict__",
                 Parameter::Map(_) => "const unsigned* __restrict__",
+                Parameter::Marks(_) => "double*",
                 Parameter::Words(_) => "u64*",
             };
             let _ = write!(parameters, ", {kind} p{position}");
@@ -189,25 +204,34 @@ impl Trace {
         let (level, member) = (symbols::LEVEL, symbols::MEMBER);
         let find_item = match levels {
             Some(levels) => format!(
-                "const unsigned item = blockIdx.x * ROWS + row, tile = first_tile + item / {levels} / {members};\n\
+                "const unsigned item = blockIdx.x * ROWS + threadIdx.x / 16;\n\
+                 const unsigned tile = first_tile + item / {levels} / {members};\n\
                  if (tile >= end_tile) return;\n\
                  const int v{level} = item % {levels}, v{member} = item / {levels} % {members};"
             ),
+            None if self.spread == 0 => format!(
+                "const unsigned item = blockIdx.x * ROWS + threadIdx.x / 16, row = 0;\n\
+                 const unsigned tile = first_tile + item / {members};\n\
+                 if (tile >= end_tile) return;\n\
+                 const int v{level} = 0, v{member} = item % {members};\n\
+                 extern __shared__ double of_block[];\n\
+                 double* const shared = of_block + threadIdx.x / 16 * {};",
+                self.shared_values()
+            ),
             None => format!(
-                "const unsigned tile = first_tile + blockIdx.x / {members};\n\
+                "const unsigned row = threadIdx.x / 16, tile = first_tile + blockIdx.x / {members};\n\
                  const int v{level} = 0, v{member} = blockIdx.x % {members};\n\
-                 extern __shared__ double shared[];\n\
-                 double* const broadcast = shared + {};",
-                self.private_values
+                 extern __shared__ double shared[];"
             ),
         };
         let Self { tables, opening, body, closing, .. } = self;
         format!(
-            "#define ROWS {}\n{}\n{tables}\n\
+            "#define ROWS {}\n#define PRIVATE_VALUES {}\n{}\n{tables}\n\
              extern \"C\" __global__ void __launch_bounds__({threads}, {resident}) {name}_kernel({parameters}) {{\n\
-             const unsigned lane = threadIdx.x % 16, row = threadIdx.x / 16;\n\
+             const unsigned lane = threadIdx.x % 16;\n\
              {find_item}\n{opening}{body}{closing}}}\n",
             threads / LANES,
+            self.private_values,
             include_str!("../cuda/prelude.cu"),
         )
     }

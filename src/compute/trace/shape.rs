@@ -7,6 +7,8 @@ const WARP: usize = 32;
 const USUAL_THREADS: usize = 128;
 /// The threads that a multiprocessor should hold. More leave each too few registers.
 const OCCUPANCY: usize = 768;
+/// A kernel of phases needs fewer registers, and its rows often wait.
+const OCCUPANCY_IN_PHASES: usize = 1024;
 /// Of a block's shared memory, what the driver keeps for itself.
 const RESERVED_BYTES: usize = 1024;
 
@@ -40,20 +42,28 @@ impl Shape {
 }
 
 impl Trace {
+    /// Of one work item.
+    pub(super) fn shared_values(&self) -> usize {
+        self.private_values + self.broadcasts * LANES
+    }
+
+    /// Of one block.
     pub fn shared_bytes(&self) -> usize {
-        8 * (self.private_values + self.broadcasts * LANES)
+        8 * self.shared_values() * if self.spread == 0 { WARP / LANES } else { 1 }
     }
 
     pub fn shape(&self, gpu: Capacity, block_size: Option<usize>) -> Shape {
         let (extent, shared_bytes) = (self.extent, self.shared_bytes());
         let items_per_tile = extent.members * extent.levels.unwrap_or(1);
         let room = (gpu.shared_bytes / (shared_bytes + RESERVED_BYTES)).max(1);
+        let occupancy = if self.spread > 0 { OCCUPANCY_IN_PHASES } else { OCCUPANCY };
         let (threads, items_per_block) = match self.scope {
-            Scope::Column if self.spread == 0 => (LANES, 1),
+            // A kernel that only sweeps has work for one row, so two items fill a warp.
+            Scope::Column if self.spread == 0 => (WARP, WARP / LANES),
             Scope::Column => {
                 // Where few blocks fit, or few exist, each takes more levels at once.
                 let blocks = (extent.tiling.tiles * items_per_tile).div_ceil(gpu.multiprocessors);
-                let share = (OCCUPANCY / room.min(blocks).max(1)).clamp(USUAL_THREADS, 1024);
+                let share = (occupancy / room.min(blocks).max(1)).clamp(USUAL_THREADS, 1024);
                 // An interface more than the layers is not worth a round of its own.
                 let levels = (self.spread & !1).max(2);
                 let rows = levels.div_ceil(levels.div_ceil(share / WARP * 2));
@@ -64,7 +74,7 @@ impl Trace {
                 (threads, threads / LANES)
             }
         };
-        let resident = (OCCUPANCY / threads.max(WARP)).clamp(1, room.min(16));
+        let resident = (occupancy / threads).clamp(1, room.min(24));
         Shape { threads, resident, shared_bytes, items_per_tile, items_per_block }
     }
 }

@@ -1,7 +1,7 @@
 //! The tracing backend's values: each operation becomes one line of CUDA.
 
 use super::item::Tracer;
-use super::{Scope, with_trace};
+use super::{Scope, early, with_trace};
 use crate::compute::LANES;
 use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
 use std::fmt::{Display, Formatter, Write};
@@ -186,7 +186,7 @@ impl Primitives for Tracer {
     }
 
     fn clamp(a: Count, first: usize, last: usize) -> Count {
-        let symbol = define("const int", format_args!("min(max({a}, {first}), {last})"));
+        let symbol = early::count(a, &format!("min(max({a}, {first}), {last})"));
         let clamp = |bound: isize| bound.max(first as isize).min(last as isize);
         Count { symbol: Some(symbol.0), offset: 0, first: clamp(a.first), last: clamp(a.last) }
     }

@@ -59,11 +59,37 @@ impl Kernel for Depart {
     }
 }
 
-pub struct Interpolate {
+/// Finds the element that each point's air came from, and the place within it.
+pub struct FindOrigins {
     pub state: State,
     pub scheme: SemiLagrangian,
     pub seconds: f64,
     pub mean_winds: Field,
+    pub origins: Field,
+    pub coordinates: Field,
+}
+
+impl Kernel for FindOrigins {
+    const NAME: &'static str = "find_origins";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Self { state, scheme, .. }, k) = (self, at.level());
+        let wind = Vector::load_assembled(at, self.mean_winds, k);
+        let found = scheme.neighbourhood.find(at, departure_point(at, state, wind, self.seconds));
+        scheme.beyond_reach.count(at, found.is_beyond);
+        at.store(self.origins, k, found.element);
+        at.store(self.coordinates.member(0), k, found.coordinates[0]);
+        at.store(self.coordinates.member(1), k, found.coordinates[1]);
+    }
+}
+
+pub struct Interpolate {
+    pub state: State,
+    pub coordinates: Field,
     pub sources: Field,
     pub(super) arrivals: Arrivals,
 }
@@ -76,14 +102,10 @@ impl Kernel for Interpolate {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (Self { state, scheme, arrivals, .. }, k) = (self, at.level());
-        let wind = Vector::load_assembled(at, self.mean_winds, k);
-        let found = scheme.neighbourhood.find(at, departure_point(at, state, wind, self.seconds));
-        scheme.beyond_reach.count(at, found.is_beyond);
-        at.store(arrivals.origins, k, found.element);
-        let [across, along] = found.coordinates.map(weights);
-        let (source, share) =
-            ((scheme.neighbourhood.elements, found.element), at.load(state.geometry.share, 0));
+        let (Self { state, arrivals, .. }, k) = (self, at.level());
+        let [across, along] = [0, 1].map(|n| weights(at.load(self.coordinates.member(n), k)));
+        let source = (arrivals.candidates, at.load(arrivals.origins, k));
+        let share = at.load(state.geometry.share, 0);
         let blend = |weights: &[Real<B>; 4], values: &[Real<B>]| {
             (1..4).fold(weights[0] * values[0], |sum, n| weights[n].mul_add(values[n], sum))
         };
@@ -134,23 +156,26 @@ impl Kernel for Diffuse {
     const NAME: &'static str = "diffuse_tracers";
 
     fn extent(&self) -> Extent {
-        let layout = &self.dycore.state.layout;
-        layout.elements.levels(layout.levels).batch(self.ratios.members())
+        self.dycore.state.layout.elements.columns().batch(self.ratios.members())
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (Dycore { state, viscosity, .. }, k) = (&self.dycore, at.level());
+        let Dycore { state, viscosity, .. } = &self.dycore;
         let [ratios, shares, laplacians] =
             [self.ratios, self.shares, self.laplacians].map(|it| it.of(at.member()));
+        // All levels share these, and they outweigh a level's own values.
         let metric = state.geometry.load(at);
-        if self.is_second {
-            let flux = viscosity.tensor(at).gradient(&metric, at.load_assembled(laplacians, k));
-            let change = metric.weak_divergence(flux) * (-viscosity.nu * self.seconds);
-            at.store(shares, k, (at.load(ratios, k) + change) * metric.share);
-        } else {
-            let ratio = at.load_assembled(shares, k);
-            at.store(ratios, k, ratio);
-            at.store(laplacians, k, metric.laplacian(ratio) * metric.share);
-        }
+        let tensor = self.is_second.then(|| viscosity.tensor(at));
+        at.each_level(0..state.layout.levels, |k| {
+            if let Some(tensor) = &tensor {
+                let flux = tensor.gradient(&metric, at.load_assembled(laplacians, k));
+                let change = metric.weak_divergence(flux) * (-viscosity.nu * self.seconds);
+                at.store(shares, k, (at.load(ratios, k) + change) * metric.share);
+            } else {
+                let ratio = at.load_assembled(shares, k);
+                at.store(ratios, k, ratio);
+                at.store(laplacians, k, metric.laplacian(ratio) * metric.share);
+            }
+        });
     }
 }

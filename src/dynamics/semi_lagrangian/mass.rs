@@ -62,8 +62,9 @@ impl MassFixer {
         dp: Field,
         arrivals: Arrivals,
     ) -> Result<()> {
+        plan.launch(LimitElements { state, dp, arrivals })?;
         for tracer in 0..self.tracers {
-            plan.launch(LimitElements { fixer: *self, state, dp, arrivals, tracer })?;
+            plan.launch(MeasureRoom { fixer: *self, state, dp, arrivals, tracer })?;
         }
         plan.settle(self.totals);
         plan.launch(RestoreMass { fixer: *self, state, arrivals })?;
@@ -72,6 +73,31 @@ impl MassFixer {
 }
 
 struct LimitElements {
+    state: State,
+    dp: Field,
+    arrivals: Arrivals,
+}
+
+impl Kernel for LimitElements {
+    const NAME: &'static str = "limit_arrivals";
+
+    fn extent(&self) -> Extent {
+        self.state.layout.elements.levels(self.state.layout.levels)
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let (Self { state, dp, arrivals }, k) = (self, at.level());
+        let limiter = Limiter::new(at.load(state.geometry.area, 0) * at.load(*dp, k));
+        at.each_member(state.tracers.members(), |tracer| {
+            let arrived = at.load_assembled(arrivals.shares.of(tracer), k);
+            let limited = limiter.clip_and_sum(arrived, arrivals.range(at, tracer, k));
+            at.store(state.tracers.of(tracer), k, limited);
+        });
+    }
+}
+
+/// Sums a tracer's mass, and how much it could gain or lose within its bounds.
+struct MeasureRoom {
     fixer: MassFixer,
     state: State,
     dp: Field,
@@ -79,8 +105,8 @@ struct LimitElements {
     tracer: usize,
 }
 
-impl Kernel for LimitElements {
-    const NAME: &'static str = "limit_arrivals";
+impl Kernel for MeasureRoom {
+    const NAME: &'static str = "measure_room";
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.columns()
@@ -88,30 +114,17 @@ impl Kernel for LimitElements {
 
     fn run<B: Backend>(&self, at: B) {
         carry!(struct Sums { mass, headroom, footroom, air });
-        let (Self { state, arrivals, .. }, levels) = (self, self.state.layout.levels);
-        let [ratios, shares, lows, highs] =
-            [state.tracers, arrivals.shares, arrivals.low, arrivals.high]
-                .map(|it| it.member(self.tracer));
-        let [masses, headrooms, footrooms] =
-            ["mass", "headroom", "footroom"].map(|name| at.array(name, levels));
-        let area = at.load(state.geometry.area, 0);
-        at.each_level(0..levels, |k| {
-            let dp = at.load(self.dp, k);
-            let (low, high) = (arrivals.bound(at, lows, k), arrivals.bound(at, highs, k));
-            let ratio = Limiter::new(area * dp)
-                .clip_and_sum(at.load_assembled(shares, k), Range { low, high });
-            at.store(ratios, k, ratio);
-            at.store(masses, k, ratio * dp);
-            at.store(headrooms, k, (high - ratio) * dp);
-            at.store(footrooms, k, (low - ratio) * dp);
-        });
-        let zero = Real::from(0.0);
+        let (Self { state, arrivals, .. }, zero) = (self, Real::from(0.0));
         let start = Sums { mass: zero, headroom: zero, footroom: zero, air: zero };
-        let sums = at.downward(0..levels, start, |k, sums| Sums {
-            mass: sums.mass + at.load(masses, k),
-            headroom: sums.headroom + at.load(headrooms, k),
-            footroom: sums.footroom + at.load(footrooms, k),
-            air: sums.air + at.load(self.dp, k),
+        let sums = at.downward(0..state.layout.levels, start, |k, sums| {
+            let (ratio, dp) = (at.load(state.tracers.member(self.tracer), k), at.load(self.dp, k));
+            let Range { low, high } = arrivals.range(at, self.tracer.into(), k);
+            Sums {
+                mass: sums.mass + ratio * dp,
+                headroom: sums.headroom + (high - ratio) * dp,
+                footroom: sums.footroom + (low - ratio) * dp,
+                air: sums.air + dp,
+            }
         });
         for (kind, amount) in [
             (Total::After, sums.mass),
@@ -151,8 +164,7 @@ impl Kernel for RestoreMass {
             let rises = missing.above(0.0);
             let room = rises.select(sum(Total::Headroom), sum(Total::Footroom));
             let ratio = at.load(state.tracers.of(tracer), k);
-            let low = arrivals.bound(at, arrivals.low.of(tracer), k);
-            let high = arrivals.bound(at, arrivals.high.of(tracer), k);
+            let Range { low, high } = arrivals.range(at, tracer, k);
             let way = rises.select(high, low) - ratio;
             let ratio = way.mul_add(fraction(missing, room), ratio).clamp(low, high);
 

@@ -10,13 +10,14 @@ mod neighbourhood;
 
 pub use neighbourhood::Neighbourhood;
 
+use super::limiter::Range;
 use super::safeguards::Counter;
 use super::state::State;
 use super::{Dycore, DynamicsOptions};
 use crate::Result;
-use crate::compute::{Backend, CopyField, Field, Fill, Index, Map, Place, Plan, Real, Share};
+use crate::compute::{Backend, CopyField, Field, Fill, Index, Map, Plan, Share};
 use crate::grid::Layout;
-use interpolation::{Depart, Diffusion, Interpolate};
+use interpolation::{Depart, Diffusion, FindOrigins, Interpolate};
 use mass::MassFixer;
 
 #[derive(Clone, Copy)]
@@ -53,10 +54,13 @@ struct Arrivals {
 }
 
 impl Arrivals {
-    /// One side of the range; `bounds` is `low` or `high`, or a member of it.
     #[inline(always)]
-    fn bound<B: Backend>(&self, at: B, bounds: impl Into<Place<B>>, k: Index<B>) -> Real<B> {
-        at.load_chosen_scalar(bounds, (self.candidates, at.load(self.origins, k)), k)
+    fn range<B: Backend>(&self, at: B, tracer: Index<B>, k: Index<B>) -> Range<B> {
+        let origin = (self.candidates, at.load(self.origins, k));
+        Range {
+            low: at.load_chosen_scalar(self.low.of(tracer), origin, k),
+            high: at.load_chosen_scalar(self.high.of(tracer), origin, k),
+        }
     }
 }
 
@@ -125,7 +129,10 @@ impl SemiLagrangian {
         self.mass.plan_record(plan, &state, dycore.start_dp)?;
         plan.launch(Depart { state, sources, arrivals })?;
         let seconds = dycore.steps.tracer_seconds();
-        plan.launch(Interpolate { state, scheme, seconds, mean_winds, sources, arrivals })?;
+        let origins = arrivals.origins;
+        let coordinates = plan.scratch("departure coordinates", tiling, levels, 2)?;
+        plan.launch(FindOrigins { state, scheme, seconds, mean_winds, origins, coordinates })?;
+        plan.launch(Interpolate { state, coordinates, sources, arrivals })?;
         self.diffusion.plan(plan, dycore, arrivals.shares, sources)?;
         let dp = self.floating.map_or(state.air.dp, |it| it.dp);
         self.mass.plan_restore(plan, state, dp, arrivals)
