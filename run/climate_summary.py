@@ -86,8 +86,21 @@ def draw_earth(data: dict[str, Any], path: Path) -> None:
     figure.savefig(path, dpi=80)
 
 
+def describe_spectrum(folder: Path) -> None:
+    """Fits a power law to the mean of the last five spectra, and finds where they fall to half of it."""
+    spectra = [np.loadtxt(it, delimiter=",", skiprows=2) for it in sorted(folder.glob("winds.*.csv"))]
+    wavenumbers, rotational, divergent = np.mean(spectra[-5:], axis=0).T
+    x, y = np.log(wavenumbers), np.log(rotational + divergent)
+    fitted = (wavenumbers >= 10) & (wavenumbers <= 40)
+    line = np.polyfit(x[fitted], y[fitted], 1)
+    damped = wavenumbers[(wavenumbers > 40) & (y < np.polyval(line, x) - np.log(2))]
+    print(f"  slope: {line[0]:.2f}; half of that line at wavenumber {damped[0]:.0f}")
+
+
 if __name__ == "__main__":
     runs = Path(sys.argv[1])
     draw_aquaplanet(read(runs / "aquaplanet", 24), runs / "aquaplanet.png")
     read(runs / "earth-ne4", 24)
-    draw_earth(read(runs / "earth-ne30", 48), runs / "earth.png")
+    draw_earth(read(runs / "earth-ne30", 48), runs / "earth-ne30.png")
+    read(runs / "ne30", 48)
+    describe_spectrum(runs / "ne30")

@@ -56,11 +56,19 @@ fn known_waves_have_their_energy_at_their_wavenumbers_on_every_grid() {
 
 #[test]
 fn the_dynamics_own_winds_on_pg2_give_the_spectrum_of_gll() {
-    let [own, gll] = [("pg2", "U, V, v_dyn"), ("gll", "U, V")].map(|(grid, fields)| {
-        let grid = format!("grid.physics_grid={grid}");
-        spectrum(&Run::small(&[&grid, "time.duration=0 steps", &every_step(fields)]).sandbox, "run")
-    });
-    assert_eq!(own, gll);
+    let of = |grid: &str, streams: &[&str]| {
+        let stream = |(n, fields)| {
+            format!("{{filename_prefix: s{n}, frequency: 1 step, fields: [{fields}]}}")
+        };
+        let streams: Vec<_> = streams.iter().enumerate().map(stream).collect();
+        let changes =
+            [format!("grid.physics_grid={grid}"), format!("output=[{}]", streams.join(", "))];
+        spectrum(&Run::small(&[&changes[0], &changes[1], "time.duration=0 steps"]).sandbox, "run")
+    };
+    let expected = of("gll", &["U, V"]);
+    for streams in [&["U, V, v_dyn"][..], &["U, V", "v_dyn"], &["v_dyn", "U, V"]] {
+        assert_eq!(of("pg2", streams), expected, "{streams:?}");
+    }
 }
 
 #[test]

@@ -55,6 +55,11 @@ fn winds_on(
         .unzip()
 }
 
+/// The dynamics' own winds keep the short waves that the physics' cells average away.
+fn has_own_winds(names: &[String]) -> bool {
+    names.iter().any(|it| it == "v_dyn_U")
+}
+
 impl Spectrum {
     /// Of the last snapshot. `level` counts from 1 at the top.
     pub fn of(source: &Path, level: Option<usize>) -> Result<Self> {
@@ -63,8 +68,11 @@ impl Spectrum {
             text_attribute(file, "averaging_type").is_some_and(|it| it == "INSTANT")
         };
         let streams = streams(source);
-        let files = streams.iter().filter_map(|files| files.last()).filter(is_instant);
+        let mut files: Vec<_> =
+            streams.iter().filter_map(|files| files.last()).filter(is_instant).collect();
+        files.sort_by_key(|file| !field_names(file).is_ok_and(|names| has_own_winds(&names)));
         files
+            .into_iter()
             .filter_map(|file| Self::of_first_stream(file, level).ok())
             .next()
             .map_or_else(|| Self::of_first_stream(source, level), Ok)
@@ -75,7 +83,7 @@ impl Spectrum {
         let sliced =
             names.iter().find_map(|it| it.strip_prefix('U').filter(|it| it.starts_with("_at_")));
         let ending = sliced.filter(|_| !names.contains(&"U".into())).unwrap_or_default();
-        let stem = if names.iter().any(|it| it == "v_dyn_U") { "v_dyn_" } else { "" };
+        let stem = if has_own_winds(&names) { "v_dyn_" } else { "" };
         let ending = if stem.is_empty() { ending } else { "" };
         let [east, north] =
             ["U", "V"].map(|it| History::open(source, Some(&format!("{stem}{it}{ending}"))));
