@@ -159,6 +159,13 @@ find_libclang() {
 # run_cargo SUBCOMMAND [ARGUMENT]...: with one set of options, so that all subcommands share a build.
 run_cargo() (cd "$root" && exec cargo "$1" "${cargo_options[@]}" "${@:2}")
 
+# shellcheck disable=SC2120
+# build_baseline [WRAPPER]...: builds without AVX2 and MPI, and prints the binary's path.
+build_baseline() {
+  # RUSTFLAGS replaces the flags in .cargo/config.toml.
+  FERREL_MPI=0 RUSTFLAGS='-C target-cpu=x86-64' CARGO_TARGET_DIR=$CARGO_TARGET_DIR/baseline "$@" "$root/run/build"
+}
+
 CARGO_TARGET_DIR=$(absolute "${CARGO_TARGET_DIR:-$root/target}")
 export CARGO_TARGET_DIR
 cargo_options=(--release --locked)
