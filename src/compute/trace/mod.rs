@@ -5,6 +5,7 @@ mod conflicts;
 mod early;
 mod guarding;
 mod item;
+mod phases;
 mod shape;
 mod symbols;
 
