@@ -83,6 +83,12 @@ impl<B: Backend> Real<B> {
         self.mul_add(Self::pattern(&BETA.ends), self.d_beta())
     }
 
+    /// What the weak derivatives of two components add to the sum of their plain ones.
+    #[inline(always)]
+    pub fn end_terms(alpha: Self, beta: Self) -> Self {
+        alpha.mul_add(Self::pattern(&ALPHA.ends), beta * Self::pattern(&BETA.ends))
+    }
+
     /// The sum over the element, in every lane. The order of the additions is fixed.
     #[inline(always)]
     pub fn element_sum(self) -> Self {
@@ -92,18 +98,35 @@ impl<B: Backend> Real<B> {
         sum + sum.partner(1)
     }
 
-    /// The smallest value of the element, in every lane.
+    /// Joins the element's values of each of two reals, in every lane. Each half of the lanes works
+    /// on one of them, which takes five exchanges and not eight.
     #[inline(always)]
-    pub fn element_min(self) -> Self {
-        let least = self.min(self.partner(8));
-        let least = least.min(least.partner(4));
-        let least = least.min(least.partner(2));
-        least.min(least.partner(1))
+    fn join_both([first, second]: [Self; 2], join: impl Fn(Self, Self) -> Self) -> [Self; 2] {
+        const UPPER: [f64; LANES] = {
+            let mut upper = [0.0; LANES];
+            upper.split_at_mut(LANES / 2).1.copy_from_slice(&[1.0; LANES / 2]);
+            upper
+        };
+        let upper = Self::pattern(&UPPER).above(0.0);
+        let own = join(upper.select(second, first), upper.select(first, second).partner(8));
+        let own = join(own, own.partner(4));
+        let own = join(own, own.partner(2));
+        let own = join(own, own.partner(1));
+        let other = own.partner(8);
+        [upper.select(other, own), upper.select(own, other)]
     }
 
+    /// The [`Self::element_sum`] of each.
     #[inline(always)]
-    pub fn element_max(self) -> Self {
-        -(-self).element_min()
+    pub fn element_sums(terms: [Self; 2]) -> [Self; 2] {
+        Self::join_both(terms, |a, b| a + b)
+    }
+
+    /// The element's least of `lows` and its greatest of `highs`, in every lane.
+    #[inline(always)]
+    pub fn element_span(lows: Self, highs: Self) -> [Self; 2] {
+        let [low, high] = Self::join_both([lows, -highs], Self::min);
+        [low, -high]
     }
 
     /// The sum over the element in its first lane, and zero in the others.

@@ -261,7 +261,10 @@ fn derivatives_are_exact_for_cubics_and_reductions_span_the_element() {
     assert!(close(apply!(|x| x.d_beta(), &cubic), |a, b| a * a * a + 2.0 * b));
     let counts: Vec<_> = (0..16).map(|n| f64::from(n * 7 % 16)).collect();
     assert_eq!(apply!(|x| x.element_sum(), &counts), [120.0; LANES]);
-    assert_eq!(apply!(|x| x.element_max() - x.element_min(), &counts), [15.0; LANES]);
+    assert_eq!(apply!(|x| Real::element_sums([x, x * x])[0], &counts), [120.0; LANES]);
+    assert_eq!(apply!(|x| Real::element_sums([x, x * x])[1], &counts), [1240.0; LANES]);
+    assert_eq!(apply!(|x| Real::element_span(3.0 - x, x)[0], &counts), [-12.0; LANES]);
+    assert_eq!(apply!(|x| Real::element_span(3.0 - x, x)[1], &counts), [15.0; LANES]);
 }
 
 #[test]

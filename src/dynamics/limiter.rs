@@ -13,7 +13,14 @@ impl<B: Backend> Range<B> {
     /// From the least of `lows` to the greatest of `highs`.
     #[inline]
     pub fn spanning(lows: Real<B>, highs: Real<B>) -> Self {
-        Self { low: lows.element_min(), high: highs.element_max() }
+        let [low, high] = Real::element_span(lows, highs);
+        Self { low, high }
+    }
+
+    /// How far `ratio` may still go in the direction of `excess`.
+    #[inline(always)]
+    fn room(self, ratio: Real<B>, excess: Real<B>) -> Real<B> {
+        excess.above(0.0).select(self.high - ratio, ratio - self.low)
     }
 }
 
@@ -32,27 +39,43 @@ impl<B: Backend> Limiter<B> {
     /// Brings mixing ratios into `range` and keeps the element's tracer mass. Where the mean lies
     /// outside, the range is widened to hold it; the range that was used is returned too.
     #[inline]
-    pub fn limit(&self, ratio: Real<B>, range: Range<B>) -> (Real<B>, Range<B>) {
-        let mean = self.mean(ratio);
-        let range = Range { low: range.low.min(mean), high: range.high.max(mean) };
-        (self.clip_and_sum(ratio, range), range)
+    pub fn limit(&self, ratio: Real<B>, Range { low, high }: Range<B>) -> (Real<B>, Range<B>) {
+        let clipped = ratio.clamp(low, high);
+        let [excess, above_low] =
+            Real::element_sums([self.weight * (ratio - clipped), self.weight * (clipped - low)]);
+        let below_high = (high - low - above_low).clamp(0.0, f64::MAX);
+        let all_room = excess.above(0.0).select(below_high, above_low);
+        // What finds no room lifts or lowers every point alike.
+        let rest = excess - excess.clamp(-all_room, all_room);
+        let limited = fill(clipped, Range { low, high }, excess, all_room) + rest;
+        let rises = rest.above(0.0);
+        let (low, high) = (rises.select(low, low + rest), rises.select(high + rest, high));
+        (limited, Range { low, high })
     }
 
     /// Keeps the mass only as far as the range allows, which here may differ from point to point.
     #[inline(always)]
-    pub fn clip_and_sum(&self, ratio: Real<B>, Range { low, high }: Range<B>) -> Real<B> {
-        let clipped = ratio.clamp(low, high);
-        // What was clipped goes to each point in proportion to the room that it has left.
+    pub fn clip_and_sum(&self, ratio: Real<B>, range: Range<B>) -> Real<B> {
+        let clipped = ratio.clamp(range.low, range.high);
         let excess = self.mean(ratio - clipped);
-        let room = excess.above(0.0).select(high - clipped, clipped - low);
-        let all_room = self.mean(room);
-        // Anything past 1 fills all the room. Unbounded, a room near underflow would give infinity.
-        let filled = all_room.above(0.0).select((excess / all_room).clamp(-2.0, 2.0), 0.0);
-        filled.mul_add(room, clipped).clamp(low, high)
+        fill(clipped, range, excess, self.mean(range.room(clipped, excess)))
     }
 
     #[inline(always)]
     fn mean(&self, value: Real<B>) -> Real<B> {
         (self.weight * value).element_sum()
     }
+}
+
+/// What was clipped goes to each point in proportion to the room that it has left.
+#[inline(always)]
+fn fill<B: Backend>(
+    clipped: Real<B>,
+    range: Range<B>,
+    excess: Real<B>,
+    mean_room: Real<B>,
+) -> Real<B> {
+    // Anything past 1 fills all the room. Unbounded, a room near underflow would give infinity.
+    let filled = mean_room.above(0.0).select((excess / mean_room).clamp(-2.0, 2.0), 0.0);
+    filled.mul_add(range.room(clipped, excess), clipped).clamp(range.low, range.high)
 }

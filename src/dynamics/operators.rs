@@ -75,6 +75,28 @@ impl<B: Backend, R: Into<Real<B>>> Mul<R> for Vector<B> {
     }
 }
 
+/// A vector's contravariant components, times the Jacobian: what its divergence differentiates.
+#[derive(Clone, Copy)]
+pub struct Flux<B: Backend> {
+    alpha: Real<B>,
+    beta: Real<B>,
+}
+
+impl<B: Backend> Flux<B> {
+    #[inline(always)]
+    pub fn times(self, factor: Real<B>) -> Self {
+        Self { alpha: self.alpha * factor, beta: self.beta * factor }
+    }
+
+    #[inline(always)]
+    pub fn mul_add(self, factor: Real<B>, other: Self) -> Self {
+        Self {
+            alpha: self.alpha.mul_add(factor, other.alpha),
+            beta: self.beta.mul_add(factor, other.beta),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Planet {
     /// m
@@ -171,8 +193,8 @@ impl Geometry {
 /// One element's metric terms, and the operators that they define.
 pub struct Metric<B: Backend> {
     /// The gradients of the element's two coordinates, 1/m.
-    grad_alpha: Vector<B>,
-    grad_beta: Vector<B>,
+    pub grad_alpha: Vector<B>,
+    pub grad_beta: Vector<B>,
     jacobian: Real<B>,
     inverse_jacobian: Real<B>,
     /// This element's part of each node's area.
@@ -189,10 +211,12 @@ impl<B: Backend> Metric<B> {
         }
     }
 
-    /// The contravariant components, times the Jacobian.
     #[inline(always)]
-    fn fluxes(&self, vector: Vector<B>) -> [Real<B>; 2] {
-        [self.jacobian * self.grad_alpha.dot(vector), self.jacobian * self.grad_beta.dot(vector)]
+    pub fn flux(&self, vector: Vector<B>) -> Flux<B> {
+        Flux {
+            alpha: self.jacobian * self.grad_alpha.dot(vector),
+            beta: self.jacobian * self.grad_beta.dot(vector),
+        }
     }
 
     #[inline]
@@ -202,8 +226,18 @@ impl<B: Backend> Metric<B> {
 
     #[inline]
     pub fn divergence(&self, vector: Vector<B>) -> Real<B> {
-        let [alpha, beta] = self.fluxes(vector);
+        self.divergence_of(self.flux(vector))
+    }
+
+    #[inline(always)]
+    pub fn divergence_of(&self, Flux { alpha, beta }: Flux<B>) -> Real<B> {
         (alpha.d_alpha() + beta.d_beta()) * self.inverse_jacobian
+    }
+
+    /// What the weak divergence has beyond the plain one. It needs no derivative.
+    #[inline(always)]
+    pub fn weak_surplus(&self, Flux { alpha, beta }: Flux<B>) -> Real<B> {
+        Real::end_terms(alpha, beta) * self.inverse_jacobian
     }
 
     #[inline]
@@ -220,7 +254,7 @@ impl<B: Backend> Metric<B> {
 
     #[inline]
     pub fn weak_divergence(&self, vector: Vector<B>) -> Real<B> {
-        let [alpha, beta] = self.fluxes(vector);
+        let Flux { alpha, beta } = self.flux(vector);
         (alpha.weak_d_alpha() + beta.weak_d_beta()) * self.inverse_jacobian
     }
 

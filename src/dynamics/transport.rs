@@ -8,7 +8,7 @@ use super::Dycore;
 use super::limiter::{Limiter, Range};
 use super::operators::Vector;
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Place, Plan, Real};
 use crate::grid::Layout;
 
 /// How the air moved in one tracer interval, as `dynamics` records it.
@@ -182,17 +182,24 @@ impl<const STEP: usize> Kernel for EulerStep<STEP> {
         let sponge_dp = at.load(motion.sponge_dp, k.clamp(0, motion.sponge_dp.levels() - 1));
         let sponge_flux = metric.gradient(sponge_dp) * at.load_scalar(viscosity.sponge, k);
 
-        // The mass after the step. Of the last step, only two thirds reach the final mean.
-        let advance = |ratio: Real<B>, laplacian_shares: crate::compute::Place<B>| {
-            let moved =
-                metric.divergence(mass_flux * ratio).mul_add(-0.5 * work.interval(), ratio * dp);
+        // What enters in the step, for a unit of the ratio or of a slope of its Laplacian. Of the
+        // last step, only two thirds reach the final mean.
+        let (step, mixing) = (0.5 * work.interval(), 1.5 * work.interval());
+        let (carried, sponged) =
+            (metric.flux(mass_flux * -step), metric.flux(sponge_flux * mixing));
+        let viscous = |slope| metric.flux(tensor.times(slope) * (-viscosity.nu * mixing));
+        let (along_alpha, along_beta) = (viscous(metric.grad_alpha), viscous(metric.grad_beta));
+
+        // The mass after the step.
+        let advance = |ratio: Real<B>, laplacian_shares: Place<B>| {
             if STEP < 2 {
-                return moved;
+                return ratio.mul_add(dp, metric.divergence_of(carried.times(ratio)));
             }
-            let viscous_flux = tensor.gradient(&metric, at.load_assembled(laplacian_shares, k));
-            let diffusion =
-                metric.weak_divergence(sponge_flux * ratio - viscous_flux * viscosity.nu);
-            diffusion.mul_add(1.5 * work.interval(), moved)
+            let laplacian = at.load_assembled(laplacian_shares, k);
+            let mixed = along_alpha.mul_add(laplacian.d_alpha(), sponged.times(ratio));
+            let mixed = along_beta.mul_add(laplacian.d_beta(), mixed);
+            let gain = metric.divergence_of(carried.mul_add(ratio, mixed));
+            ratio.mul_add(dp, gain + metric.weak_surplus(mixed))
         };
         let next_dp = advance(1.0.into(), work.air_laplacian_shares.into());
         let limiter = Limiter::new(next_dp * at.load(state.geometry.area, 0));

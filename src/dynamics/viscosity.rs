@@ -148,8 +148,12 @@ impl<B: Backend> Tensor<B> {
     /// `V grad(scalar)`
     #[inline]
     pub fn gradient(&self, metric: &Metric<B>, scalar: Real<B>) -> Vector<B> {
-        let gradient = metric.gradient(scalar);
-        Vector { east: self.east.dot(gradient), north: self.north.dot(gradient) }
+        self.times(metric.gradient(scalar))
+    }
+
+    #[inline(always)]
+    pub fn times(&self, vector: Vector<B>) -> Vector<B> {
+        Vector { east: self.east.dot(vector), north: self.north.dot(vector) }
     }
 }
 

@@ -54,8 +54,9 @@ impl Kernel for Depart {
         let (k, tracer) = (at.level(), at.member());
         let ratio = at.load(self.state.tracers.of(tracer), k);
         at.store(self.sources.of(tracer), k, ratio);
-        at.store_scalar(self.arrivals.low.of(tracer), k, ratio.element_min());
-        at.store_scalar(self.arrivals.high.of(tracer), k, ratio.element_max());
+        let [low, high] = Real::element_span(ratio, ratio);
+        at.store_scalar(self.arrivals.low.of(tracer), k, low);
+        at.store_scalar(self.arrivals.high.of(tracer), k, high);
     }
 }
 
