@@ -1,6 +1,6 @@
 //! Thermal radiation in one band, along one slant path and without scattering.
 
-use super::transfer::{Fluxes, accumulate, each_point};
+use super::transfer::{Fluxes, Point, accumulate, each_point};
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling};
 use std::f64::consts::PI;
 
@@ -22,8 +22,8 @@ pub trait Emitter: Send + Sync + 'static {
     /// Fills the radiances, and does what else the points share.
     fn prepare<B: Backend>(&self, at: B, radiances: Radiances);
     /// Comes before a point's depths.
-    fn begin_point<B: Backend>(&self, _at: B, _point: Real<B>) {}
-    fn depth<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B>;
+    fn begin_point<B: Backend>(&self, _at: B, _point: Point<B>) {}
+    fn depth<B: Backend>(&self, at: B, point: Point<B>, k: Index<B>) -> Real<B>;
     fn planck_fraction<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B>;
 }
 
@@ -46,7 +46,8 @@ impl<E: Emitter> Kernel for Longwave<E> {
     fn run<B: Backend>(&self, at: B) {
         let Self { medium, radiances, fluxes, .. } = self;
         let levels = radiances.layers.levels();
-        // `up` and `down` hold what a layer emits, and then all that leaves it.
+        // `up` and `down` hold what a layer emits, and then all that leaves it. `passed` begins as
+        // its depth along the path.
         let arrays = ["passed", "fractions", "up", "down"].map(|name| at.array(name, levels));
         let [passed, fractions, up, down] = arrays;
         at.each_level(0..levels, |k| {
@@ -54,14 +55,16 @@ impl<E: Emitter> Kernel for Longwave<E> {
         });
         medium.prepare(at, *radiances);
 
-        each_point(at, 0.0.into(), medium.points(), |point| {
+        each_point(at, (0.0.into(), medium.points()), [up, down, passed], |point| {
             medium.begin_point(at, point);
             at.each_level(0..levels, |k| {
-                at.store(fractions, k, medium.planck_fraction(at, point, k))
+                let depth = SECANT * medium.depth(at, point, k);
+                at.store(fractions, k, medium.planck_fraction(at, point.number, k));
+                at.store(passed, k, depth);
             });
             at.each_level(0..levels, |k| {
                 // The source is linear in depth (Clough et al. 1992, equation 13).
-                let depth = SECANT * medium.depth(at, point, k);
+                let depth = at.load(passed, k);
                 let through = (-depth).exp();
                 let series = depth * depth.polynomial(&[1.0 / 8.0, -1.0 / 3.0, 0.5]);
                 let slope_weight =

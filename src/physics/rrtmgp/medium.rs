@@ -5,6 +5,7 @@ use super::longwave::{Emitter, Radiances};
 use super::shortwave::{Depths, Scatterer};
 use super::subcolumns::Subcolumns;
 use super::tables::{Particles, between};
+use super::transfer::Point;
 use crate::compute::{Backend, Carry, Field, Index, Real};
 use crate::physics::spa::Source;
 
@@ -54,12 +55,12 @@ pub struct Medium {
 }
 
 impl Medium {
-    /// One of the [`Depths`] of the aerosol, and of the present point's cloud.
+    /// One of the [`Depths`] of the aerosol, and of the point's cloud.
     #[inline(always)]
-    fn particles<B: Backend>(&self, at: B, n: usize, k: Index<B>) -> Real<B> {
+    fn particles<B: Backend>(&self, at: B, point: Point<B>, n: usize, k: Index<B>) -> Real<B> {
         let mut depth = at.load(self.cloud.member(n), k);
-        if let Some(subcolumns) = &self.subcolumns {
-            depth = depth * at.load(subcolumns.presence, k);
+        if self.subcolumns.is_some() {
+            depth = depth * Subcolumns::presence(at, point, k);
         }
         if let Some(haze) = &self.haze {
             depth = depth + at.load(haze.depths.member(n), k);
@@ -111,13 +112,13 @@ impl Emitter for Medium {
         at.store(surface, 0, gas.radiance(at, at.load(air.surface_temperature, 0)));
     }
 
-    fn begin_point<B: Backend>(&self, at: B, point: Real<B>) {
+    fn begin_point<B: Backend>(&self, at: B, point: Point<B>) {
         self.subcolumns.inspect(|it| it.draw(at, point));
     }
 
     #[inline(always)]
-    fn depth<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Real<B> {
-        self.gas.absorption(at, point, k) + self.particles(at, 0, k)
+    fn depth<B: Backend>(&self, at: B, point: Point<B>, k: Index<B>) -> Real<B> {
+        self.gas.absorption(at, point.number, k) + self.particles(at, point, 0, k)
     }
 
     #[inline(always)]
@@ -159,17 +160,19 @@ impl Scatterer for Medium {
         at.look_up(self.gas.table, point + self.gas.band.source as f64, [0])[0][0]
     }
 
-    fn begin_point<B: Backend>(&self, at: B, point: Real<B>) {
+    fn begin_point<B: Backend>(&self, at: B, point: Point<B>) {
         Emitter::begin_point(self, at, point);
     }
 
     #[inline(always)]
-    fn depths<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Depths<B> {
-        let rayleigh = self.gas.scattering(at, point, k);
+    fn depths<B: Backend>(&self, at: B, point: Point<B>, k: Index<B>) -> Depths<B> {
+        let rayleigh = self.gas.scattering(at, point.number, k);
         Depths {
-            total: self.gas.absorption(at, point, k) + rayleigh + self.particles(at, 0, k),
-            scattering: rayleigh + self.particles(at, 1, k),
-            forward: self.particles(at, 2, k),
+            total: self.gas.absorption(at, point.number, k)
+                + rayleigh
+                + self.particles(at, point, 0, k),
+            scattering: rayleigh + self.particles(at, point, 1, k),
+            forward: self.particles(at, point, 2, k),
         }
     }
 }

@@ -90,7 +90,6 @@ impl Radiation {
             pressure: air.pressure,
             stream: call.field(&STREAM),
             first: 0,
-            presence: lend("subcolumn", levels, 1)?,
             covers: Some(COVERS.map(|spec| call.field(&spec))),
         };
         let (cover, mut condensates) = (call.optional(&CLDFRAC_TOT), [None; 2]);

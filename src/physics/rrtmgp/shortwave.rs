@@ -1,6 +1,6 @@
 //! Sunlight in one band: two streams in each layer, joined by adding.
 
-use super::transfer::{Fluxes, Sun, accumulate, each_point};
+use super::transfer::{Fluxes, Point, Sun, accumulate, each_point};
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling, carry};
 
 /// The least square of the eigenvalue, which is zero where nothing absorbs.
@@ -25,8 +25,8 @@ pub trait Scatterer: Send + Sync + 'static {
     fn prepare<B: Backend>(&self, at: B);
     fn sunlight_share<B: Backend>(&self, at: B, point: Real<B>) -> Real<B>;
     /// Comes before a point's depths.
-    fn begin_point<B: Backend>(&self, _at: B, _point: Real<B>) {}
-    fn depths<B: Backend>(&self, at: B, point: Real<B>, k: Index<B>) -> Depths<B>;
+    fn begin_point<B: Backend>(&self, _at: B, _point: Point<B>) {}
+    fn depths<B: Backend>(&self, at: B, point: Point<B>, k: Index<B>) -> Depths<B>;
 }
 
 /// What one layer does to light.
@@ -169,7 +169,7 @@ impl<S: Scatterer> Kernel for Shortwave<S> {
 
         // At night there is no point left to do.
         let first = at.load(self.sun.cosine, 0).at_most(0.0).select(medium.points() as f64, 0.0);
-        each_point(at, first, medium.points(), |point| {
+        each_point(at, (first, medium.points()), [up, down, beam], |point| {
             medium.begin_point(at, point);
             at.each_level(0..levels, |k| {
                 let cosine = at.load(self.sun.cosine, 0).max(LOWEST_SUN);
@@ -181,7 +181,7 @@ impl<S: Scatterer> Kernel for Shortwave<S> {
                 at.store(beam, k, layer.beam);
             });
             let sunlight = at.load(self.sun.irradiance, 0) * at.load(self.sun.cosine, 0);
-            let incoming = sunlight * medium.sunlight_share(at, point);
+            let incoming = sunlight * medium.sunlight_share(at, point.number);
             self.add(at, &Response { reflected, passed, up, down, beam }, incoming);
         });
     }

@@ -2,7 +2,8 @@
 //! either clear or overcast. Adjacent clouds overlap as far as they can, and others at random
 //! (Raisanen et al. 2004, equation 14).
 
-use crate::compute::{Backend, Field, Real, carry};
+use super::transfer::Point;
+use crate::compute::{Backend, Field, Index, Real, carry};
 
 /// Where middle cloud begins, and high cloud, Pa.
 const STOREYS: [f64; 2] = [700e2, 400e2];
@@ -15,8 +16,6 @@ pub struct Subcolumns {
     pub stream: Field,
     /// The spectral points that come before.
     pub first: usize,
-    /// Scratch: 1 where the last subcolumn is cloudy, and else 0.
-    pub presence: Field,
     /// Counts of the subcolumns with low, middle, high and any cloud.
     pub covers: Option<[Field; 4]>,
 }
@@ -28,25 +27,39 @@ impl Subcolumns {
         Self { first: self.first - points, covers: self.covers.filter(|_| counts_cover), ..*self }
     }
 
+    /// 1 where the point's subcolumn is cloudy, and else 0, once it is drawn.
     #[inline(always)]
-    pub fn draw<B: Backend>(&self, at: B, point: Real<B>) {
+    pub fn presence<B: Backend>(at: B, point: Point<B>, k: Index<B>) -> Real<B> {
+        at.load(point.spare[0], k)
+    }
+
+    #[inline(always)]
+    pub fn draw<B: Backend>(&self, at: B, point: Point<B>) {
         let (levels, stream) = (self.fraction.levels(), at.load(self.stream, 0));
-        let stream = stream.random(point + self.first as f64);
-        at.each_level(0..levels, |k| at.store(self.presence, k, stream.random(k.real())));
+        let stream = stream.random(point.number + self.first as f64);
+        // A GPU's sweep would wait for each field that is not in an array.
+        let [presence, clears, pressures] = point.spare;
+        at.each_level(0..levels, |k| {
+            at.store(presence, k, stream.random(k.real()));
+            at.store(clears, k, 1.0 - at.load(self.fraction, k));
+            if self.covers.is_some() {
+                at.store(pressures, k, at.load(self.pressure, k));
+            }
+        });
 
         // A layer is cloudy where the subcolumn's `rank` is above its `clear` part.
         carry!(struct Above { rank, clear, low, middle, high });
         let [rank, clear, low, middle, high] = [0.0, 1.0, 0.0, 0.0, 0.0].map(Real::from);
         let seen = at.downward(0..levels, Above { rank, clear, low, middle, high }, |k, above| {
-            let drawn = above.clear * at.load(self.presence, k);
+            let drawn = above.clear * at.load(presence, k);
             let rank = above.rank.above(above.clear).select(above.rank, drawn);
-            let clear = 1.0 - at.load(self.fraction, k);
+            let clear = at.load(clears, k);
             let is_cloudy = rank.above(clear);
-            at.store(self.presence, k, is_cloudy.select(1.0, 0.0));
+            at.store(presence, k, is_cloudy.select(1.0, 0.0));
             if self.covers.is_none() {
                 return Above { rank, clear, ..above };
             }
-            let pressure = at.load(self.pressure, k);
+            let pressure = at.load(pressures, k);
             let (is_low, is_high) = (pressure.at_least(STOREYS[0]), pressure.below(STOREYS[1]));
             Above {
                 rank,

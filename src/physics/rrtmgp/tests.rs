@@ -2,7 +2,7 @@
 
 use super::longwave::{Emitter, Longwave, Radiances, SECANT};
 use super::shortwave::{Depths, Scatterer, Shortwave};
-use super::transfer::{Fluxes, Sun};
+use super::transfer::{Fluxes, Point, Sun};
 use crate::DeviceChoice;
 use crate::compute::*;
 use std::f64::consts::PI;
@@ -44,7 +44,7 @@ impl Emitter for Equilibrium {
         at.store(surface, 0, radiance(LEVELS.into()) + OUTGOING / (2.0 * PI));
     }
 
-    fn depth<B: Backend>(&self, _: B, _: Real<B>, k: Index<B>) -> Real<B> {
+    fn depth<B: Backend>(&self, _: B, _: Point<B>, k: Index<B>) -> Real<B> {
         self.above(k + 1) - self.above(k)
     }
 
@@ -95,7 +95,7 @@ impl Scatterer for Haze {
         0.25 + 0.5 * point
     }
 
-    fn depths<B: Backend>(&self, _: B, _: Real<B>, _: Index<B>) -> Depths<B> {
+    fn depths<B: Backend>(&self, _: B, _: Point<B>, _: Index<B>) -> Depths<B> {
         let scattering = Real::from(self.depth * self.albedo);
         Depths { total: self.depth.into(), scattering, forward: scattering * self.asymmetry }
     }

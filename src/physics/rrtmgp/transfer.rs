@@ -91,12 +91,25 @@ pub fn accumulate<B: Backend>(at: B, flux: Field, edge: Index<B>, part: Real<B>)
     at.store(flux, edge, at.load(flux, edge) + part);
 }
 
+/// A spectral point of a band.
+#[derive(Clone, Copy)]
+pub struct Point<B: Backend> {
+    pub number: Real<B>,
+    /// Arrays of the solver. A level of them is the medium's until it gives that level's depth.
+    pub spare: [Field; 3],
+}
+
 /// Visits a band's points from `first`. The body has phases of its own.
 #[inline(always)]
-pub fn each_point<B: Backend>(at: B, first: Real<B>, count: usize, body: impl Fn(Real<B>)) {
-    let next = |point| {
-        body(point);
-        point + 1.0
+pub fn each_point<B: Backend>(
+    at: B,
+    (first, count): (Real<B>, usize),
+    spare: [Field; 3],
+    body: impl Fn(Point<B>),
+) {
+    let next = |number| {
+        body(Point { number, spare });
+        number + 1.0
     };
     at.repeat_up_to(count, first, |point| point.below(count as f64), next);
 }
