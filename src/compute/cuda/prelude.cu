@@ -18,6 +18,11 @@ PRIMITIVE unsigned opaque_lane() {
 // Stops the optimiser from moving a load down to its first use.
 PRIMITIVE void keep_here(double value) { asm volatile("" ::"d"(value)); }
 
+PRIMITIVE void prefetch_tile(const double* tile, int levels) {
+    for (int level = threadIdx.x; level < levels; level += ROWS * 16)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(tile + level * 16));
+}
+
 PRIMITIVE double power_of_two(double n) {
     return __hiloint2double(__double2loint(n + (4503599627370496.0 + 1023.0)) << 20, 0);
 }
@@ -51,6 +56,8 @@ PRIMITIVE double assembled(const double* __restrict__ field, int levels, int lev
 }
 
 PRIMITIVE u64 canonical_bits(double x) { return x != x ? 0x7ff8000000000000ull : __double_as_longlong(x); }
+
+PRIMITIVE double larger(double a, double b) { return b > a | b != b ? b : a; }
 
 // Positive doubles order as their bits do, with NaN above them all.
 PRIMITIVE void raise_to(double& most, double value) {

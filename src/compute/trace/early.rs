@@ -1,10 +1,11 @@
 //! Moves a phase's loads to its start, where they wait for memory together. The compiler leaves a
 //! load behind any division or test that comes before it, and each then waits alone.
 
+use super::item::Tracer;
 use super::symbols::{Count, MEMBER, Symbol, fresh};
-use super::{Trace, with_trace};
-use crate::compute::Field;
+use super::{Scope, Trace, with_trace};
 use crate::compute::memory::Storage;
+use crate::compute::{Field, Place};
 
 /// Each holds two registers until it is used.
 const MOST_LOADS: usize = 16;
@@ -81,4 +82,23 @@ pub(super) fn load(field: Field, place: [Count; 2], expression: String) -> Symbo
         trace.insert(&line, early);
         symbol
     })
+}
+
+/// Has a kernel of phases ask the L2 cache, as it starts, for the tile of a field that it assembles.
+/// Assembly waits twice: for its map, and then for the values. For plain loads this gains nothing.
+pub(super) fn prefetch(Place { field, member }: Place<Tracer>) {
+    with_trace(|trace| {
+        let is_known = member.0.symbol.is_none_or(|it| it == MEMBER);
+        if field.storage == Storage::Lanes
+            && is_known
+            && matches!(trace.scope, Scope::Parallel { .. })
+            && trace.spread > 0
+        {
+            let (base, stride) = (trace.base(field, member.0), field.tile_stride());
+            let line = format!("prefetch_tile({base} + tile * {stride}ull, {});\n", field.levels);
+            if !trace.opening.contains(&line) {
+                trace.opening += &line;
+            }
+        }
+    });
 }

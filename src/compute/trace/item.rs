@@ -1,7 +1,7 @@
 //! The tracing backend's work item: records each access, and writes it as CUDA.
 
 use super::conflicts::{self, Access, Reach};
-use super::phases::{barrier, broadcast_row, carrying, nested, once, phase, round_of_phases};
+use super::phases::{barrier, broadcast_row, carrying, nested, once, round_of_phases, spread};
 use super::symbols::{Count, LEVEL, MEMBER, Symbol, define, emit, fresh, need_all_lanes, real};
 use super::{Parameter, Scope, Trace, early, guarding, with_trace};
 use crate::compute::backend::Primitives;
@@ -196,6 +196,7 @@ impl Backend for Tracer {
                 "assembled({base}, {levels}, {level}, ((const uint4*){copies})[tile * 16 + lane])"
             )
         });
+        early::prefetch(place);
         Real(early::load(place.field, [place.member.0, level], sum))
     }
 
@@ -277,19 +278,7 @@ impl Backend for Tracer {
     }
 
     fn each_level(self, levels: Range<usize>, body: impl Fn(Index<Self>)) {
-        let (k, count) = (fresh(), levels.len());
-        with_trace(|trace| {
-            trace.spread = trace.spread.max(count);
-            if trace.scope != Scope::Column {
-                trace.refuse("`each_level` is inside another phase, or in a level kernel".into());
-            }
-        });
-        let Range { start, end } = levels;
-        phase(Scope::Parallel { level: k.0, count }, || {
-            let opening = format!("for (int {k} = {start} + row; {k} < {end}; {k} += ROWS)");
-            let level = Index(Count::running(k.0, start, count));
-            nested(opening, count, false, || early::with_early_loads(k.0, || body(level)));
-        });
+        spread(levels, body, "");
     }
 
     fn each_suspect_level(self, field: Field, body: impl Fn(Index<Self>)) {
@@ -310,7 +299,9 @@ impl Backend for Tracer {
         let row = broadcast_row();
         barrier();
         emit(format_args!("if (row == 0) {row} = 0.0;"));
-        self.each_level(levels, |k| emit(format_args!("raise_to({row}, {});", body(k).0)));
+        let most = define("double", "0.0");
+        let raise = |k| emit(format_args!("{most} = larger({most}, {});", body(k).0));
+        spread(levels, raise, &format!("raise_to({row}, {most});"));
         Real(real(row))
     }
 

@@ -1,10 +1,11 @@
 //! Writes a kernel's phases, loops and branches, and the barriers between them.
 
 use super::item::Tracer;
-use super::symbols::{define, emit, real};
-use super::{Scope, with_trace};
-use crate::compute::{Carry, Mask, Real};
+use super::symbols::{Count, define, emit, fresh, real};
+use super::{Scope, early, with_trace};
+use crate::compute::{Carry, Index, Mask, Real};
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub(super) fn barrier() {
     const BARRIER: &str = "__syncthreads();\n";
@@ -24,7 +25,7 @@ pub(super) fn broadcast_row() -> String {
 }
 
 /// Traces `body` as a phase, between two barriers.
-pub(super) fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
+fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
     let enter = |scope| {
         barrier();
         with_trace(|trace| (trace.scope, trace.phase) = (scope, trace.phase + 1));
@@ -36,6 +37,24 @@ pub(super) fn phase<T>(scope: Scope, body: impl FnOnce() -> T) -> T {
     emit("}");
     enter(Scope::Column);
     result
+}
+
+/// Traces a phase whose levels the block's rows share out. Each row ends it with `closing`.
+pub(super) fn spread(levels: Range<usize>, body: impl Fn(Index<Tracer>), closing: &str) {
+    let (k, count) = (fresh(), levels.len());
+    with_trace(|trace| {
+        trace.spread = trace.spread.max(count);
+        if trace.scope != Scope::Column {
+            trace.refuse("`each_level` is inside another phase, or in a level kernel".into());
+        }
+    });
+    let Range { start, end } = levels;
+    phase(Scope::Parallel { level: k.0, count }, || {
+        let opening = format!("for (int {k} = {start} + row; {k} < {end}; {k} += ROWS)");
+        let level = Index(Count::running(k.0, start, count));
+        nested(opening, count, false, || early::with_early_loads(k.0, || body(level)));
+        emit(closing);
+    });
 }
 
 /// Traces work that must happen once for each lane. Outside the phases of a column kernel, that

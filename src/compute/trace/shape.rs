@@ -8,7 +8,12 @@ const USUAL_THREADS: usize = 128;
 /// The threads that a multiprocessor should hold. More leave each too few registers.
 const OCCUPANCY: usize = 768;
 /// A kernel of phases needs fewer registers, and its rows often wait.
-const OCCUPANCY_IN_PHASES: usize = 1024;
+const OCCUPANCY_IN_PHASES: usize = 1152;
+const BLOCKS_OF_PHASES: usize = 5;
+/// Shared memory is taken from the L1 cache, so blocks that need much of it run faster if fewer.
+const LARGE_BLOCKS_OF_PHASES: usize = 3;
+/// A block is large if no more than this many would fit.
+const LARGE_BLOCKS_ROOM: usize = 6;
 /// Of a block's shared memory, what the driver keeps for itself.
 const RESERVED_BYTES: usize = 1024;
 
@@ -56,25 +61,31 @@ impl Trace {
         let (extent, shared_bytes) = (self.extent, self.shared_bytes());
         let items_per_tile = extent.members * extent.levels.unwrap_or(1);
         let room = (gpu.shared_bytes / (shared_bytes + RESERVED_BYTES)).max(1);
-        let occupancy = if self.spread > 0 { OCCUPANCY_IN_PHASES } else { OCCUPANCY };
-        let (threads, items_per_block) = match self.scope {
+        let (threads, items_per_block, resident) = match self.scope {
             // A kernel that only sweeps has work for one row, so two items fill a warp.
-            Scope::Column if self.spread == 0 => (WARP, WARP / LANES),
+            Scope::Column if self.spread == 0 => (WARP, WARP / LANES, OCCUPANCY / WARP),
             Scope::Column => {
+                let best = if room > LARGE_BLOCKS_ROOM {
+                    BLOCKS_OF_PHASES
+                } else {
+                    LARGE_BLOCKS_OF_PHASES
+                };
                 // Where few blocks fit, or few exist, each takes more levels at once.
-                let blocks = (extent.tiling.tiles * items_per_tile).div_ceil(gpu.multiprocessors);
-                let share = (occupancy / room.min(blocks).max(1)).clamp(USUAL_THREADS, 1024);
+                let existing = (extent.tiling.tiles * items_per_tile).div_ceil(gpu.multiprocessors);
+                let blocks = best.min(room).min(existing).max(1);
+                let share = (OCCUPANCY_IN_PHASES / blocks).min(1024);
                 // An interface more than the layers is not worth a round of its own.
                 let levels = (self.spread & !1).max(2);
                 let rows = levels.div_ceil(levels.div_ceil(share / WARP * 2));
-                (block_size.unwrap_or((rows * LANES).next_multiple_of(WARP)), 1)
+                let threads = block_size.unwrap_or((rows * LANES).next_multiple_of(WARP));
+                (threads, 1, blocks.min(OCCUPANCY_IN_PHASES / threads))
             }
             _ => {
                 let threads = block_size.unwrap_or(USUAL_THREADS);
-                (threads, threads / LANES)
+                (threads, threads / LANES, OCCUPANCY / threads)
             }
         };
-        let resident = (occupancy / threads).clamp(1, room.min(24));
+        let resident = resident.clamp(1, room.min(24));
         Shape { threads, resident, shared_bytes, items_per_tile, items_per_block }
     }
 }
