@@ -34,6 +34,17 @@ options! {
 pub(super) const COPY_BYTES: usize = 512 << 20;
 pub(super) const COPY_REPEATS: usize = 4;
 
+/// Gives values as they were when it was made. Any thread may call it, and may then have to wait.
+pub type Later = Box<dyn FnOnce() -> Result<Vec<f64>> + Send>;
+
+/// When values leave a GPU.
+#[derive(Clone, Copy)]
+pub enum Copying {
+    Now,
+    /// While the host goes on, through host memory that stays pinned for the next time.
+    Queued,
+}
+
 /// What a device found between two waits.
 pub(super) struct Outcome {
     /// The tallies' words, from each CPU thread or from the GPU.
@@ -57,6 +68,7 @@ pub(super) struct Job<'a> {
 pub(super) trait Runtime: Send {
     fn write(&mut self, offset: usize, values: &[f64]) -> Result<()>;
     fn read(&mut self, offset: usize, values: &mut [f64]) -> Result<()>;
+    fn read_later(&mut self, offset: usize, count: usize) -> Result<Later>;
     fn write_map(&mut self, offset: usize, entries: &[u32]) -> Result<()>;
     fn launch(&mut self, job: Job) -> Result<()>;
     /// Whether `launch` returns before the work is done.
@@ -190,6 +202,20 @@ impl Device {
             self.runtime.read(field.member(n).offset, values)?;
         }
         Ok(values)
+    }
+
+    /// Like [`Device::read`].
+    pub fn read_later(&mut self, field: Field, copying: Copying) -> Result<Later> {
+        if let Copying::Now = copying {
+            let values = self.read(field)?;
+            return Ok(Box::new(|| Ok(values)));
+        }
+        let begin = |n| self.runtime.read_later(field.member(n).offset, field.member_size());
+        let members = (0..field.members).map(begin).collect::<Result<Vec<_>>>()?;
+        Ok(Box::new(|| {
+            let members = members.into_iter().map(|member| member());
+            Ok(members.collect::<Result<Vec<_>>>()?.concat())
+        }))
     }
 
     /// One node's values, as `[member][level]`.

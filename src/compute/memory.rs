@@ -105,6 +105,10 @@ impl Field {
         self.members
     }
 
+    pub fn bytes(self) -> usize {
+        8 * self.members * self.member_size()
+    }
+
     /// One member as a field of its own.
     #[inline(always)]
     pub fn member(self, member: usize) -> Self {

@@ -30,7 +30,7 @@ pub(crate) use backend::carry;
 pub use backend::{Backend, Carry, Condition, Extent, Kernel};
 #[cfg(test)]
 pub use cuda::Compiler;
-pub use device::{ComputeOptions, Device, Failure, Timer};
+pub use device::{ComputeOptions, Copying, Device, Failure, Later, Timer};
 pub use element::{GLL_POINTS, GLL_WEIGHTS};
 pub use halo::{Peer, Share};
 pub use hardware::{DeviceChoice, Hardware};

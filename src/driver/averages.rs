@@ -6,7 +6,9 @@ use super::initial::load_stored;
 use super::output::Recurrence;
 use super::restart::Restart;
 use super::{Model, Settings};
-use crate::compute::{Backend, Device, Extent, Field, Fill, Kernel, Plan, Program, Tiling};
+use crate::compute::{
+    Backend, Copying, Device, Extent, Field, Fill, Kernel, Later, Plan, Program, Tiling,
+};
 use crate::grid::{Layout, Patch, Space};
 use crate::io::{self, Averaging, StreamOptions, Variable};
 use crate::{Error, Result};
@@ -255,23 +257,33 @@ impl Model {
     }
 
     /// What a stream's window gives for one of its quantities, in the columns that this rank owns.
-    pub(super) fn window_values(&mut self, stream: usize, name: &str) -> Result<(Space, Vec<f64>)> {
+    pub(super) fn window_values(
+        &mut self,
+        stream: usize,
+        name: &str,
+        copying: Copying,
+    ) -> Result<(Space, Later)> {
         let missing = || Error::input(format!("`{name}` is no part of that stream"));
         let stored = |name: &str| self.averages.stored(&stored_name(stream, name));
         let (place, counts) = (stored(name).ok_or_else(missing)?, stored(&count_name(name)));
         let steps = self.steps_done() - self.averages.first_step(stream).ok_or_else(missing)?;
-        let mut read = |place| self.layout.read(&mut self.device, &self.patch, place);
-        let (mut values, counts) = (read(place)?, counts.map(read).transpose()?);
-        let options = &self.settings.output[stream];
-        for (n, value) in values.iter_mut().enumerate() {
-            let count = counts.as_ref().map_or(steps as f64, |it| it[n]);
-            if count / steps as f64 <= options.fill_threshold {
-                *value = f64::NAN;
-            } else if options.averaging_type == Averaging::Average {
-                *value /= count;
+        let mut read =
+            |place| self.layout.read_later(&mut self.device, &self.patch, place, copying);
+        let (values, counts) = (read(place)?, counts.map(read).transpose()?);
+        let StreamOptions { fill_threshold, averaging_type, .. } = self.settings.output[stream];
+        let finish = move || {
+            let (mut values, counts) = (values()?, counts.map(|counts| counts()).transpose()?);
+            for (n, value) in values.iter_mut().enumerate() {
+                let count = counts.as_ref().map_or(steps as f64, |it| it[n]);
+                if count / steps as f64 <= fill_threshold {
+                    *value = f64::NAN;
+                } else if averaging_type == Averaging::Average {
+                    *value /= count;
+                }
             }
-        }
-        Ok((place.0, values))
+            Ok(values)
+        };
+        Ok((place.0, Box::new(finish)))
     }
 }
 

@@ -174,7 +174,10 @@ impl Blueprint {
         let nodes = self.settings.element_count() * LANES;
         let column = 8 * self.settings.levels.count();
         let chunk = (self.settings.column_count(Space::Columns) * column).min(8 * CHUNK_VALUES);
-        let queue = if self.settings.output.is_empty() { 0 } else { QUEUED_CHUNKS * chunk };
+        // One rank queues a snapshot of each stream, and several queue chunks.
+        let quantities = self.outputs.iter().flat_map(|it| &it.quantities);
+        let snapshots: usize = quantities.map(|it| it.field.bytes()).sum();
+        let queue = snapshots.max(QUEUED_CHUNKS * chunk * self.outputs.len().min(1));
         // A regular grid's map, and two copies of its largest field.
         let regular =
             self.settings.output.iter().zip(&self.outputs).filter_map(|(stream, outputs)| {

@@ -2,9 +2,10 @@
 //! rank ever holds the whole of it.
 
 use super::Model;
+use crate::compute::{Copying, Later};
 use crate::files::chunks;
 use crate::grid::{Column, PhysicsGrid, Space};
-use crate::io::{Sink, Source};
+use crate::io::{Feed, Sink, Source};
 use crate::{Error, Result};
 use std::ops::Range;
 
@@ -46,21 +47,24 @@ impl Model {
     }
 
     /// The values of the columns that this rank owns, and the space that those are of.
-    fn own_values(&mut self, name: &str, names: Names) -> Result<(Space, Vec<f64>)> {
+    fn own_values(&mut self, name: &str, names: Names, copying: Copying) -> Result<(Space, Later)> {
         let has_points = self.settings.physics_grid() == PhysicsGrid::Pg2;
         let (space, bare) = match name.strip_suffix("_d").filter(|_| has_points) {
             Some(bare) => (Space::Elements, bare),
             None => (Space::Columns, name),
         };
-        let coordinate =
-            |of: fn(&Column) -> f64| (space, self.patch.owned_in(space).map(of).collect());
+        let coordinate = |of: fn(&Column) -> f64| -> (Space, Later) {
+            let values = self.patch.owned_in(space).map(of).collect();
+            (space, Box::new(|| Ok(values)))
+        };
         Ok(match (bare, names) {
             ("lat", _) => coordinate(|column| column.latitude.to_degrees()),
             ("lon", _) => coordinate(|column| column.longitude.to_degrees()),
             ("area", _) => coordinate(|column| column.area),
             (_, Names::Shown(stream)) => {
                 let it = self.outputs[stream].find(name)?;
-                (it.space, self.layout.read(&mut self.device, &self.patch, (it.space, it.field))?)
+                let place = (it.space, it.field);
+                (it.space, self.layout.read_later(&mut self.device, &self.patch, place, copying)?)
             }
             (_, Names::Stored) => {
                 let entry =
@@ -69,22 +73,38 @@ impl Model {
                     .map(|entry| (entry.space, entry.stored))
                     .or_else(|| self.averages.stored(name))
                     .ok_or_else(|| Error::input(format!("`{name}` is no part of the state")))?;
-                (place.0, self.layout.read(&mut self.device, &self.patch, place)?)
+                (place.0, self.layout.read_later(&mut self.device, &self.patch, place, copying)?)
             }
-            (_, Names::Gathered(stream)) => self.window_values(stream, name)?,
+            (_, Names::Gathered(stream)) => self.window_values(stream, name, copying)?,
         })
     }
 
+    /// What a rank that is alone can leave to another thread.
+    pub(super) fn feed_alone(
+        &mut self,
+        name: &str,
+        names: Names,
+        copying: Copying,
+    ) -> Result<Feed> {
+        let (space, values) = self.own_values(name, names, copying)?;
+        let columns = self.settings.column_count(space);
+        Ok(Box::new(move |sink| {
+            let values = values()?;
+            let width = values.len() / columns;
+            chunks(columns, width)
+                .try_for_each(|it| sink(it.start, &values[it.start * width..it.end * width]))
+        }))
+    }
+
     fn feed(&mut self, name: &str, names: Names, sink: Sink) -> Result<()> {
-        let (space, values) = self.own_values(name, names)?;
-        let owned = self.patch.owned_in(space);
+        if self.device.ranks.count == 1 {
+            return self.feed_alone(name, names, Copying::Now)?(sink);
+        }
+        let (space, values) = self.own_values(name, names, Copying::Now)?;
+        let (values, owned) = (values()?, self.patch.owned_in(space));
         // Every rank owns at least the inner points of an element.
         let width = values.len() / owned.clone().count();
-        let mut parts = chunks(self.settings.column_count(space), width);
-        if self.device.ranks.count == 1 {
-            return parts
-                .try_for_each(|it| sink(it.start, &values[it.start * width..it.end * width]));
-        }
+        let parts = chunks(self.settings.column_count(space), width);
         let mut rows = owned.zip(values.chunks(width)).peekable();
         let mut written = Ok(());
         for Range { start: first, end } in parts {

@@ -5,6 +5,7 @@ use super::diagnostics::Outputs;
 use super::{Model, Settings};
 use crate::Result;
 use crate::calendar::{Date, Span};
+use crate::compute::Copying;
 use crate::files::{Precision, Reader};
 use crate::grid::Space;
 use crate::io::{Averaging, Description, Layout, Scribe, Stream, StreamOptions, Target, Variable};
@@ -141,8 +142,8 @@ pub struct History {
     description: Description,
     streams: Vec<(Stream, Recurrence)>,
     scribe: Scribe,
-    /// Those of the root's snapshots that are not yet known to be on disk.
-    dates: VecDeque<Date>,
+    /// The stream and the date of the root's snapshots that are not yet known to be on disk.
+    queued: VecDeque<(usize, Date)>,
 }
 
 impl History {
@@ -176,36 +177,49 @@ impl History {
             };
             streams.push((stream, recurrence));
         }
-        Ok(Self { description, streams, scribe: Scribe::start()?, dates: VecDeque::new() })
+        Ok(Self { description, streams, scribe: Scribe::start()?, queued: VecDeque::new() })
     }
 
     /// Queues the snapshots that are due.
     pub fn write(&mut self, model: &mut Model) -> Result<()> {
-        let step = model.steps_done();
-        let (seconds, date) = (model.settings.step_seconds, model.settings.date_after(step));
-        for (number, (stream, recurrence)) in self.streams.iter_mut().enumerate() {
-            if recurrence.is_due(&model.settings, step) {
-                let (first, names) = match model.averages.first_step(number) {
-                    Some(first) => (first, Names::Gathered(number)),
-                    None => {
-                        model.derive(number)?;
-                        (step, Names::Shown(number))
-                    }
-                };
-                let queued = model.on_root(names, |source| {
-                    let window = [first * seconds, step * seconds];
-                    self.scribe.queue(stream.next(&self.description, window)?, source)
-                })?;
-                self.dates.extend(queued.map(|()| date));
-                model.averages.begin_window(&mut model.device, number, step)?;
+        for number in 0..self.streams.len() {
+            if self.streams[number].1.is_due(&model.settings, model.steps_done()) {
+                self.queue(model, number)?;
             }
         }
-        self.log_written(false)
+        self.log_written(|_| false)
+    }
+
+    fn queue(&mut self, model: &mut Model, number: usize) -> Result<()> {
+        let (step, seconds) = (model.steps_done(), model.settings.step_seconds);
+        let (first, names) = match model.averages.first_step(number) {
+            Some(first) => (first, Names::Gathered(number)),
+            None => {
+                model.derive(number)?;
+                (step, Names::Shown(number))
+            }
+        };
+        let window = [first * seconds, step * seconds];
+        let queued = if model.device.ranks.count == 1 {
+            // Otherwise the time of writing would count for a kernel that is still queued.
+            model.device.wait()?;
+            // So memory holds one snapshot of a stream at most.
+            self.log_written(|stream| stream == number)?;
+            let snapshot = self.streams[number].0.next(&self.description, window)?;
+            let feed = |name: &str| model.feed_alone(name, names, Copying::Queued);
+            Some(self.scribe.queue_feeds(snapshot, feed)?)
+        } else {
+            model.on_root(names, |source| {
+                self.scribe.queue(self.streams[number].0.next(&self.description, window)?, source)
+            })?
+        };
+        self.queued.extend(queued.map(|()| (number, model.settings.date_after(step))));
+        model.averages.begin_window(&mut model.device, number, step)
     }
 
     /// Waits until every snapshot is on disk.
     pub fn flush(&mut self) -> Result<()> {
-        self.log_written(true)
+        self.log_written(|_| true)
     }
 
     /// Compresses the files that are full, or `all`, of the streams that ask for it.
@@ -213,9 +227,10 @@ impl History {
         self.streams.iter().try_for_each(|(stream, _)| stream.compress(all))
     }
 
-    fn log_written(&mut self, waits: bool) -> Result<()> {
-        while let Some((path, date)) =
-            self.scribe.written(waits)?.and_then(|path| Some((path, self.dates.pop_front()?)))
+    /// Waits for the snapshots of the streams that are `awaited`.
+    fn log_written(&mut self, awaited: impl Fn(usize) -> bool) -> Result<()> {
+        while let Some(path) = self.scribe.written(self.queued.iter().any(|it| awaited(it.0)))?
+            && let Some((_, date)) = self.queued.pop_front()
         {
             tracing::info!("wrote {date} to {}", path.file_name().unwrap_or_default().display());
         }

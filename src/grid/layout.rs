@@ -2,7 +2,7 @@
 
 use super::{CELLS, Patch, PhysicsGrid};
 use crate::Result;
-use crate::compute::{Device, Field, LANES, Map, NO_NODE, Plan, Share, Tiling};
+use crate::compute::{Copying, Device, Field, LANES, Later, Map, NO_NODE, Plan, Share, Tiling};
 use rayon::prelude::*;
 
 /// Which tiles a field lies on.
@@ -153,23 +153,37 @@ impl Layout {
         &self,
         device: &mut Device,
         patch: &Patch,
-        (space, field): (Space, Field),
+        place: (Space, Field),
     ) -> Result<Vec<f64>> {
-        let (stored, tiles) = (device.read(field)?, self.tiling(space).tiles);
+        self.read_later(device, patch, place, Copying::Now)?()
+    }
+
+    /// Like [`Layout::read`]. Whoever calls the result puts the values in order.
+    pub fn read_later(
+        &self,
+        device: &mut Device,
+        patch: &Patch,
+        (space, field): (Space, Field),
+        copying: Copying,
+    ) -> Result<Later> {
+        let (stored, tiles) = (device.read_later(field, copying)?, self.tiling(space).tiles);
         let (levels, members) = (field.levels(), field.members());
         let owned = patch.columns_in(space).iter().enumerate().filter(|(_, it)| patch.owns(it));
         let lanes = owned
             .map(|(place, it)| if space == Space::Columns { place } else { it.copies[0] as usize });
         let lanes: Vec<_> = lanes.collect();
-        let mut values = vec![0.0; lanes.len() * members * levels];
-        values.par_chunks_mut(levels).enumerate().for_each(|(n, column)| {
-            let (lane, member) = (lanes[n / members], n % members);
-            let top = (member * tiles + lane / LANES) * levels * LANES + lane % LANES;
-            column
-                .iter_mut()
-                .zip(stored[top..].iter().step_by(LANES))
-                .for_each(|(to, from)| *to = *from);
-        });
-        Ok(values)
+        Ok(Box::new(move || {
+            let stored = stored()?;
+            let mut values = vec![0.0; lanes.len() * members * levels];
+            values.par_chunks_mut(levels).enumerate().for_each(|(n, column)| {
+                let (lane, member) = (lanes[n / members], n % members);
+                let top = (member * tiles + lane / LANES) * levels * LANES + lane % LANES;
+                column
+                    .iter_mut()
+                    .zip(stored[top..].iter().step_by(LANES))
+                    .for_each(|(to, from)| *to = *from);
+            });
+            Ok(values)
+        }))
     }
 }

@@ -31,6 +31,6 @@ pub use restart::{RestartFile, RestartHeader, write_restart};
 pub use restart_files::{RESTART_POINTER, own_restarts, restart_files, resumable_restarts};
 pub use scrip::write_scrip;
 pub use snapshots::{QUEUED_CHUNKS, Scribe};
-pub use source::{Sink, Source};
+pub use source::{Feed, Sink, Source};
 pub use target::Target;
 pub use vertical::read_levels;

@@ -2,7 +2,7 @@
 
 use super::Target;
 use super::layout::{COORDINATES, Variable, coordinate};
-use super::source::{Sink, Source, write_coordinates, write_record};
+use super::source::{Feed, Sink, Source, write_coordinates, write_record};
 use crate::files::{FILL_VALUE, Schema, Writer};
 use crate::{Error, Result};
 use std::path::PathBuf;
@@ -87,6 +87,8 @@ enum Message {
     /// The first column, and the values.
     Chunk(usize, Vec<f64>),
     EndOfVariable,
+    /// With the feeds of its [`Snapshot::names`].
+    Whole(Box<Snapshot>, Vec<Feed>),
 }
 
 /// The queue to the writing thread, which ends at its first error.
@@ -110,8 +112,15 @@ fn write_all(messages: &Receiver<Message>, results: &Sender<Result<PathBuf>>) {
             _ => return Err(gone()),
         }
     };
-    while let Ok(Message::Begin(snapshot)) = messages.recv() {
-        let result = snapshot.write(&mut source);
+    loop {
+        let result = match messages.recv() {
+            Ok(Message::Begin(snapshot)) => snapshot.write(&mut source),
+            Ok(Message::Whole(snapshot, feeds)) => {
+                let mut feeds = feeds.into_iter();
+                snapshot.write(&mut |_, sink| feeds.next().ok_or_else(gone)?(sink))
+            }
+            _ => return,
+        };
         let has_failed = result.is_err();
         if results.send(result).is_err() || has_failed {
             return;
@@ -129,19 +138,34 @@ impl Scribe {
         Ok(Self { messages: Some(messages), results, unfinished: 0, thread: Some(thread) })
     }
 
+    /// The thread leaves its error behind when it stops listening.
+    fn send(&self, message: Message) {
+        drop(self.messages.as_ref().map(|it| it.send(message)));
+    }
+
     /// Takes a copy of the snapshot's values. A failure to write them comes with [`Self::written`].
     pub fn queue(&mut self, snapshot: Snapshot, source: Source) -> Result<()> {
-        // The thread leaves its error behind when it stops listening.
-        let send = |message| drop(self.messages.as_ref().map(|it| it.send(message)));
         let names = snapshot.names();
-        send(Message::Begin(snapshot.into()));
+        self.send(Message::Begin(snapshot.into()));
         for name in names {
             source(&name, &mut |first, values| {
-                send(Message::Chunk(first, values.to_vec()));
+                self.send(Message::Chunk(first, values.to_vec()));
                 Ok(())
             })?;
-            send(Message::EndOfVariable);
+            self.send(Message::EndOfVariable);
         }
+        self.unfinished += 1;
+        Ok(())
+    }
+
+    /// Likewise, but the thread takes the values itself, so the caller must bound what waits.
+    pub fn queue_feeds(
+        &mut self,
+        snapshot: Snapshot,
+        mut feed: impl FnMut(&str) -> Result<Feed>,
+    ) -> Result<()> {
+        let feeds = snapshot.names().iter().map(|name| feed(name)).collect::<Result<_>>()?;
+        self.send(Message::Whole(snapshot.into(), feeds));
         self.unfinished += 1;
         Ok(())
     }

@@ -10,6 +10,9 @@ pub type Sink<'a> = &'a mut dyn FnMut(usize, &[f64]) -> Result<()>;
 /// Feeds the sink the named variable, in consecutive chunks that cover all columns.
 pub type Source<'a> = &'a mut dyn FnMut(&str, Sink) -> Result<()>;
 
+/// Likewise one variable, on any thread.
+pub type Feed = Box<dyn FnOnce(Sink) -> Result<()> + Send>;
+
 /// Writes `lat`, `lon` and `area`, or those of the dynamics' points.
 pub fn write_coordinates(file: &Writer, on_points: bool, source: Source) -> Result<()> {
     let mut write = |name| copy(file, &coordinate(name, on_points), on_points, source);

@@ -6,7 +6,7 @@ mod vectors;
 use super::device::{COPY_BYTES, COPY_REPEATS, Job, Outcome, Runtime};
 use super::halo::{Direction, Exchange};
 use super::ranks::Staging;
-use super::{Kernel, LANES, Plan};
+use super::{Kernel, LANES, Later, Plan};
 use crate::{Error, Result};
 use item::{Findings, Tile};
 use memmap2::{Advice, MmapMut};
@@ -85,6 +85,11 @@ impl Runtime for Cpu {
     fn read(&mut self, offset: usize, values: &mut [f64]) -> Result<()> {
         values.copy_from_slice(&bytemuck::cast_slice(&self.values)[offset..][..values.len()]);
         Ok(())
+    }
+
+    fn read_later(&mut self, offset: usize, count: usize) -> Result<Later> {
+        let values = bytemuck::cast_slice(&self.values)[offset..][..count].to_vec();
+        Ok(Box::new(|| Ok(values)))
     }
 
     fn write_map(&mut self, offset: usize, entries: &[u32]) -> Result<()> {

@@ -4,6 +4,7 @@
 mod compiler;
 mod discovery;
 mod queue;
+mod reading;
 mod staging;
 
 pub use compiler::Compiler;
@@ -17,13 +18,14 @@ use super::plan::Launch;
 use super::ranks::Staging;
 use super::tally::Verdict;
 use super::trace::{Capacity, Parameter, Shape};
-use super::{ComputeOptions, Plan};
+use super::{ComputeOptions, Later, Plan};
 use crate::{Error, Result};
 use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUfunction_attribute};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError};
 use cudarc::nvrtc::Ptx;
 use queue::{Command, Loaded, Queue};
 use rayon::prelude::*;
+use reading::Buffers;
 use staging::{Packer, Pinned};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -95,6 +97,7 @@ pub(super) struct Cuda {
     words: CudaSlice<u64>,
     queue: Queue,
     packer: Packer,
+    buffers: Buffers,
     options: ComputeOptions,
 }
 
@@ -124,7 +127,17 @@ impl Cuda {
             Loaded { function, shape, addresses: parameters.map(address).collect() }
         });
         let (queue, options) = (Queue::new(stream.clone(), loaded.collect()), options.clone());
-        Ok(Self { gpu, stream, values, maps, words, queue, packer, options })
+        Ok(Self {
+            gpu,
+            stream,
+            values,
+            maps,
+            words,
+            queue,
+            packer,
+            buffers: Buffers::default(),
+            options,
+        })
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -144,6 +157,12 @@ impl Runtime for Cuda {
         let source = self.values.slice(offset..offset + values.len());
         let copied = self.stream.memcpy_dtoh(&source, values);
         copied.and_then(|()| self.stream.synchronize()).map_err(|cause| self.gpu.failed(cause))
+    }
+
+    fn read_later(&mut self, offset: usize, count: usize) -> Result<Later> {
+        self.flush()?;
+        let source = self.values.slice(offset..offset + count);
+        self.buffers.read(&self.stream, &source).map_err(|cause| self.gpu.failed(cause))
     }
 
     fn write_map(&mut self, offset: usize, entries: &[u32]) -> Result<()> {

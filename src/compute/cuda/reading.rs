@@ -1,0 +1,38 @@
+//! Copies values to the host while the host goes on.
+
+use super::describe;
+use super::staging::Pinned;
+use crate::Error;
+use crate::compute::Later;
+use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::{CudaStream, CudaView, DevicePtr, DriverError, result};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The pinned buffers that are idle. They are kept, because pinning is slower than the copy.
+#[derive(Clone, Default)]
+pub struct Buffers(Arc<Mutex<Vec<Pinned>>>);
+
+impl Buffers {
+    fn idle(&self) -> MutexGuard<'_, Vec<Pinned>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn read(&self, stream: &CudaStream, source: &CudaView<f64>) -> Result<Later, DriverError> {
+        let fitting = self.idle().extract_if(.., |it| it.len() == source.len()).next();
+        let mut host = fitting.map_or_else(|| Pinned::new(stream.context(), source.len()), Ok)?;
+        stream.context().bind_to_thread()?;
+        let address = source.device_ptr(stream).0;
+        // SAFETY: `host` is read only after `arrived`, and dropping it waits for the device.
+        unsafe { result::memcpy_dtoh_async(&mut host, address, stream.cu_stream()) }?;
+        let arrived = stream.record_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))?;
+        let buffers = self.clone();
+        Ok(Box::new(move || {
+            arrived.synchronize().map_err(|cause| {
+                Error::environment(format!("a copy from the GPU failed: {}", describe(cause)))
+            })?;
+            let values = host.to_vec();
+            buffers.idle().push(host);
+            Ok(values)
+        }))
+    }
+}
