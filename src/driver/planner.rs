@@ -9,7 +9,7 @@ use super::tendencies::Tendency;
 use crate::Result;
 use crate::compute::{CopyField, Field, Fill, Plan, Program};
 use crate::dynamics::{
-    Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, Stepper, Transport, plan_slope,
+    Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, State, Stepper, Transport, plan_slope,
 };
 use crate::grid::Space;
 use crate::physics::conservation::{COLUMN_ERRORS, plan_checked};
@@ -176,7 +176,8 @@ impl Planner<'_> {
         let state = self.coupling.state;
         let diagnosed = entries.iter().any(|entry| entry.shown != entry.stored);
         if diagnosed {
-            self.plan.launch(Diagnose(state))?;
+            // No check reads the excess pressure.
+            self.plan.launch(Diagnose(State { excess: None, ..state }))?;
         }
         let fields =
             entries.iter().map(|entry| self.monitor.watch(self.plan, owner, entry)).collect();

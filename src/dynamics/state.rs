@@ -128,7 +128,7 @@ impl State {
     }
 }
 
-/// Sets the temperature, the surface pressure and the excess pressure from the prognostics.
+/// Sets the temperature, the surface pressure and any excess pressure from the prognostics.
 pub struct Diagnose(pub State);
 
 impl Kernel for Diagnose {
@@ -143,12 +143,14 @@ impl Kernel for Diagnose {
         let (hydrostatic, ps) = state.pressure_array(at);
         at.each_level(0..state.layout.levels, |k| {
             let theta_dp = at.load(state.air.theta_dp, k);
-            let exner = match state.air.interfaces.zip(state.excess) {
+            let exner = match state.air.interfaces {
                 None => gas::exner(at.load(hydrostatic, k)),
-                Some((interfaces, excess)) => {
+                Some(interfaces) => {
                     let depth = interfaces.depth(at, k);
                     let pressure = gas::pressure(theta_dp, depth);
-                    at.store(excess, k, pressure - at.load(hydrostatic, k));
+                    if let Some(excess) = state.excess {
+                        at.store(excess, k, pressure - at.load(hydrostatic, k));
+                    }
                     gas::exner_of_layer(theta_dp, depth, pressure)
                 }
             };
