@@ -28,6 +28,11 @@ pub struct Tiling {
 }
 
 impl Tiling {
+    /// For scratch that is read through a map with no halo.
+    pub fn without_halo(self) -> Self {
+        Self { halo: 0, ..self }
+    }
+
     /// Some tiles of independent columns, for fields cut to match by [`Field::part`].
     pub fn part(self, tiles: Range<usize>) -> Self {
         assert!(self.copies.is_none() && tiles.end <= self.tiles);

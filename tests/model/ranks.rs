@@ -212,3 +212,13 @@ fn the_full_suite_on_128_levels_has_the_same_bits_again_and_on_two_and_three_ran
         Sandbox::new().ferrel("verify ne4 --tests rep,pem --device cpu --threads 1", &changes);
     outcome.ends(0, &["rep  pass", "pem  pass"]);
 }
+
+#[test]
+fn the_full_suite_has_the_same_bits_on_ranks_where_it_runs_on_the_dynamics_points() {
+    let output =
+        "output=[{filename_prefix: state, frequency: 1 step, fields: [omega, SeaLevelPressure]}]";
+    let changes = small(&["grid.physics_grid=gll", "time={ncpl: 288, duration: 2 steps}", output]);
+    Sandbox::new()
+        .ferrel("verify ne4 --tests pem --device cpu --threads 1", &changes)
+        .ends(0, &["pem  pass"]);
+}

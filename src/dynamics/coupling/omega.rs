@@ -8,14 +8,11 @@ use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real};
 
 /// Returns scratch on the elements.
 pub fn plan(plan: &mut Plan, state: State) -> Result<Field> {
-    let mut lend = |name| plan.scratch(name, state.layout.elements, state.layout.levels, 1);
-    let (shares, omega) = (lend("shares of omega")?, lend("omega")?);
+    let (tiling, levels) = (state.layout.elements, state.layout.levels);
+    let shares = plan.scratch("shares of omega", tiling, levels, 1)?;
+    let omega = plan.scratch("omega", tiling.without_halo(), levels, 1)?;
     plan.launch(FindOmega { state, shares })?;
-    plan.launch(AssembleOmega {
-        extent: state.layout.elements.levels(omega.levels()),
-        shares,
-        omega,
-    })?;
+    plan.launch(AssembleOmega { extent: tiling.levels(levels), shares, omega })?;
     Ok(omega)
 }
 
