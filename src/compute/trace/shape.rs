@@ -23,11 +23,13 @@ pub struct Capacity {
     pub multiprocessors: usize,
     /// Of each multiprocessor.
     pub shared_bytes: usize,
+    /// Likewise.
+    pub threads: usize,
 }
 
 impl Capacity {
     #[cfg(test)]
-    pub const H100: Self = Self { multiprocessors: 132, shared_bytes: 228 << 10 };
+    pub const H100: Self = Self { multiprocessors: 132, shared_bytes: 228 << 10, threads: 2048 };
 }
 
 #[derive(Clone, Copy)]
@@ -73,12 +75,13 @@ impl Trace {
                 // Where few blocks fit, or few exist, each takes more levels at once.
                 let existing = (extent.tiling.tiles * items_per_tile).div_ceil(gpu.multiprocessors);
                 let blocks = best.min(room).min(existing).max(1);
-                let share = (OCCUPANCY_IN_PHASES / blocks).min(1024);
+                let occupancy = OCCUPANCY_IN_PHASES.min(gpu.threads);
+                let share = (occupancy / blocks).min(1024);
                 // An interface more than the layers is not worth a round of its own.
                 let levels = (self.spread & !1).max(2);
                 let rows = levels.div_ceil(levels.div_ceil(share / WARP * 2));
                 let threads = block_size.unwrap_or((rows * LANES).next_multiple_of(WARP));
-                (threads, 1, blocks.min(OCCUPANCY_IN_PHASES / threads))
+                (threads, 1, blocks.min(occupancy / threads))
             }
             _ => {
                 let threads = block_size.unwrap_or(USUAL_THREADS);
