@@ -176,7 +176,9 @@ impl Blueprint {
         let chunk = (self.settings.column_count(Space::Columns) * column).min(8 * CHUNK_VALUES);
         // One rank queues a snapshot of each stream, and several queue chunks.
         let quantities = self.outputs.iter().flat_map(|it| &it.quantities);
-        let snapshots: usize = quantities.map(|it| it.field.bytes()).sum();
+        // A window over a quantity with gaps also has counts.
+        let snapshots: usize =
+            quantities.map(|it| it.field.bytes() * if it.has_gaps { 2 } else { 1 }).sum();
         let queue = snapshots.max(QUEUED_CHUNKS * chunk * self.outputs.len().min(1));
         // A regular grid's map, and two copies of its largest field.
         let regular =

@@ -182,8 +182,8 @@ impl<const STEP: usize> Kernel for EulerStep<STEP> {
         let sponge_dp = at.load(motion.sponge_dp, k.clamp(0, motion.sponge_dp.levels() - 1));
         let sponge_flux = metric.gradient(sponge_dp) * at.load_scalar(viscosity.sponge, k);
 
-        // What enters in the step, for a unit of the ratio or of a slope of its Laplacian. Of the
-        // last step, only two thirds reach the final mean.
+        // The step's fluxes: `carried` and `sponged` for a unit of mixing ratio, and the viscous ones
+        // for a unit of its Laplacian's derivative. Two thirds of the last step reach the final mean.
         let (step, mixing) = (0.5 * work.interval(), 1.5 * work.interval());
         let (carried, sponged) =
             (metric.flux(mass_flux * -step), metric.flux(sponge_flux * mixing));

@@ -12,6 +12,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 #[derive(Clone, Default)]
 pub struct Buffers(Arc<Mutex<Vec<Pinned>>>);
 
+/// Returns its buffer even if unread. Freeing it on another thread would spoil a graph's capture.
+struct Loan {
+    host: Option<Pinned>,
+    buffers: Buffers,
+}
+
+impl Loan {
+    fn values(self) -> Vec<f64> {
+        self.host.as_deref().unwrap_or_default().to_vec()
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.buffers.idle().extend(self.host.take());
+    }
+}
+
 impl Buffers {
     fn idle(&self) -> MutexGuard<'_, Vec<Pinned>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -22,17 +40,16 @@ impl Buffers {
         let mut host = fitting.map_or_else(|| Pinned::new(stream.context(), source.len()), Ok)?;
         stream.context().bind_to_thread()?;
         let address = source.device_ptr(stream).0;
-        // SAFETY: `host` is read only after `arrived`, and dropping it waits for the device.
+        // SAFETY: `host` is read only after `arrived`, later copies into it follow on this stream,
+        // and dropping it waits for the device.
         unsafe { result::memcpy_dtoh_async(&mut host, address, stream.cu_stream()) }?;
         let arrived = stream.record_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))?;
-        let buffers = self.clone();
+        let loan = Loan { host: Some(host), buffers: self.clone() };
         Ok(Box::new(move || {
             arrived.synchronize().map_err(|cause| {
                 Error::environment(format!("a copy from the GPU failed: {}", describe(cause)))
             })?;
-            let values = host.to_vec();
-            buffers.idle().push(host);
-            Ok(values)
+            Ok(loan.values())
         }))
     }
 }

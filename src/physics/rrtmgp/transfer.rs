@@ -95,7 +95,7 @@ pub fn accumulate<B: Backend>(at: B, flux: Field, edge: Index<B>, part: Real<B>)
 #[derive(Clone, Copy)]
 pub struct Point<B: Backend> {
     pub number: Real<B>,
-    /// Arrays of the solver. A level of them is the medium's until it gives that level's depth.
+    /// The medium may use a level of these until it returns that level's depth. Then the solver does.
     pub spare: [Field; 3],
 }
 
