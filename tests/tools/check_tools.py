@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import jsonschema
@@ -56,17 +58,18 @@ def check_history(grid, files):
     mesh = uxarray.open_dataset(f"{grid}.nc", files["state"])
     np.testing.assert_allclose(mesh["ramp_at_model_top"][0].integrate(), 2 * np.pi, rtol=1e-3)
 
-    call("ncremap", "-G", "latlon=18,36#lat_typ=uni#lon_typ=grn_wst", "-g", "regular.nc")
-    call("ncremap", "-a", "nco", "-s", f"{grid}.nc", "-g", "regular.nc", "-m", f"{grid}-map.nc")
-    call("ncpdq", "-O", "-a", "time,lev,ncol", files["state"], "turned.nc")
-    call("ncremap", "-m", f"{grid}-map.nc", "turned.nc", f"{grid}-remapped.nc")
+    call("ncremap", "-G", "latlon=18,36#lat_typ=uni#lon_typ=grn_wst", "-g", f"{grid}-regular.nc")
+    call("ncremap", "-a", "nco", "-s", f"{grid}.nc", "-g", f"{grid}-regular.nc", "-m", f"{grid}-map.nc")
+    call("ncpdq", "-O", "-a", "time,lev,ncol", files["state"], f"{grid}-turned.nc")
+    call("ncremap", "-m", f"{grid}-map.nc", f"{grid}-turned.nc", f"{grid}-remapped.nc")
     theirs, ours = xarray.open_dataset(f"{grid}-remapped.nc"), xarray.open_dataset(files["regular"])
     np.testing.assert_allclose(theirs.ramp_at_model_top, ours.ramp_at_model_top, atol=0.01)
     assert theirs.qv.shape == (3, 12, 18, 36)
 
+    report = f"{grid}-cf.txt"
     for path in files.values():
-        passed, crashed = ComplianceChecker.run_checker(path, ["cf:1.8"], 0, "lenient", output_filename="cf.txt")
-        assert passed and not crashed, Path("cf.txt").read_text()
+        passed, crashed = ComplianceChecker.run_checker(path, ["cf:1.8"], 0, "lenient", output_filename=report)
+        assert passed and not crashed, Path(report).read_text()
 
 
 def check_schema():
@@ -80,7 +83,9 @@ def check_schema():
 
 
 CheckSuite.load_all_available_checkers()
-for name in ["pg2", "gll"]:
-    check_history(name, run(name))
+# The CF checker takes a minute of one core for each grid.
+grids = ["pg2", "gll"]
+with ProcessPoolExecutor(len(grids), mp_context=get_context("fork")) as pool:
+    list(pool.map(check_history, grids, [run(it) for it in grids]))
 check_schema()
 print("xarray, uxarray, NCO, the CF checker and jsonschema take all files")
