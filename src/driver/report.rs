@@ -1,5 +1,6 @@
 //! The records of `qv.log`: only what every run of a configuration must reproduce.
 
+use arrayvec::ArrayString;
 use std::fmt::{self, Display};
 
 /// The largest relative water residual that rounding can explain.
@@ -60,16 +61,21 @@ impl Display for Report {
 }
 
 /// A number as Fortran's `E24.16` prints it, without the padding.
-pub fn fortran_number(value: f64) -> String {
-    let sign = if value.is_sign_negative() { "-" } else { "" };
-    let scientific = format!("{:.15e}", value.abs());
+pub fn fortran_number(value: f64) -> ArrayString<24> {
+    let sign = if value.is_sign_negative() && !value.is_nan() { "-" } else { "" };
+    let scientific = text(format_args!("{:.15e}", value.abs()));
     let Some((digits, exponent)) = scientific.split_once('e') else {
-        return if value.is_nan() { "NaN".into() } else { format!("{sign}Infinity") };
+        return text(format_args!("{sign}{}", if value.is_nan() { "NaN" } else { "Infinity" }));
     };
     // The point stands before the first digit, and a third digit of the exponent displaces the E.
     let exponent = exponent.parse().unwrap_or(0) + i32::from(value != 0.0);
     let letter = if exponent.abs() < 100 { "E" } else { "" };
-    format!("{sign}0.{}{letter}{exponent:+03}", digits.replace('.', ""))
+    text(format_args!("{sign}0.{}{}{letter}{exponent:+03}", &digits[..1], &digits[2..]))
+}
+
+/// On the stack, since a step prints three numbers for each tracer.
+fn text(number: fmt::Arguments) -> ArrayString<24> {
+    ArrayString::try_from(number).expect("a double with 16 digits fits 24 characters")
 }
 
 #[cfg(test)]
@@ -113,11 +119,12 @@ mod tests {
             (-2e99, "-0.2000000000000000+100"),
             (f64::MAX, "0.1797693134862316+309"),
             (5e-324, "0.4940656458412465-323"),
+            (-5e-324, "-0.4940656458412465-323"),
             (-f64::NAN, "NaN"),
             (f64::INFINITY, "Infinity"),
             (f64::NEG_INFINITY, "-Infinity"),
         ] {
-            assert_eq!(fortran_number(value), expected);
+            assert_eq!(&fortran_number(value), expected);
         }
     }
 
