@@ -213,8 +213,10 @@ impl Device {
         let begin = |n| self.runtime.read_later(field.member(n).offset, field.member_size());
         let members = (0..field.members).map(begin).collect::<Result<Vec<_>>>()?;
         Ok(Box::new(|| {
-            let members = members.into_iter().map(|member| member());
-            Ok(members.collect::<Result<Vec<_>>>()?.concat())
+            let mut members = members.into_iter().map(|member| member());
+            let mut values = members.next().transpose()?.unwrap_or_default();
+            members.try_for_each(|member| member.map(|it| values.extend(it)))?;
+            Ok(values)
         }))
     }
 
