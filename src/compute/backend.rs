@@ -6,6 +6,9 @@ use std::ops::Range;
 /// A computation on one work item. `run` may depend on `self` but on nothing else outside it.
 pub trait Kernel: Send + Sync + 'static {
     const NAME: &'static str;
+    /// Whether it gets a second copy, for CPUs with AVX-512. All that it calls must then be inlined
+    /// or [`apart!`].
+    const IS_WIDE: bool = false;
     fn extent(&self) -> Extent;
     fn run<B: Backend>(&self, at: B);
 }
@@ -81,6 +84,12 @@ pub trait Primitives: Copy {
     type Flags: Copy;
     type Count: Copy;
 
+    /// Runs `body` as a function of its own. Kernels reach it through [`apart!`].
+    #[inline(never)]
+    fn apart<T>(body: impl FnOnce() -> T) -> T {
+        body()
+    }
+
     fn splat(value: f64) -> Self::Reals;
     fn pattern(values: &[f64; LANES]) -> Self::Reals;
     fn unary(operation: Unary, a: Self::Reals) -> Self::Reals;
@@ -106,6 +115,18 @@ pub trait Primitives: Copy {
     fn clamp(a: Self::Count, first: usize, last: usize) -> Self::Count;
     fn count_as_reals(a: Self::Count) -> Self::Reals;
 }
+
+/// Keeps long or rare code, on a backend named `B`, out of its callers. Unlike a plain function or
+/// closure that is not inlined, it keeps the CPU's choice of instructions.
+macro_rules! apart {
+    ($body:expr) => {
+        B::apart(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use apart;
 
 /// One work item: its memory, its loops and its reports.
 pub trait Backend: Primitives {

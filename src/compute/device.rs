@@ -21,6 +21,8 @@ options! {
         block_size: Option<usize> = None, 32..=1024;
         /// Replay a GPU's launches as CUDA graphs. Without, Nsight shows an NVTX range for each process.
         graphs: bool = true;
+        /// Use AVX-512 on a CPU that has it.
+        avx512: bool = true;
         /// Wait for the GPU after every kernel.
         synchronize: bool = false;
         /// Fill scratch memory with NaN each time that it is lent.
@@ -45,15 +47,6 @@ pub enum Copying {
     Queued,
 }
 
-/// What a device found between two waits.
-pub(super) struct Outcome {
-    /// The tallies' words, from each CPU thread or from the GPU.
-    pub parts: Vec<Vec<u64>>,
-    pub verdict: Option<Verdict>,
-    /// The time from each mark to the next.
-    pub seconds: Vec<f64>,
-}
-
 /// One run of a launch, on some of its tiles.
 pub(super) struct Job<'a> {
     pub launch: &'a Launch,
@@ -75,10 +68,13 @@ pub(super) trait Runtime: Send {
     fn has_queue(&self) -> bool;
     /// Notes the time at which the queue reaches this point.
     fn mark(&mut self) -> Result<()>;
-    /// Waits for the queue, then hands over and clears the tallies and the verdict.
-    fn wait(&mut self) -> Result<Outcome>;
-    /// Likewise for some of the tallies' words alone.
-    fn take_words(&mut self, words: Range<usize>) -> Result<Vec<Vec<u64>>>;
+    /// Waits for the queue, then hands over and clears these of the tallies' words: each CPU
+    /// thread's, or the GPU's.
+    fn take_words(&mut self, words: Range<usize>, take: &mut dyn FnMut(&[u64])) -> Result<()>;
+    /// Once all the words have been taken.
+    fn take_verdict(&mut self) -> Option<Verdict>;
+    /// Likewise the time from each mark to the next.
+    fn take_seconds(&mut self, take: &mut dyn FnMut(f64)) -> Result<()>;
 
     /// Copies between two new buffers of [`COPY_BYTES`] several times, and gives the shortest time.
     fn copy_seconds(&mut self) -> Result<f64>;
@@ -141,7 +137,11 @@ pub struct Device {
     staging: Option<Staging>,
     launches: Vec<Launch>,
     guards: Vec<Guard>,
-    extrema_words: Vec<usize>,
+    tallies: Tallies,
+    /// For each of the tallies' words.
+    is_extremum: Vec<bool>,
+    /// A reduction's values, on their way to its table.
+    settled: Vec<f64>,
     /// Since the last wait.
     queued: Vec<Queued>,
     sequence: u32,
@@ -161,7 +161,7 @@ impl Device {
     ) -> Result<Self> {
         let mut runtime: Box<dyn Runtime> = match hardware.gpu {
             Some(gpu) => Box::new(Cuda::new(gpu, &plan, options)?),
-            None => Box::new(Cpu::new(&plan, hardware.threads)?),
+            None => Box::new(Cpu::new(&plan, hardware.threads, options)?),
         };
         for (map, entries) in maps.into_iter().chain(plan.halo_nodes.drain(..)) {
             check_map(map, &entries);
@@ -170,6 +170,8 @@ impl Device {
         for (table, values) in &plan.tables {
             runtime.write(table.offset, values)?;
         }
+        let mut is_extremum = vec![false; plan.tally_words];
+        plan.extrema_words.iter().for_each(|&word| is_extremum[word] = true);
         Ok(Self {
             ranks: hardware.ranks,
             staging: Some(runtime.staging(plan.staging_values())?),
@@ -178,7 +180,9 @@ impl Device {
             times: vec![(0, 0.0); plan.launches.len()],
             launches: plan.launches,
             guards: plan.guards,
-            extrema_words: plan.extrema_words,
+            tallies: Tallies { words: vec![0; plan.tally_words] },
+            is_extremum,
+            settled: Vec::new(),
             queued: Vec::new(),
             sequence: 0,
             profiling: false,
@@ -282,51 +286,53 @@ impl Device {
     }
 
     fn settle(&mut self, reduction: Reduction) -> Result<()> {
-        let parts = self.runtime.take_words(reduction.words())?;
-        let taken = Reduction { first_word: 0, ..reduction };
-        let tallies = self.join(parts, &taken.extrema_words().collect::<Vec<_>>())?;
-        self.write(reduction.table, &taken.values(&tallies))
+        self.join(reduction.words())?;
+        self.settled.clear();
+        self.settled.extend(reduction.values(&self.tallies));
+        self.runtime.write(reduction.table.offset, &self.settled)
     }
 
-    /// Joins the words of all threads and ranks, on every rank.
-    fn join(&self, parts: Vec<Vec<u64>>, extrema_words: &[usize]) -> Result<Tallies> {
-        let own = Tallies::join(parts, extrema_words);
-        if self.ranks.count == 1 {
-            return Ok(own);
-        }
-        let parts = self.ranks.gather(bytemuck::cast_slice(&own.words).to_vec())?;
-        let all = Tallies::join(
-            parts.iter().map(|part| bytemuck::pod_collect_to_vec(part)),
-            extrema_words,
-        );
-        let words = self.ranks.broadcast(bytemuck::cast_slice(&all.words).to_vec())?;
-        Ok(Tallies { words: bytemuck::pod_collect_to_vec(&words) })
+    /// Takes these words of all threads and ranks into the tallies, on every rank.
+    fn join(&mut self, range: Range<usize>) -> Result<()> {
+        let (words, is_extremum) =
+            (&mut self.tallies.words[range.clone()], &self.is_extremum[range.clone()]);
+        let join = |words: &mut [u64], part: &[u64]| Tallies::join(words, part, is_extremum);
+        words.fill(0);
+        self.runtime.take_words(range, &mut |part| join(words, part))?;
+        self.ranks.combine(words, join)
     }
 
     /// Waits for all that is queued, and joins every rank's findings.
-    pub fn wait(&mut self) -> Result<(Tallies, Option<Failure>)> {
+    pub fn wait(&mut self) -> Result<Option<Failure>> {
         self.runtime.mark()?;
-        let Outcome { parts, verdict, seconds } = self.runtime.wait()?;
-        let tallies = self.join(parts, &self.extrema_words)?;
-        let verdicts = self.ranks.share(verdict)?.into_iter().zip(0..);
-        let first = verdicts.filter_map(|(verdict, rank)| Some((verdict?, rank))).min();
-        let failure = first.and_then(|(verdict, rank)| {
-            let queued = self.queued.iter().flat_map(|it| &self.launches[it.launches.clone()]);
-            let mut checking = queued.filter(|launch| !launch.trace.conditions.is_empty());
-            let launch = checking.nth(verdict.sequence as usize)?;
-            let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
-            let (column, level) = (verdict.column as usize, verdict.level);
-            let value = f64::from_bits(verdict.value_bits);
-            let (owner, is_in_elements) =
-                (launch.owner.clone(), launch.extent.tiling.copies.is_some());
-            Some(Failure { owner, field, bound, value, column, level, is_in_elements, rank })
-        });
-        for (queued, seconds) in self.queued.iter().filter(|it| it.opens).zip(seconds) {
-            self.times[queued.launches.start].1 += seconds;
-        }
+        self.join(0..self.tallies.words.len())?;
+        let first = self.ranks.least(self.runtime.take_verdict())?;
+        let failure = first.and_then(|(verdict, rank)| self.describe(verdict, rank));
+        let mut openers = self.queued.iter().filter(|it| it.opens);
+        self.runtime.take_seconds(&mut |seconds| {
+            if let Some(opener) = openers.next() {
+                self.times[opener.launches.start].1 += seconds;
+            }
+        })?;
         self.queued.drain(..).flat_map(|it| it.launches).for_each(|it| self.times[it].0 += 1);
         self.sequence = 0;
-        Ok((tallies, failure))
+        Ok(failure)
+    }
+
+    fn describe(&self, verdict: Verdict, rank: usize) -> Option<Failure> {
+        let queued = self.queued.iter().flat_map(|it| &self.launches[it.launches.clone()]);
+        let mut checking = queued.filter(|launch| !launch.trace.conditions.is_empty());
+        let launch = checking.nth(verdict.sequence as usize)?;
+        let (field, bound) = launch.trace.conditions.get(verdict.condition)?.clone();
+        let (column, level) = (verdict.column as usize, verdict.level);
+        let value = f64::from_bits(verdict.value_bits);
+        let (owner, is_in_elements) = (launch.owner.clone(), launch.extent.tiling.copies.is_some());
+        Some(Failure { owner, field, bound, value, column, level, is_in_elements, rank })
+    }
+
+    /// Those of the last wait.
+    pub fn tallies(&self) -> &Tallies {
+        &self.tallies
     }
 
     /// Bytes read and written in a second by a plain copy.

@@ -1,7 +1,7 @@
 //! Chooses each rank's device and threads, and sees that the model will fit.
 
 use super::cuda::{Gpu, Unavailable};
-use super::{Ranks, cpu};
+use super::{ComputeOptions, Ranks, cpu};
 use crate::{Error, Result};
 use indicatif::DecimalBytes;
 use serde::{Deserialize, Serialize};
@@ -88,7 +88,7 @@ pub struct Hardware {
     pub ranks: Ranks,
     pub threads: usize,
     /// What this rank chose, and why.
-    pub description: String,
+    description: String,
     /// Each rank's host, device and threads.
     pub roster: Vec<String>,
     /// The ranks on this host, and on this GPU.
@@ -143,6 +143,12 @@ impl Hardware {
         let sharing =
             [seats.iter().filter(|seat| seat.host == *host).count() as u64, on_gpu as u64];
         Ok(Self { gpu, ranks: ranks.clone(), threads, description, roster, sharing })
+    }
+
+    /// The description, with what the options add to it.
+    pub fn describe(&self, options: &ComputeOptions) -> String {
+        let is_wide = self.gpu.is_none() && options.avx512 && cpu::has_avx512();
+        self.description.clone() + if is_wide { ". It uses AVX-512" } else { "" }
     }
 
     /// The memory of this host, or of the container that the process is in.

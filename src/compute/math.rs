@@ -1,7 +1,7 @@
 //! `exp`, `ln`, `pow` and the like from IEEE primitives alone, because libm and CUDA round differently.
 
 use super::backend::Unary;
-use super::{Backend, Real};
+use super::{Backend, Real, apart};
 use std::f64::consts::{FRAC_1_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LOG2_E, PI, SQRT_2};
 
 /// ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
@@ -82,38 +82,44 @@ impl<B: Backend> Real<B> {
     }
 
     /// `exp(self) - 1`, within 4 ulp however small that is.
-    #[inline(never)]
+    #[inline(always)]
     pub fn exp_m1(self) -> Self {
-        let series = self.polynomial(&EXP_SERIES).mul_add(self.squared(), self);
-        self.abs().below(0.35).select(series, self.exp() - 1.0)
+        apart!({
+            let series = self.polynomial(&EXP_SERIES).mul_add(self.squared(), self);
+            self.abs().below(0.35).select(series, self.exp() - 1.0)
+        })
     }
 
     /// Within 5e-16, for angles up to 1e6 in size.
-    #[inline(never)]
+    #[inline(always)]
     pub fn sin(self) -> Self {
-        let half_turns = self.mul_add(FRAC_1_PI, ROUNDER) - ROUNDER;
-        let rest = half_turns.mul_add(-PI_LOW, half_turns.mul_add(-PI, self));
-        let mut series = Self::from(1.0);
-        for n in (1..=11).rev() {
-            series =
-                (rest.squared() * (-1.0 / f64::from(2 * n * (2 * n + 1)))).mul_add(series, 1.0);
-        }
-        let is_even = (2.0 * (0.5 * half_turns).floor()).equals(half_turns);
-        is_even.select(rest, -rest) * series
+        apart!({
+            let half_turns = self.mul_add(FRAC_1_PI, ROUNDER) - ROUNDER;
+            let rest = half_turns.mul_add(-PI_LOW, half_turns.mul_add(-PI, self));
+            let mut series = Self::from(1.0);
+            for n in (1..=11).rev() {
+                series =
+                    (rest.squared() * (-1.0 / f64::from(2 * n * (2 * n + 1)))).mul_add(series, 1.0);
+            }
+            let is_even = (2.0 * (0.5 * half_turns).floor()).equals(half_turns);
+            is_even.select(rest, -rest) * series
+        })
     }
 
     /// Within 6 ulp.
-    #[inline(never)]
+    #[inline(always)]
     pub fn atan(self) -> Self {
-        let is_steep = self.abs().above(1.0);
-        let halve = |tangent: Self| tangent / (1.0 + tangent.mul_add(tangent, 1.0).sqrt());
-        let small = halve(halve(is_steep.select(1.0 / self, self)));
-        let mut series = Self::from(0.0);
-        for n in (0..12).rev() {
-            series = series.mul_add(-small.squared(), 4.0 / f64::from(2 * n + 1));
-        }
-        let (angle, right) = (small * series, self.below(0.0).select(-FRAC_PI_2, FRAC_PI_2));
-        is_steep.select(right - angle, angle)
+        apart!({
+            let is_steep = self.abs().above(1.0);
+            let halve = |tangent: Self| tangent / (1.0 + tangent.mul_add(tangent, 1.0).sqrt());
+            let small = halve(halve(is_steep.select(1.0 / self, self)));
+            let mut series = Self::from(0.0);
+            for n in (0..12).rev() {
+                series = series.mul_add(-small.squared(), 4.0 / f64::from(2 * n + 1));
+            }
+            let (angle, right) = (small * series, self.below(0.0).select(-FRAC_PI_2, FRAC_PI_2));
+            is_steep.select(right - angle, angle)
+        })
     }
 
     /// NaN beyond -1 and 1.
@@ -122,49 +128,55 @@ impl<B: Backend> Real<B> {
     }
 
     /// Within 2 ulp.
-    #[inline(never)]
+    #[inline(always)]
     pub fn erf(self) -> Self {
-        let x = self.abs().min(6.0);
-        let scaled_tail = ((x - 3.0) / (x + 3.0)).polynomial(&ERF_TAIL_SERIES);
-        let far = (-x.squared()).exp().mul_add(-scaled_tail, 1.0);
-        let near = self * x.squared().polynomial(&ERF_SERIES);
-        x.below(1.0).select(near, self.below(0.0).select(-far, far))
+        apart!({
+            let x = self.abs().min(6.0);
+            let scaled_tail = ((x - 3.0) / (x + 3.0)).polynomial(&ERF_TAIL_SERIES);
+            let far = (-x.squared()).exp().mul_add(-scaled_tail, 1.0);
+            let near = self * x.squared().polynomial(&ERF_SERIES);
+            x.below(1.0).select(near, self.below(0.0).select(-far, far))
+        })
     }
 
     /// Within 1 ulp.
-    #[inline(never)]
+    #[inline(always)]
     pub fn cbrt(self) -> Self {
-        let denormal = self.abs().below(f64::MIN_POSITIVE);
-        let normal = self.abs() * denormal.select((1_u64 << 54) as f64, 1.0);
-        let (mantissa, exponent) = (normal.unary(Unary::Mantissa), normal.unary(Unary::Exponent));
-        let third = exponent.mul_add(1.0 / 3.0, ROUNDER) - ROUNDER;
-        let rest = third.mul_add(-3.0, exponent);
-        let x = mantissa * rest.unary(Unary::PowerOfTwo);
+        apart!({
+            let denormal = self.abs().below(f64::MIN_POSITIVE);
+            let normal = self.abs() * denormal.select((1_u64 << 54) as f64, 1.0);
+            let (mantissa, exponent) =
+                (normal.unary(Unary::Mantissa), normal.unary(Unary::Exponent));
+            let third = exponent.mul_add(1.0 / 3.0, ROUNDER) - ROUNDER;
+            let rest = third.mul_add(-3.0, exponent);
+            let x = mantissa * rest.unary(Unary::PowerOfTwo);
 
-        // Newton's method for x^(-1/3) needs no division. The quadratic is 2^(-rest/3).
-        let mut inverse =
-            mantissa.polynomial(&CUBE_ROOT_GUESS) * rest.polynomial(&[0.026811, -0.23311, 1.0]);
-        for _ in 0..2 {
-            let error = (x * inverse).mul_add(-inverse.squared(), 1.0);
-            inverse = (inverse * (1.0 / 3.0)).mul_add(error, inverse);
-        }
-        let root = x * inverse.squared();
-        let root = root.squared().mul_add(-root, x).mul_add(inverse.squared() * (1.0 / 3.0), root);
+            // Newton's method for x^(-1/3) needs no division. The quadratic is 2^(-rest/3).
+            let mut inverse =
+                mantissa.polynomial(&CUBE_ROOT_GUESS) * rest.polynomial(&[0.026811, -0.23311, 1.0]);
+            for _ in 0..2 {
+                let error = (x * inverse).mul_add(-inverse.squared(), 1.0);
+                inverse = (inverse * (1.0 / 3.0)).mul_add(error, inverse);
+            }
+            let root = x * inverse.squared();
+            let root =
+                root.squared().mul_add(-root, x).mul_add(inverse.squared() * (1.0 / 3.0), root);
 
-        let root = root * (third - denormal.select(18.0, 0.0)).unary(Unary::PowerOfTwo);
-        (self.finite() & !self.equals(0.0)).select(self.below(0.0).select(-root, root), self)
+            let root = root * (third - denormal.select(18.0, 0.0)).unary(Unary::PowerOfTwo);
+            (self.finite() & !self.equals(0.0)).select(self.below(0.0).select(-root, root), self)
+        })
     }
 
     /// Within 1 ulp. Underflows through the denormals to 0, and overflows to infinity.
-    #[inline(never)]
+    #[inline(always)]
     pub fn exp(self) -> Self {
-        self.exp_with_tail(0.0.into())
+        apart!(self.exp_with_tail(0.0.into()))
     }
 
     /// Within 1 ulp. Minus infinity at 0, and NaN below.
-    #[inline(never)]
+    #[inline(always)]
     pub fn ln(self) -> Self {
-        self.ln_with_tail().0
+        apart!(self.ln_with_tail().0)
     }
 
     /// Within 2 ulp for exponents up to 10 in size. NaN for a negative base.
@@ -173,13 +185,15 @@ impl<B: Backend> Real<B> {
         self.power(exponent.into())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn power(self, exponent: Self) -> Self {
-        let (log, log_tail) = self.ln_with_tail();
-        let product = log * exponent;
-        let tail = log_tail.mul_add(exponent, log.mul_add(exponent, -product));
-        let power = product.exp_with_tail(product.abs().below(1000.0).select(tail, 0.0));
-        (exponent.equals(0.0) & self.equals(self)).select(1.0, power)
+        apart!({
+            let (log, log_tail) = self.ln_with_tail();
+            let product = log * exponent;
+            let tail = log_tail.mul_add(exponent, log.mul_add(exponent, -product));
+            let power = product.exp_with_tail(product.abs().below(1000.0).select(tail, 0.0));
+            (exponent.equals(0.0) & self.equals(self)).select(1.0, power)
+        })
     }
 
     /// `exp(self + tail)` for a tail of about the size of `self`'s last bit.

@@ -26,8 +26,8 @@ mod tally;
 mod tests;
 mod trace;
 
-pub(crate) use backend::carry;
 pub use backend::{Backend, Carry, Condition, Extent, Kernel};
+pub(crate) use backend::{apart, carry};
 #[cfg(test)]
 pub use cuda::Compiler;
 pub use device::{ComputeOptions, Copying, Device, Failure, Later, Timer};

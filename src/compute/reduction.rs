@@ -47,9 +47,9 @@ impl Reduction {
     }
 
     /// The table's values.
-    pub(super) fn values(&self, tallies: &Tallies) -> Vec<f64> {
+    pub(super) fn values(&self, tallies: &Tallies) -> impl Iterator<Item = f64> {
         let sums = (0..self.sums).map(|number| tallies.sum(self.sum(number)));
         let extrema = (0..self.extrema).map(|number| tallies.extrema(self.extrema(number)));
-        sums.chain(extrema.clone().map(|it| it.0)).chain(extrema.map(|it| it.1)).collect()
+        sums.chain(extrema.clone().map(|it| it.0)).chain(extrema.map(|it| it.1))
     }
 }

@@ -113,21 +113,21 @@ fn finalise(z: u64) -> u64 {
 }
 
 /// What kernels tallied between two waits for the device.
+#[derive(Default)]
 pub struct Tallies {
     pub(super) words: Vec<u64>,
 }
 
 impl Tallies {
-    /// Joins the words of several threads or ranks.
-    pub(super) fn join(parts: impl IntoIterator<Item = Vec<u64>>, extrema_words: &[usize]) -> Self {
-        let words = parts.into_iter().reduce(|mut words, mut part| {
-            for &word in extrema_words {
-                words[word] = words[word].max(std::mem::take(&mut part[word]));
-            }
-            words.iter_mut().zip(part).for_each(|(word, other)| *word = word.wrapping_add(other));
-            words
-        });
-        Self { words: words.unwrap_or_default() }
+    /// Takes in the words of another thread or rank.
+    pub(super) fn join(words: &mut [u64], part: &[u64], is_extremum: &[bool]) {
+        for ((word, &other), &is_extremum) in words.iter_mut().zip(part).zip(is_extremum) {
+            *word = if is_extremum { other.max(*word) } else { word.wrapping_add(other) };
+        }
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.words.clone_from(&other.words);
     }
 
     /// The exact sum, rounded once.

@@ -1,5 +1,5 @@
-//! The kernel layer against independent results. Where a GPU is visible, each kernel also runs
-//! there and must give the CPU's bits.
+//! The kernel layer against independent results. Each kernel also runs on a GPU and with AVX-512,
+//! where there are such, and must give the same bits.
 
 use super::*;
 use crate::grid::{Projection, TestBed};
@@ -33,6 +33,7 @@ struct Test<T>(Tiling, Fields, PhantomData<T>);
 
 impl<T: Body> Kernel for Test<T> {
     const NAME: &'static str = "vertical_remap";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         T::extent(self.0)
@@ -74,22 +75,25 @@ struct Outcome {
 
 /// Runs a kernel on `input`, repeated to fill its field.
 fn run<T: Body>(input: &[f64]) -> Outcome {
-    let on = |choice, threads| {
+    let on = |choice, threads, avx512| {
         let (mut bed, fields) = plan::<T>().unwrap();
+        bed.options.avx512 = avx512;
         let (mut device, program) = bed.load(choice, threads);
         let input: Vec<_> = input.iter().copied().cycle().take(VALUES).collect();
         device.write(fields.input, &input).unwrap();
         device.run(&program).unwrap();
-        let (tallies, failure) = device.wait().unwrap();
-        let output = device.read(fields.output).unwrap();
+        let failure = device.wait().unwrap();
+        let (output, tallies) = (device.read(fields.output).unwrap(), device.tallies());
         let (sum, extrema) = (tallies.sum(fields.sum), tallies.extrema(fields.extrema));
         // Debug text tells -0 from 0, and has one NaN.
         let bits = format!("{:?}", (&output, sum, extrema, tallies.hash(fields.hash), &failure));
         (Outcome { output, sum, extrema, failure }, bits)
     };
-    let (outcome, bits) = on(DeviceChoice::Cpu, 1);
+    let (outcome, bits) = on(DeviceChoice::Cpu, 1, false);
+    assert!(bits == on(DeviceChoice::Cpu, 1, true).1, "AVX-512 gives other bits");
     // Another thread, since any thread may use a device.
-    let other = std::thread::scope(|scope| scope.spawn(|| on(DeviceChoice::Auto, 3).1).join());
+    let other =
+        std::thread::scope(|scope| scope.spawn(|| on(DeviceChoice::Auto, 3, true).1).join());
     assert!(bits == other.unwrap(), "another device or thread count gives other bits");
     outcome
 }

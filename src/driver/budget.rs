@@ -2,6 +2,7 @@
 
 use crate::constants::{GRAVITY, SECONDS_PER_DAY, dynamics::HEAT_CAPACITY};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
@@ -39,11 +40,11 @@ pub fn relative(change: f64, whole: f64) -> f64 {
 pub struct Leak {
     pub residual: f64,
     /// The process whose own balance is furthest out.
-    pub process: String,
+    pub process: Cow<'static, str>,
 }
 
 /// The values of one field that were out of bounds after one process, without failing.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct BreachTotals {
     pub count: f64,
     pub mass: f64,
@@ -66,14 +67,14 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn add_leak(&mut self, leak: &Leak) {
+    pub fn add_leak(&mut self, leak: Leak) {
         self.unreported += leak.residual;
         if self
             .largest_leak
             .as_ref()
             .is_none_or(|largest| largest.residual.abs() < leak.residual.abs())
         {
-            self.largest_leak = Some(leak.clone());
+            self.largest_leak = Some(leak);
         }
     }
 

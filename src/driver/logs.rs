@@ -7,6 +7,7 @@ use super::{Settings, report};
 use crate::files::write_text;
 use crate::{Error, Result};
 use indicatif::ProgressBar;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -18,13 +19,19 @@ use tracing_subscriber::fmt::writer::MakeWriterExt;
 pub struct Log {
     file: File,
     path: PathBuf,
+    /// Room for one write.
+    text: Vec<u8>,
 }
 
 impl Log {
     /// Keeps at most `length` bytes of what is there, and starts an empty file with `heading`.
     fn open(path: PathBuf, length: u64, heading: &str) -> Result<Self> {
         let file = File::options().append(true).create(true).open(&path);
-        let mut log = Self { file: file.map_err(|cause| Error::writing(&path, cause))?, path };
+        let mut log = Self {
+            file: file.map_err(|cause| Error::writing(&path, cause))?,
+            path,
+            text: Vec::new(),
+        };
         let kept = length.min(log.length()?);
         log.file.set_len(kept).map_err(|cause| Error::writing(&log.path, cause))?;
         if kept == 0 {
@@ -33,10 +40,10 @@ impl Log {
         Ok(log)
     }
 
-    pub fn write(&mut self, text: impl ToString) -> Result<()> {
-        self.file
-            .write_all(text.to_string().as_bytes())
-            .map_err(|cause| Error::writing(&self.path, cause))
+    pub fn write(&mut self, text: impl Display) -> Result<()> {
+        self.text.clear();
+        let written = write!(self.text, "{text}").and_then(|()| self.file.write_all(&self.text));
+        written.map_err(|cause| Error::writing(&self.path, cause))
     }
 
     /// Once all of it is on disk, since a restart must not count on more than a crash would leave.

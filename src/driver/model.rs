@@ -11,8 +11,9 @@ use super::seasons::Seasons;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
 use crate::grid::{Layout, Patch, Space};
-use crate::process::{self, Entry, Registry, Role};
+use crate::process::{self, Bounds, Entry, Registry, Role};
 use crate::{Error, Result};
+use std::fmt::Display;
 
 /// An atmosphere that can be stepped and read. It writes no files; warnings go to `tracing`.
 ///
@@ -96,7 +97,7 @@ impl Model {
         let Parts { coupling, dycore, .. } = parts;
 
         let (state, layout) = (coupling.state, coupling.state.layout);
-        let (description, roster) = (hardware.description.clone(), hardware.roster.clone());
+        let (description, roster) = (hardware.describe(&settings.compute), hardware.roster.clone());
         let maps = layout.maps(&patch).into_iter().chain(dycore.and_then(|it| it.map(&patch)));
         let mut device = Device::new(hardware, plan, maps, &settings.compute)?;
         state.geometry.upload(&mut device, &layout, &patch)?;
@@ -110,7 +111,9 @@ impl Model {
         device.run(&programs.prepare)?;
         device.run(&programs.start)?;
         device.run(&programs.report)?;
-        let tallies = device.wait()?.0;
+        device.wait()?;
+        let mut tallies = Tallies::default();
+        tallies.copy_from(device.tallies());
         device.restart_timers(false);
 
         let lacks = |file: &crate::io::RestartFile| {
@@ -189,8 +192,8 @@ impl Model {
         for program in [&self.programs.impose, &self.programs.start, &self.programs.report] {
             self.device.run(program)?;
         }
-        let (tallies, _) = self.device.wait()?;
-        let (new, now) = (self.monitor.open(&tallies).now, &mut self.budget.now);
+        self.device.wait()?;
+        let (new, now) = (self.monitor.open(self.device.tallies()).now, &mut self.budget.now);
         now.repaired += new.water - now.water;
         (now.water, now.ice, now.energy, self.is_refreshed) =
             (new.water, new.ice, new.energy, false);
@@ -253,12 +256,14 @@ impl Model {
         let grid = (&self.layout, &self.patch);
         self.seasons.update(&mut self.device, grid, &self.settings, self.steps_done)?;
         self.device.run(&self.programs.save)?;
-        self.programs.step.clone().iter().try_for_each(|action| self.act(action, false))?;
+        for number in 0..self.programs.step.len() {
+            self.act(&self.programs.step[number].clone(), false)?;
+        }
         self.device.run(&self.programs.report)?;
-        let (tallies, failure) = self.device.wait()?;
+        let failure = self.device.wait()?;
         let verdict = match &failure {
             Some(failure) => Err(self.describe(failure)?),
-            None => self.close_step(&tallies),
+            None => self.close_step(),
         };
         if verdict.is_err() {
             self.failure = failure;
@@ -266,7 +271,8 @@ impl Model {
             self.device.run(&self.programs.start)?;
             return self.device.wait().and(verdict);
         }
-        (self.tallies, self.has_stepped, self.owes_occasional_work) = (tallies, true, false);
+        self.tallies.copy_from(self.device.tallies());
+        (self.has_stepped, self.owes_occasional_work) = (true, false);
         self.steps_done += 1;
         Ok(())
     }
@@ -281,45 +287,48 @@ impl Model {
     }
 
     /// Brings the budget up to date, unless the water residual fails the step.
-    fn close_step(&mut self, tallies: &Tallies) -> Result<()> {
-        let mut budget = self.budget.clone();
-        let (Leak { residual, process }, warnings) = self.monitor.close_step(tallies, &mut budget);
-        for warning in warnings {
+    fn close_step(&mut self) -> Result<()> {
+        let (tallies, Bounds { max: bound, action, .. }) =
+            (self.device.tallies(), self.monitor.water_check);
+        let (now, leak) = self.monitor.balance(tallies, self.budget.now);
+        let is_beyond = leak.residual.abs() > bound;
+        let fails = is_beyond && action == process::Action::Fail;
+        // A step that fails still gives its warnings, but leaves no counts.
+        let breaches =
+            if fails { &mut self.budget.breaches.clone() } else { &mut self.budget.breaches };
+        for warning in self.monitor.count_breaches(tallies, breaches) {
             tracing::warn!(
                 "warning: {}, {warning}. More are counted, and not listed",
                 self.moment()
             );
         }
-        let (bound, fails) = (
-            self.monitor.water_check.max,
-            self.monitor.water_check.action == process::Action::Fail,
-        );
-        if residual.abs() > bound && (fails || !budget.warned_of_water) {
+        if fails || (is_beyond && !self.budget.warned_of_water) {
+            let (moment, Leak { residual, process }) = (self.moment(), &leak);
             let message = format!(
-                "{}, process {process}, field water: the global residual {residual:.3e} is beyond the \
-                 bound {bound:e}",
-                self.moment(),
+                "{moment}, process {process}, field water: the global residual {residual:.3e} is beyond the \
+                 bound {bound:e}"
             );
             if fails {
                 return Err(Error::check(format!("check failed: {message}")));
             }
             tracing::warn!("warning: {message}. This is said once; qv.log has every residual");
-            budget.warned_of_water = true;
+            self.budget.warned_of_water = true;
         }
-        self.budget = budget;
+        self.budget.now = now;
+        self.budget.add_leak(leak);
         Ok(())
     }
 
     /// The record of the present state for `qv.log`.
-    pub(super) fn report(&self) -> Report {
+    pub(super) fn report(&self) -> impl Display {
         let Budget { unreported, largest_leak, .. } = &self.budget;
         let leak = largest_leak.as_ref().filter(|_| unreported.abs() > WATER_TOLERANCE);
         Report {
             step: self.step_number(),
-            date: self.settings.date_after(self.steps_done).to_string(),
+            date: self.settings.date_after(self.steps_done),
             tracers: self.monitor.tracer_lines(&self.tallies),
             water_residual: *unreported,
-            leaking_process: leak.map(|leak| leak.process.clone()),
+            leaking_process: leak.map(|leak| &*leak.process),
             hashes: self.monitor.hash_lines(&self.tallies, self.has_stepped),
         }
     }

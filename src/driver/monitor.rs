@@ -5,7 +5,7 @@ use super::budget::{BreachTotals, Budget, Leak, MEAN_MASS, Totals, relative};
 use super::fields::WATER;
 use super::options::HashDetail;
 use super::planner::{COUPLING, Parts};
-use super::report::{HashLine, TracerLine, WATER_TOLERANCE};
+use super::report::{TracerLine, WATER_TOLERANCE};
 use crate::Result;
 use crate::compute::{Extrema, Field, Hash, Plan, Sum, Tallies};
 use crate::constants::GRAVITY;
@@ -14,17 +14,21 @@ use crate::dynamics::{Budgets, Counter, Coupling, Diagnose};
 use crate::grid::{Layout, Space};
 use crate::physics::fields::{PRECIP_ICE_SURF_MASS, QI};
 use crate::process::*;
+use std::collections::BTreeMap;
 
 /// A check whose breaches do not fail the step.
 struct Watch {
     process: &'static str,
+    /// In the budget's breaches.
+    key: String,
     spec: FieldSpec,
     tallies: Breaches,
 }
 
-/// The hashes of the fields that one call wrote, or with no label those of the state.
+/// The hashes of the fields that one call wrote, or those of the state. Labels are as in `qv.log`.
 struct Hashes {
-    label: Option<String>,
+    is_of_call: bool,
+    label: String,
     fields: Vec<(String, Hash)>,
 }
 
@@ -35,6 +39,8 @@ pub struct Monitor {
     /// Each column's water as last counted, by [`Space`].
     balances: [Field; 2],
     ledgers: Vec<(&'static str, Sum)>,
+    /// Room for each ledger's balance.
+    leaks: Vec<(&'static str, f64)>,
     watches: Vec<Watch>,
     tracers: Vec<(FieldSpec, Extrema, Sum)>,
     exchanges: Vec<(FieldSpec, Sum)>,
@@ -44,7 +50,8 @@ pub struct Monitor {
     energy: Sum,
     /// What the energy fixer added.
     fixed: Option<Sum>,
-    counters: Vec<Counter>,
+    /// Each with its key in the budget's breaches.
+    counters: Vec<(String, Counter)>,
     hashes: Vec<Hashes>,
 }
 
@@ -52,6 +59,7 @@ impl Monitor {
     pub fn new(plan: &mut Plan, settings: &Settings, parts: &Parts) -> Self {
         let layout = &parts.coupling.state.layout;
         let water_check = Bounds::new(0.0, WATER_TOLERANCE, Action::Warn);
+        let counters = parts.dycore.iter().flat_map(|dycore| dycore.counters());
         Self {
             layout: *layout,
             detail: settings.log.hashes,
@@ -62,6 +70,7 @@ impl Monitor {
             balances: [layout.elements, layout.columns]
                 .map(|tiling| plan.field("water balance", tiling, 1, 1)),
             ledgers: Vec::new(),
+            leaks: Vec::new(),
             watches: Vec::new(),
             tracers: Vec::new(),
             exchanges: Vec::new(),
@@ -69,7 +78,7 @@ impl Monitor {
             dry_air: plan.sum(),
             energy: plan.sum(),
             fixed: parts.fixer.map(|fixer| fixer.added),
-            counters: parts.dycore.iter().flat_map(|dycore| dycore.counters()).collect(),
+            counters: counters.map(|it| (format!("{}/{}", it.process, it.what), it)).collect(),
             hashes: Vec::new(),
         }
     }
@@ -77,7 +86,12 @@ impl Monitor {
     /// The check of a field after a process, with its breaches counted here.
     pub fn watch(&mut self, plan: &mut Plan, process: &'static str, entry: &Entry) -> Checked {
         let checked = Checked::new(plan, entry);
-        let watch = |tallies| Watch { process, spec: entry.spec.clone(), tallies };
+        let watch = |tallies| Watch {
+            process,
+            key: format!("{process}/{}", entry.spec.name),
+            spec: entry.spec.clone(),
+            tallies,
+        };
         self.watches.extend(checked.breaches.map(watch));
         checked
     }
@@ -135,7 +149,8 @@ impl Monitor {
         label: Option<String>,
         entries: &[Entry],
     ) -> Result<()> {
-        let mut hashes = Vec::new();
+        let prefix = label.as_ref().map(|label| format!("{label} ")).unwrap_or_default();
+        let mut fields = Vec::new();
         for entry in entries {
             let hash = plan.hash();
             plan.launch(HashField {
@@ -143,9 +158,10 @@ impl Monitor {
                 field: entry.stored,
                 hash,
             })?;
-            hashes.push((entry.spec.name.to_string(), hash));
+            fields.push((format!("{prefix}field {}", entry.spec.name), hash));
         }
-        self.hashes.push(Hashes { label, fields: hashes });
+        let (is_of_call, label) = (label.is_some(), label.unwrap_or("state".into()));
+        self.hashes.push(Hashes { is_of_call, label, fields });
         Ok(())
     }
 
@@ -192,19 +208,26 @@ impl Monitor {
         Budget { start: now, now, logged: (now, 0), ..Budget::default() }
     }
 
-    /// Adds a step to the budget. Returns its water residual, and a line for each bound that was
-    /// passed for the first time with `action: warn`.
-    pub fn close_step(&self, tallies: &Tallies, budget: &mut Budget) -> (Leak, Vec<String>) {
-        let warnings = self.watches.iter().filter_map(|watch| watch.add(tallies, budget)).collect();
-        for counter in self.counters.iter().filter(|it| tallies.sum(it.sum) > 0.0) {
-            let totals = budget.breaches.entry(counter_key(counter)).or_default();
-            totals.count += tallies.sum(counter.sum);
+    /// Adds a step's breaches. Returns a line for each bound that was passed for the first time
+    /// with `action: warn`.
+    pub fn count_breaches(
+        &self,
+        tallies: &Tallies,
+        breaches: &mut BTreeMap<String, BreachTotals>,
+    ) -> Vec<String> {
+        for (key, counter) in self.counters.iter().filter(|it| tallies.sum(it.1.sum) > 0.0) {
+            totals_of(breaches, key, 0.0).count += tallies.sum(counter.sum);
         }
+        self.watches.iter().filter_map(|watch| watch.add(tallies, breaches)).collect()
+    }
+
+    /// The totals after a step, from those before it, and its water residual.
+    pub fn balance(&mut self, tallies: &Tallies, mut now: Totals) -> (Totals, Leak) {
         if let Some(fixed) = self.fixed {
-            *budget.now.fixed.get_or_insert(0.0) += tallies.sum(fixed);
+            *now.fixed.get_or_insert(0.0) += tallies.sum(fixed);
         }
-        let (before, ice, now) = (budget.now.water, budget.now.ice, &mut budget.now);
-        self.measure(tallies, now);
+        let (before, ice) = (now.water, now.ice);
+        self.measure(tallies, &mut now);
         let mut unexplained = now.water - before;
         let mut supplied = tallies.sum(self.heat) + FUSION_HEAT * (now.ice - ice);
         for (spec, sum) in &self.exchanges {
@@ -221,8 +244,8 @@ impl Monitor {
             supplied += heat * amount;
         }
         *now.supplied.get_or_insert(0.0) += supplied;
-        let mut leaks: Vec<_> =
-            self.ledgers.iter().map(|&(name, sum)| (name, tallies.sum(sum))).collect();
+        let leaks = &mut self.leaks;
+        leaks.extend(self.ledgers.iter().map(|&(name, sum)| (name, tallies.sum(sum))));
         for watch in self.watches.iter().filter(|watch| watch.spec.role == Role::Water) {
             let added = tallies.sum(watch.tallies.mass);
             now.repaired += added;
@@ -233,50 +256,41 @@ impl Monitor {
                 .for_each(|leak| leak.1 -= added);
         }
         leaks.push((COUPLING, unexplained - leaks.iter().map(|leak| leak.1).sum::<f64>()));
-        let largest = leaks.into_iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+        let largest = leaks.drain(..).max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         let process = largest.map_or(COUPLING, |leak| leak.0).into();
-        let leak = Leak { residual: relative(unexplained, before.max(now.water)), process };
-        budget.add_leak(&leak);
-        (leak, warnings)
+        (now, Leak { residual: relative(unexplained, before.max(now.water)), process })
     }
 
-    pub fn tracer_lines(&self, tallies: &Tallies) -> Vec<TracerLine> {
-        let line = |&(_, extrema, mass): &(FieldSpec, Extrema, Sum)| {
+    pub fn tracer_lines(&self, tallies: &Tallies) -> impl Iterator<Item = TracerLine> + Clone {
+        self.tracers.iter().map(|&(_, extrema, mass)| {
             let (min, max) = tallies.extrema(extrema);
             TracerLine { min, max, mass: tallies.sum(mass) }
-        };
-        self.tracers.iter().map(line).collect()
+        })
     }
 
     /// With `calls` false, only the state's: no process has run at the start.
-    pub fn hash_lines(&self, tallies: &Tallies, calls: bool) -> Vec<HashLine> {
-        let mut lines = Vec::new();
-        for Hashes { label, fields } in self.hashes.iter().filter(|it| calls || it.label.is_none())
-        {
-            let prefix = label.as_ref().map(|label| format!("{label} ")).unwrap_or_default();
-            let mut all = 0;
-            for (name, hash) in fields {
-                let value = tallies.hash(*hash);
-                all = Hash::scramble(value, all);
-                if self.detail == HashDetail::Field {
-                    lines.push(HashLine { label: format!("{prefix}field {name}"), value });
-                }
-            }
-            lines.push(HashLine { label: label.clone().unwrap_or("state".into()), value: all });
-        }
-        lines
+    pub fn hash_lines(
+        &self,
+        tallies: &Tallies,
+        calls: bool,
+    ) -> impl Iterator<Item = (&str, u64)> + Clone {
+        let wanted = self.hashes.iter().filter(move |it| calls || !it.is_of_call);
+        wanted.flat_map(|Hashes { label, fields, .. }| {
+            let each = fields.iter().map(|(label, hash)| (&**label, tallies.hash(*hash)));
+            let all = each.clone().fold(0, |all, (_, value)| Hash::scramble(value, all));
+            each.filter(|_| self.detail == HashDetail::Field).chain([(&**label, all)])
+        })
     }
 
     /// One line for each process and field whose bounds were passed, and for each other repair.
     pub fn breaches(&self, budget: &Budget) -> impl Iterator<Item = String> {
-        let counted =
-            self.counters.iter().filter_map(|counter @ Counter { process, what, .. }| {
-                let count = budget.breaches.get(&counter_key(counter))?.count;
-                Some(format!("repaired: process {process}, {what}: count {:.0}", count.max(1.0)))
-            });
+        let counted = self.counters.iter().filter_map(|(key, Counter { process, what, .. })| {
+            let count = budget.breaches.get(key)?.count;
+            Some(format!("repaired: process {process}, {what}: count {:.0}", count.max(1.0)))
+        });
         let watched = self.watches.iter().filter_map(|watch| {
             let (label, bounds) = (watch.label(), watch.spec.bounds);
-            let BreachTotals { count, mass, worst } = budget.breaches.get(&watch.key())?;
+            let BreachTotals { count, mass, worst } = budget.breaches.get(&watch.key)?;
             let what = format!("{label}: count {count:.0} outside {bounds}, the worst {worst:.3e}");
             Some(match (bounds.action, watch.spec.is_tracer()) {
                 (Action::Repair, true) => {
@@ -290,28 +304,32 @@ impl Monitor {
     }
 }
 
-fn counter_key(counter: &Counter) -> String {
-    format!("{}/{}", counter.process, counter.what)
+/// Copies the key only if it is new.
+fn totals_of<'a>(
+    breaches: &'a mut BTreeMap<String, BreachTotals>,
+    key: &str,
+    worst: f64,
+) -> &'a mut BreachTotals {
+    if !breaches.contains_key(key) {
+        breaches.insert(key.into(), BreachTotals { count: 0.0, mass: 0.0, worst });
+    }
+    breaches.get_mut(key).expect("it was just put there")
 }
 
 impl Watch {
-    fn key(&self) -> String {
-        format!("{}/{}", self.process, self.spec.name)
-    }
-
     fn label(&self) -> String {
         format!("process {}, field {}", self.process, self.spec.name)
     }
 
     /// Returns a warning for the first breach, unless it was repaired.
-    fn add(&self, tallies: &Tallies, budget: &mut Budget) -> Option<String> {
+    fn add(
+        &self,
+        tallies: &Tallies,
+        breaches: &mut BTreeMap<String, BreachTotals>,
+    ) -> Option<String> {
         let count = Some(tallies.sum(self.tallies.count)).filter(|&count| count > 0.0)?;
         let (bounds, (lowest, highest)) = (self.spec.bounds, tallies.extrema(self.tallies.values));
-        let totals = budget.breaches.entry(self.key()).or_insert(BreachTotals {
-            count: 0.0,
-            mass: 0.0,
-            worst: lowest,
-        });
+        let totals = totals_of(breaches, &self.key, lowest);
         let is_first = totals.count == 0.0;
         totals.count += count;
         totals.mass += tallies.sum(self.tallies.mass);

@@ -29,7 +29,7 @@ impl Model {
                 self.act(action, true)?;
                 continue;
             };
-            if let Some(failure) = self.device.wait()?.1 {
+            if let Some(failure) = self.device.wait()? {
                 // Debug text compares NaN as equal, and tells every other two numbers apart.
                 if !is_in_call || format!("{failure:?}") != format!("{first:?}") {
                     break;

@@ -44,7 +44,8 @@ impl Progress {
 
     /// Moves the bar. Without one, it returns a line to print once a minute.
     pub fn show(&mut self, step: u64, date: impl Display, step_seconds: u64) -> Option<String> {
-        if step == self.first || self.is_silent {
+        let is_due = !self.bar.is_hidden() || self.last_line.elapsed() >= Duration::from_secs(60);
+        if step == self.first || self.is_silent || !is_due {
             return None;
         }
         let per_step = self.bar.elapsed().as_secs_f64() / (step - self.first) as f64;
@@ -56,13 +57,12 @@ impl Progress {
             self.steps,
             HumanDuration(left)
         );
-        if !self.bar.is_hidden() {
-            self.bar.set_message(line);
-            self.bar.set_position(step);
-        } else if self.last_line.elapsed() >= Duration::from_secs(60) {
+        if self.bar.is_hidden() {
             self.last_line = Instant::now();
             return Some(line);
         }
+        self.bar.set_message(line);
+        self.bar.set_position(step);
         None
     }
 }

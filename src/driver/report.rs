@@ -1,22 +1,22 @@
 //! The records of `qv.log`: only what every run of a configuration must reproduce.
 
+use crate::calendar::Date;
 use arrayvec::ArrayString;
 use std::fmt::{self, Display};
 
 /// The largest relative water residual that rounding can explain.
 pub const WATER_TOLERANCE: f64 = 1e-10;
 
-/// The model's state at the end of one coupling step.
-#[derive(Clone, Debug)]
-pub struct Report {
+/// The model's state at the end of one coupling step. Its lists are made as it is printed.
+pub struct Report<'a, Tracers, Hashes> {
     pub step: u64,
-    /// YYYY-MM-DD HH:MM:SS
-    pub date: String,
-    pub tracers: Vec<TracerLine>,
+    pub date: Date,
+    pub tracers: Tracers,
     /// Relative change since the previous report, less evaporation, precipitation and repairs.
     pub water_residual: f64,
-    pub leaking_process: Option<String>,
-    pub hashes: Vec<HashLine>,
+    pub leaking_process: Option<&'a str>,
+    /// The labels and values of [`HashLine`]s.
+    pub hashes: Hashes,
 }
 
 /// One tracer's global extremes (kg/kg) and mass.
@@ -41,10 +41,14 @@ pub fn header(tracer_names: &[String]) -> String {
     format!("tracers: {}\n", tracer_names.join(" "))
 }
 
-impl Display for Report {
+impl<'a, Tracers, Hashes> Display for Report<'_, Tracers, Hashes>
+where
+    Tracers: IntoIterator<Item = TracerLine> + Clone,
+    Hashes: IntoIterator<Item = (&'a str, u64)> + Clone,
+{
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "step {}  {}", self.step, self.date)?;
-        for (number, tracer) in (1..).zip(&self.tracers) {
+        for (number, tracer) in (1..).zip(self.tracers.clone()) {
             // HOMME's format (A4,I3,A3,3E24.16).
             let [min, max, mass] = [tracer.min, tracer.max, tracer.mass].map(fortran_number);
             writeln!(out, " qv({number:3})= {min:>24}{max:>24}{mass:>24}")?;
@@ -54,9 +58,8 @@ impl Display for Report {
             Some(process) => writeln!(out, "  process {process}")?,
             None => writeln!(out)?,
         }
-        self.hashes
-            .iter()
-            .try_for_each(|hash| writeln!(out, " hash {} = {:016x}", hash.label, hash.value))
+        let mut hashes = self.hashes.clone().into_iter();
+        hashes.try_for_each(|(label, value)| writeln!(out, " hash {label} = {value:016x}"))
     }
 }
 
@@ -79,13 +82,16 @@ fn text(number: fmt::Arguments) -> ArrayString<24> {
 }
 
 #[cfg(test)]
+pub type ListedReport<'a> = Report<'a, Vec<TracerLine>, Vec<(&'a str, u64)>>;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
-    fn report(tracers: Vec<TracerLine>) -> Report {
+    fn report(tracers: Vec<TracerLine>) -> ListedReport<'static> {
         Report {
             step: 3,
-            date: "0001-01-01 03:00:00".into(),
+            date: "0001-01-01 03:00:00".parse().unwrap(),
             tracers,
             water_residual: -1.234e-16,
             leaking_process: None,
@@ -133,8 +139,8 @@ mod tests {
         let mut report = report(vec![TracerLine { min: -0.25, max: f64::NAN, mass: 3130.5 }]);
         assert!(report.to_string().ends_with("\n water residual = -1.234e-16\n"));
         report.water_residual = 2e-7;
-        report.leaking_process = Some("remap".into());
-        report.hashes.push(HashLine { label: "state".into(), value: 0x0123_4567_89ab_cdef });
+        report.leaking_process = Some("remap");
+        report.hashes.push(("state", 0x0123_4567_89ab_cdef));
         assert_eq!(
             header(&["qv".into(), "ramp".into()]) + &report.to_string(),
             "tracers: qv ramp

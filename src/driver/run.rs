@@ -168,7 +168,7 @@ impl Run {
         }
     }
 
-    /// The first reason that any rank has.
+    /// A reason that any rank has.
     fn reason_to_stop(&self, stop: &Stop) -> Result<Option<String>> {
         // Room for one more step and a restart, twice over; until one is timed, a restart counts as a step.
         let [step, restart] = self.longest;
@@ -179,7 +179,7 @@ impl Run {
         let is_late = is_late && step > 0.0;
         let signal = stop.is_signalled().then_some("a signal");
         let reason = signal.or(is_late.then_some("time.max_wall_time")).map(String::from);
-        Ok(self.model.device.ranks.share(reason)?.into_iter().flatten().next())
+        Ok(self.model.device.ranks.least(reason)?.map(|(reason, _)| reason))
     }
 
     /// `statefreq` counts dynamics steps, and a report follows the coupling step that reaches it.
@@ -299,5 +299,45 @@ impl Run {
         // The root's message is the full one, so no rank may end the run before it has it.
         let _ = self.model.device.ranks.broadcast(Vec::new());
         Error::check(lines.join("\n"))
+    }
+}
+
+#[test]
+fn a_step_without_output_allocates_nothing() {
+    use super::start::{Earlier, Opened, open};
+    use crate::compute::{DeviceChoice, Ranks};
+    let averaged =
+        "output.state={fields: [T_mid, LiqWaterPath], averaging_type: average, frequency: 1 day}";
+    for (case, change, count, threads) in [
+        ("ne4", averaged, 1, 1),
+        ("ne4", "log.hashes=field", 1, 3),
+        ("ne4", "log.hashes=step", 3, 1),
+        ("baroclinic-wave", "dynamics.transport_alg=0", 2, 2),
+    ] {
+        let (mut config, folder) =
+            (super::Config::load(case).unwrap(), tempfile::tempdir().unwrap());
+        ["grid.ne=2", change].iter().for_each(|change| config.set(change).unwrap());
+        let stop = Stop { started: Instant::now(), is_signalled: Arc::default() };
+        let step = |run: &mut Run| {
+            assert_eq!(run.reason_to_stop(&stop).unwrap(), None);
+            run.advance().unwrap();
+        };
+        let work = |ranks: &Ranks| {
+            let hardware = || Hardware::choose(ranks, DeviceChoice::Cpu, Some(threads));
+            let opened =
+                open(&config, (Some(folder.path()), Earlier::Refuse), (ranks, false), hardware);
+            let Opened { mut run, log, .. } = opened.unwrap().unwrap();
+            tracing::dispatcher::with_default(&log, || {
+                run.begin().unwrap();
+                [(); 5].map(|()| crate::allocations::during(|| step(&mut run)))
+            })
+        };
+        let counts =
+            if count == 1 { vec![work(&Ranks::ALONE)] } else { Ranks::on_threads(count, work) };
+        // The first step sizes the buffers.
+        assert!(
+            counts.iter().all(|it| it[0] > 0 && it[1..] == [0; 4]),
+            "{case}, {change}: {counts:?}"
+        );
     }
 }

@@ -19,7 +19,7 @@ use super::operators::Vector;
 use super::safeguards::{Counter, require_positive};
 use super::state::State;
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, carry};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, apart, carry};
 use crate::constants::GRAVITY;
 use crate::grid::Layout;
 
@@ -86,11 +86,13 @@ pub struct FindPressures {
 
 impl Kernel for FindPressures {
     const NAME: &'static str = "find_pressures";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Some(interfaces), levels) = (self.air.interfaces, self.state.layout.levels) else {
             return;
@@ -184,12 +186,14 @@ impl<'a> Acoustics<'a> {
     #[inline(always)]
     pub fn linearise<B: Backend>(&self, at: B) -> Real<B> {
         at.largest(0..self.depth.levels(), |k| {
-            let (above, below) = (at.load(self.pressure, k), at.load(self.pressure, k + 1));
-            let (inertia, depth) = (at.load(self.inertia, k), at.load(self.depth, k));
-            let residual = inertia * (at.load(self.change, k) + self.fall) - (below - above);
-            at.store(self.step, k, residual);
-            at.store(self.give, k, depth / inertia.mul_add(depth, GAMMA * self.fall * below));
-            residual.abs() - inertia.mul_add(TOLERANCE, NOISE * below)
+            apart!({
+                let (above, below) = (at.load(self.pressure, k), at.load(self.pressure, k + 1));
+                let (inertia, depth) = (at.load(self.inertia, k), at.load(self.depth, k));
+                let residual = inertia * (at.load(self.change, k) + self.fall) - (below - above);
+                at.store(self.step, k, residual);
+                at.store(self.give, k, depth / inertia.mul_add(depth, GAMMA * self.fall * below));
+                residual.abs() - inertia.mul_add(TOLERANCE, NOISE * below)
+            })
         })
     }
 

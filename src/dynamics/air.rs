@@ -2,7 +2,7 @@
 
 use super::operators::{Metric, Vector};
 use crate::Result;
-use crate::compute::{Backend, Field, Index, Place, Plan, Real};
+use crate::compute::{Backend, Field, Index, Place, Plan, Real, apart};
 use crate::grid::Layout;
 use std::ops::{Add, Mul};
 
@@ -125,7 +125,7 @@ impl<B: Backend> Air<B> {
 
     #[inline(always)]
     pub fn laplacian(self, metric: &Metric<B>) -> Self {
-        self.map(metric.vector_laplacian(self.wind), |scalar| metric.laplacian(scalar))
+        self.map(metric.vector_laplacian(self.wind), |scalar| apart!(metric.laplacian(scalar)))
     }
 }
 

@@ -11,7 +11,7 @@ pub struct Range<B: Backend> {
 
 impl<B: Backend> Range<B> {
     /// From the least of `lows` to the greatest of `highs`.
-    #[inline]
+    #[inline(always)]
     pub fn spanning(lows: Real<B>, highs: Real<B>) -> Self {
         let [low, high] = Real::element_span(lows, highs);
         Self { low, high }
@@ -38,7 +38,7 @@ impl<B: Backend> Limiter<B> {
 
     /// Brings mixing ratios into `range` and keeps the element's tracer mass. Where the mean lies
     /// outside, the range is widened to hold it; the range that was used is returned too.
-    #[inline]
+    #[inline(always)]
     pub fn limit(&self, ratio: Real<B>, Range { low, high }: Range<B>) -> (Real<B>, Range<B>) {
         let clipped = ratio.clamp(low, high);
         let [excess, above_low] =

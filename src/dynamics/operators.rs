@@ -219,12 +219,12 @@ impl<B: Backend> Metric<B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn gradient(&self, scalar: Real<B>) -> Vector<B> {
         self.combine(scalar.d_alpha(), scalar.d_beta())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn divergence(&self, vector: Vector<B>) -> Real<B> {
         self.divergence_of(self.flux(vector))
     }
@@ -240,31 +240,31 @@ impl<B: Backend> Metric<B> {
         Real::end_terms(alpha, beta) * self.inverse_jacobian
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn curl(&self, vector: Vector<B>) -> Real<B> {
         -self.divergence(vector.turned())
     }
 
     /// The weak forms are integrated by parts, so what they act on need not be continuous. They
     /// mean something only once they are assembled.
-    #[inline]
+    #[inline(always)]
     pub fn weak_gradient(&self, scalar: Real<B>) -> Vector<B> {
         self.combine(scalar.weak_d_alpha(), scalar.weak_d_beta())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn weak_divergence(&self, vector: Vector<B>) -> Real<B> {
         let Flux { alpha, beta } = self.flux(vector);
         (alpha.weak_d_alpha() + beta.weak_d_beta()) * self.inverse_jacobian
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn laplacian(&self, scalar: Real<B>) -> Real<B> {
         self.weak_divergence(self.gradient(scalar))
     }
 
     /// `grad div v - curl curl v + 2 v / a^2`
-    #[inline]
+    #[inline(always)]
     pub fn vector_laplacian(&self, vector: Vector<B>) -> Vector<B> {
         self.weak_gradient(self.divergence(vector))
             + self.weak_gradient(self.curl(vector)).turned()

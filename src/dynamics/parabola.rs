@@ -2,7 +2,7 @@
 //! Woodward (1984).
 
 use crate::Result;
-use crate::compute::{Backend, Field, Index, Plan, Real, carry};
+use crate::compute::{Backend, Field, Index, Plan, Real, apart, carry};
 use crate::grid::Layout;
 
 /// A column's layer means, with two ghost layers at each end, and the values at its interfaces.
@@ -33,8 +33,10 @@ impl Stencils {
         let levels = dp.levels();
         // Ghost layers mirror the column's ends.
         let thickness = |k: Index<B>| {
-            let (k, last) = (k.real(), (levels - 1) as f64);
-            at.gather(dp, k.max(-1.0 - k).min(2.0 * last + 1.0 - k))
+            apart!({
+                let (k, last) = (k.real(), (levels - 1) as f64);
+                at.gather(dp, k.max(-1.0 - k).min(2.0 * last + 1.0 - k))
+            })
         };
         // (1.7)
         at.each_level(0..levels + 2, |k| {

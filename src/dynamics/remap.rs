@@ -9,7 +9,7 @@ use super::parabola::{Parabola, Stencils};
 use super::safeguards::require_positive;
 use super::state::State;
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, carry};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, apart, carry};
 use crate::grid::Space;
 use crate::process::standard::{HORIZ_WINDS, PHI_INT, PS, T_MID, W_INT};
 use crate::process::{Call, Declaration, Process};
@@ -111,11 +111,13 @@ struct Jumps {
 
 impl Kernel for Jumps {
     const NAME: &'static str = "remap_interfaces";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Self { state, interfaces, .. }, levels) = (self, self.state.layout.levels);
         let (w, w_jumps, phi_jumps) = (interfaces.w, self.field.member(0), self.field.member(1));
@@ -191,11 +193,13 @@ struct FindOverlaps {
 
 impl Kernel for FindOverlaps {
     const NAME: &'static str = "remap_overlaps";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.remap.state.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (remap @ Remap { state, .. }, overlaps) = (&self.remap, &self.overlaps);
         let levels = state.layout.levels;
@@ -217,10 +221,11 @@ impl Kernel for FindOverlaps {
             let interface = state.hybrid.below_top(at, k, ps);
             let search = ("old layer", k, levels);
             let too_low =
-                |layer: Real<B>| layer.above(0.0) & at.gather(tops, layer).above(interface);
+                |layer: Real<B>| apart!(layer.above(0.0) & at.gather(tops, layer).above(interface));
             let layer = at.repeat_while(search, k.real().min(last), too_low, |layer| layer - 1.0);
-            let too_high =
-                |layer: Real<B>| layer.below(last) & at.gather(tops, layer + 1.0).below(interface);
+            let too_high = |layer: Real<B>| {
+                apart!(layer.below(last) & at.gather(tops, layer + 1.0).below(interface))
+            };
             let layer = at.repeat_while(search, layer, too_high, |layer| layer + 1.0);
             let fraction =
                 ((interface - at.gather(tops, layer)) / at.gather(dp, layer)).clamp(0.0, 1.0);
@@ -252,11 +257,13 @@ struct RemapField {
 
 impl Kernel for RemapField {
     const NAME: &'static str = "remap_field";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.remap.state.layout.elements.columns().batch(self.field.members())
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (state, overlaps, field) =
             (&self.remap.state, &self.overlaps, self.field.of(at.member()));

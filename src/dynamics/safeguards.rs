@@ -110,11 +110,13 @@ impl FinishStage {
 
 impl Kernel for FinishStage {
     const NAME: &'static str = "finish_stage";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let Self { state, safeguards, to, .. } = self;
         let room = at.array("room", state.layout.levels);

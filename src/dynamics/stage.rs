@@ -8,7 +8,7 @@ use super::operators::Vector;
 use super::safeguards::require_positive;
 use super::state::State;
 use super::transport::Average;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Real};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, apart};
 
 /// Stores `start_weight * start + first_weight * first + seconds * N(from)`, ready for assembly.
 #[derive(Clone, Copy)]
@@ -57,11 +57,13 @@ impl HydrostaticStage {
 
 impl Kernel for HydrostaticStage {
     const NAME: &'static str = "runge_kutta_stage";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.state.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (stage @ Stage { state, .. }, levels) = (&self.0, self.0.state.layout.levels);
         let [dp, theta_dp, pressure, geopotential] =
@@ -92,20 +94,22 @@ impl Kernel for HydrostaticStage {
 
         let (metric, coriolis) = (state.geometry.load(at), at.load(state.geometry.coriolis, 0));
         at.each_level(0..levels, |k| {
-            let east = self.input(at, |air| air.winds, 0, k);
-            let wind = Vector { east, north: self.input(at, |air| air.winds, 1, k) };
-            let (theta_dp, dp) = (at.load(theta_dp, k), at.load(dp, k));
-            let air = Air { wind, theta_dp, dp, top: None };
-            let balance =
-                Balance { exner: at.load(exners, k), potential: at.load(geopotential, k) };
-            let tendency = stage.equations.layer_tendency(&metric, coriolis, air, balance);
-            let start = state.air.load(at, k) * stage.start_weight;
-            let mut next = (start + tendency * stage.seconds) * metric.share;
-            if let Some((first, weight)) = &stage.first {
-                next = next + first.load(at, k) * *weight;
-            }
-            stage.to.store(at, k, next);
-            stage.record_flux(at, k, wind, dp);
+            apart!({
+                let east = self.input(at, |air| air.winds, 0, k);
+                let wind = Vector { east, north: self.input(at, |air| air.winds, 1, k) };
+                let (theta_dp, dp) = (at.load(theta_dp, k), at.load(dp, k));
+                let air = Air { wind, theta_dp, dp, top: None };
+                let balance =
+                    Balance { exner: at.load(exners, k), potential: at.load(geopotential, k) };
+                let tendency = stage.equations.layer_tendency(&metric, coriolis, air, balance);
+                let start = state.air.load(at, k) * stage.start_weight;
+                let mut next = (start + tendency * stage.seconds) * metric.share;
+                if let Some((first, weight)) = &stage.first {
+                    next = next + first.load(at, k) * *weight;
+                }
+                stage.to.store(at, k, next);
+                stage.record_flux(at, k, wind, dp);
+            })
         });
     }
 }
@@ -132,11 +136,13 @@ pub struct NonHydrostaticStage {
 
 impl Kernel for NonHydrostaticStage {
     const NAME: &'static str = "runge_kutta_stage";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.stage.state.layout.elements.levels(self.stage.state.layout.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (stage @ Stage { state, .. }, k) = (&self.stage, at.level());
         let from = stage.from.as_ref().unwrap_or(&state.air);

@@ -133,11 +133,13 @@ pub struct Diagnose(pub State);
 
 impl Kernel for Diagnose {
     const NAME: &'static str = "diagnose_temperature";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let state = &self.0;
         let (hydrostatic, ps) = state.pressure_array(at);
@@ -166,11 +168,13 @@ pub struct SetTheta(pub State);
 
 impl Kernel for SetTheta {
     const NAME: &'static str = "set_theta";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.layout.elements.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let state = &self.0;
         let (hydrostatic, _) = state.pressure_array(at);

@@ -42,7 +42,7 @@ impl Harness {
 
     fn run(&mut self) {
         self.device.run(&self.program).unwrap();
-        let failure = self.device.wait().unwrap().1;
+        let failure = self.device.wait().unwrap();
         assert!(failure.is_none(), "{failure:?}");
     }
 

@@ -8,7 +8,7 @@ use super::Dycore;
 use super::limiter::{Limiter, Range};
 use super::operators::Vector;
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Place, Plan, Real};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Place, Plan, Real, apart};
 use crate::grid::Layout;
 
 /// How the air moved in one tracer interval, as `dynamics` records it.
@@ -144,11 +144,13 @@ struct Prepare(Work);
 
 impl Kernel for Prepare {
     const NAME: &'static str = "transport_prepare";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.extent()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (work, k) = (&self.0, at.level());
         let (state, motion) = (&work.dycore.state, &work.motion);
@@ -169,11 +171,13 @@ struct EulerStep<const STEP: usize>(Work);
 
 impl<const STEP: usize> Kernel for EulerStep<STEP> {
     const NAME: &'static str = ["transport_step_1", "transport_step_2", "transport_step_3"][STEP];
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.extent()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (work, k) = (&self.0, at.level());
         let (Dycore { state, viscosity, .. }, motion) = (&work.dycore, &work.motion);
@@ -187,19 +191,21 @@ impl<const STEP: usize> Kernel for EulerStep<STEP> {
         let (step, mixing) = (0.5 * work.interval(), 1.5 * work.interval());
         let (carried, sponged) =
             (metric.flux(mass_flux * -step), metric.flux(sponge_flux * mixing));
-        let viscous = |slope| metric.flux(tensor.times(slope) * (-viscosity.nu * mixing));
+        let viscous = |slope| apart!(metric.flux(tensor.times(slope) * (-viscosity.nu * mixing)));
         let (along_alpha, along_beta) = (viscous(metric.grad_alpha), viscous(metric.grad_beta));
 
         // The mass after the step.
         let advance = |ratio: Real<B>, laplacian_shares: Place<B>| {
-            if STEP < 2 {
-                return ratio.mul_add(dp, metric.divergence_of(carried.times(ratio)));
-            }
-            let laplacian = at.load_assembled(laplacian_shares, k);
-            let mixed = along_alpha.mul_add(laplacian.d_alpha(), sponged.times(ratio));
-            let mixed = along_beta.mul_add(laplacian.d_beta(), mixed);
-            let gain = metric.divergence_of(carried.mul_add(ratio, mixed));
-            ratio.mul_add(dp, gain + metric.weak_surplus(mixed))
+            apart!({
+                if STEP < 2 {
+                    return ratio.mul_add(dp, metric.divergence_of(carried.times(ratio)));
+                }
+                let laplacian = at.load_assembled(laplacian_shares, k);
+                let mixed = along_alpha.mul_add(laplacian.d_alpha(), sponged.times(ratio));
+                let mixed = along_beta.mul_add(laplacian.d_beta(), mixed);
+                let gain = metric.divergence_of(carried.mul_add(ratio, mixed));
+                ratio.mul_add(dp, gain + metric.weak_surplus(mixed))
+            })
         };
         let next_dp = advance(1.0.into(), work.air_laplacian_shares.into());
         let limiter = Limiter::new(next_dp * at.load(state.geometry.area, 0));
@@ -235,11 +241,13 @@ struct FirstViscousPass(Work);
 
 impl Kernel for FirstViscousPass {
     const NAME: &'static str = "transport_laplacian";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.extent()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (work, k) = (&self.0, at.level());
         let metric = work.dycore.state.geometry.load(at);

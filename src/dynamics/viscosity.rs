@@ -146,7 +146,7 @@ pub struct Tensor<B: Backend> {
 
 impl<B: Backend> Tensor<B> {
     /// `V grad(scalar)`
-    #[inline]
+    #[inline(always)]
     pub fn gradient(&self, metric: &Metric<B>, scalar: Real<B>) -> Vector<B> {
         self.times(metric.gradient(scalar))
     }
@@ -173,11 +173,13 @@ struct FirstPass {
 
 impl Kernel for FirstPass {
     const NAME: &'static str = "viscosity_first_pass";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.levels(self.state.layout.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (k, metric) = (at.level(), self.state.geometry.load(at));
         let air = self.references.departure(at, k, load_with_theta(at, &self.state));

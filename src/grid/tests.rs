@@ -6,6 +6,7 @@ use std::f64::consts::PI;
 
 /// A plan on a grid, for tests of kernels.
 pub struct TestBed {
+    pub options: ComputeOptions,
     pub plan: Plan,
     pub layout: Layout,
     pub patch: Patch,
@@ -25,7 +26,14 @@ impl TestBed {
         let grid = if has_cells { PhysicsGrid::Pg2 } else { PhysicsGrid::Gll };
         let layout =
             Layout::with_physics(&mut plan, &patch.share, (grid, patch.columns.len()), levels);
-        Self { plan, layout, patch, maps: Vec::new(), ranks: ranks.clone() }
+        Self {
+            options: ComputeOptions::default(),
+            plan,
+            layout,
+            patch,
+            maps: Vec::new(),
+            ranks: ranks.clone(),
+        }
     }
 
     /// Puts the plan on a device, and returns that with all that was planned as one program.
@@ -34,7 +42,7 @@ impl TestBed {
         let program = plan.finish_program("test");
         let hardware = Hardware::choose(&self.ranks, choice, Some(threads)).unwrap();
         let maps = self.layout.maps(&self.patch).into_iter().chain(self.maps.drain(..));
-        (Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap(), program)
+        (Device::new(hardware, plan, maps, &self.options).unwrap(), program)
     }
 }
 

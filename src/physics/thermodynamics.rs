@@ -45,6 +45,7 @@ pub fn exner<B: Backend>(pressure: Real<B>) -> Real<B> {
 }
 
 /// Saturation vapour pressure over liquid water, Pa (Murphy and Koop 2005, equation 10).
+#[inline(always)]
 pub fn vapour_pressure_over_water<B: Backend>(temperature: Real<B>) -> Real<B> {
     let (t, inverse, log) = (temperature, 1.0 / temperature, temperature.ln());
     let tanh = 1.0 - 2.0 / ((2.0 * 0.0415 * (t - 218.8)).exp() + 1.0);
@@ -53,6 +54,7 @@ pub fn vapour_pressure_over_water<B: Backend>(temperature: Real<B>) -> Real<B> {
 }
 
 /// Likewise over ice (their equation 7).
+#[inline(always)]
 pub fn vapour_pressure_over_ice<B: Backend>(temperature: Real<B>) -> Real<B> {
     let t = temperature;
     (9.550426 - 5723.265 / t + 3.53068 * t.ln() - 0.00728332 * t).exp()

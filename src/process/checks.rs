@@ -1,7 +1,9 @@
 //! The checks that follow every process, on the device.
 
 use super::{Entry, Weights};
-use crate::compute::{Backend, Condition, Extent, Extrema, Index, Kernel, Plan, Real, Sum, Tiling};
+use crate::compute::{
+    Backend, Condition, Extent, Extrema, Index, Kernel, Plan, Real, Sum, Tiling, apart,
+};
 use crate::settings::options;
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +112,7 @@ impl Checked {
         });
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn breach<B: Backend>(
         &self,
         at: B,
@@ -119,23 +121,25 @@ impl Checked {
         breaches: Breaches,
         weights: Weights,
     ) {
-        let Entry { spec, shown, stored, power, .. } = &self.entry;
-        at.add_to(breaches.count, weights.share.map_or(1.0.into(), |share| at.load(share, 0)));
-        at.include_in(breaches.values, value);
-        if spec.bounds.action != Action::Repair {
-            return;
-        }
-        let clipped = value.clamp(spec.bounds.min, spec.bounds.max);
-        at.store(shown.member(member), k, clipped);
-        if stored != shown {
-            let factor =
-                if *power == 1.0 { clipped / value } else { (clipped / value).pow(*power) };
-            at.store(stored.member(member), k, at.load(stored.member(member), k) * factor);
-        }
-        if spec.is_tracer() {
-            let air = at.load(weights.thickness, k) * at.load(weights.area, 0);
-            at.add_to(breaches.mass, (clipped - value) * air);
-        }
+        apart!({
+            let Entry { spec, shown, stored, power, .. } = &self.entry;
+            at.add_to(breaches.count, weights.share.map_or(1.0.into(), |share| at.load(share, 0)));
+            at.include_in(breaches.values, value);
+            if spec.bounds.action != Action::Repair {
+                return;
+            }
+            let clipped = value.clamp(spec.bounds.min, spec.bounds.max);
+            at.store(shown.member(member), k, clipped);
+            if stored != shown {
+                let factor =
+                    if *power == 1.0 { clipped / value } else { (clipped / value).pow(*power) };
+                at.store(stored.member(member), k, at.load(stored.member(member), k) * factor);
+            }
+            if spec.is_tracer() {
+                let air = at.load(weights.thickness, k) * at.load(weights.area, 0);
+                at.add_to(breaches.mass, (clipped - value) * air);
+            }
+        })
     }
 }
 

@@ -22,6 +22,7 @@ pub enum Clock {
 impl Clock {
     pub const ENTRIES: usize = 4;
 
+    #[inline(always)]
     pub fn read<B: Backend>(self, at: B, table: Field) -> Real<B> {
         at.load_scalar(table, (self as usize).into())
     }

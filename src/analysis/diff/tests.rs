@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::driver::report::{HashLine, Report, TracerLine, header};
+use crate::driver::report::{ListedReport as Report, TracerLine, header};
 
 /// The exit status, and the text or message with the files called A and B.
 fn run(a: impl AsRef<[u8]>, b: Option<&str>) -> (u8, String) {
@@ -29,17 +29,17 @@ pub fn expect((status, text): (u8, String), expected: u8, phrases: &[&str]) {
 }
 
 /// A report every hour; its two tracers depend only on the hour.
-fn reports(hours: u64, labels: &[&str]) -> Vec<Report> {
+fn reports<'a>(hours: u64, labels: &[&'a str]) -> Vec<Report<'a>> {
     let report = |hour| Report {
         step: hour,
-        date: format!("0001-01-{:02} {:02}:00:00", 1 + hour / 24, hour % 24),
+        date: format!("0001-01-{:02} {:02}:00:00", 1 + hour / 24, hour % 24).parse().unwrap(),
         tracers: vec![
             TracerLine { min: 2e-260, max: 0.5 + hour as f64, mass: 3000.0 },
             TracerLine { min: -0.25, max: 1.0, mass: 8.0 },
         ],
         water_residual: -1.234e-16,
         leaking_process: None,
-        hashes: labels.iter().map(|&label| HashLine { label: label.into(), value: hour }).collect(),
+        hashes: labels.iter().map(|&label| (label, hour)).collect(),
     };
     (0..=hours).map(report).collect()
 }
@@ -101,7 +101,7 @@ fn names_the_first_process_and_field_that_differ() {
     ];
     let (detailed, mut spoiled) = (ferrel(&reports(3, &labels)), reports(3, &labels));
     for index in [1, 3, 4] {
-        spoiled[2].hashes[index].value = 99;
+        spoiled[2].hashes[index].1 = 99;
     }
     let spoiled = ferrel(&spoiled);
     let found = run(&detailed, Some(&spoiled));
@@ -174,7 +174,7 @@ fn matches_homme_by_elapsed_time() {
     // Only the last two dates tell the step's length without a calendar.
     let mut leap = reports(2, &[]);
     for (report, date) in leap.iter_mut().zip(["02-28 23", "03-01 00", "03-01 01"]) {
-        report.date = format!("2004-{date}:00:00");
+        report.date = format!("2004-{date}:00:00").parse().unwrap();
     }
     expect(run(ferrel(&leap), Some(&theirs)), 1, &["A ends early", "agree in 3 reports"]);
 }
@@ -254,7 +254,7 @@ fn finds_the_first_leak() {
     for (residual, printed) in [(-2e-10, "-2.000e-10"), (f64::NAN, "NaN")] {
         let mut leaking = reports(3, &["state"]);
         (leaking[1].water_residual, leaking[2].water_residual) = (1e-10, residual);
-        leaking[2].leaking_process = Some("remap".into());
+        leaking[2].leaking_process = Some("remap");
         let phrases = ["A line 15 (step 2, 0001-01-01 02:00:00)", printed, "process remap"];
         expect(run(ferrel(&leaking), None), 1, &phrases);
     }

@@ -184,7 +184,7 @@ impl Bench<'_> {
         let (start, mut failure) = (Instant::now(), None);
         for _ in 0..self.calls {
             device.run(&program)?;
-            failure = device.wait()?.1;
+            failure = device.wait()?;
             if failure.is_some() {
                 break;
             }

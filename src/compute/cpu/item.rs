@@ -3,7 +3,7 @@
 //! Its loads and stores go through raw pointers. They are in bounds and free of races because the
 //! kernel's trace proved so, and because a device accepts only maps that stay within their tiles.
 
-use super::vectors::{Pack, four, lane_bits, lane_mask, unzip};
+use super::narrow::{Pack, four, unzip};
 use crate::compute::backend::Primitives;
 use crate::compute::memory::{COPIES, Storage};
 use crate::compute::plan::Launch;
@@ -29,6 +29,15 @@ fn prefetch(address: *const f64) {
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
+}
+
+/// How a tile's values lie in the CPU's registers.
+pub trait Vectors: Primitives<Count = isize> {
+    fn from_rows(rows: Pack) -> Self::Reals;
+    fn rows(values: Self::Reals) -> Pack;
+    /// One bit for each lane of a mask.
+    fn lane_bits(mask: Self::Flags) -> u32;
+    fn lane_mask(bits: u32) -> Self::Flags;
 }
 
 /// What one thread keeps from kernel to kernel.
@@ -88,15 +97,26 @@ impl<'a> Tile<'a> {
     }
 
     /// Runs the launch's kernel on each of the tile's work items.
+    ///
+    /// # Safety
+    /// The CPU must have registers of this width.
     #[inline(always)]
-    pub fn run(&self, kernel: &impl Kernel) {
+    pub unsafe fn run<const WIDTH: usize>(&'a self, kernel: &impl Kernel)
+    where
+        Item<'a, WIDTH>: Vectors,
+    {
         let extent = self.launch.extent;
-        for member in 0..extent.members as isize {
-            self.private_used.set(0);
-            for level in 0..extent.levels.unwrap_or(1) as isize {
-                kernel.run(Item { tile: self, level, member });
-            }
-        }
+        Item::<WIDTH>::apart(
+            #[inline(always)]
+            || {
+                for member in 0..extent.members as isize {
+                    self.private_used.set(0);
+                    for level in 0..extent.levels.unwrap_or(1) as isize {
+                        kernel.run(Item { tile: self, level, member });
+                    }
+                }
+            },
+        )
     }
 
     fn entries(&self, map: Map) -> &[u32] {
@@ -105,7 +125,7 @@ impl<'a> Tile<'a> {
     }
 
     /// Visits the active lanes of `chosen` that hold a real column.
-    #[inline(always)]
+    #[inline(never)]
     fn each_column(
         &self,
         chosen: u32,
@@ -134,15 +154,8 @@ impl<'a> Tile<'a> {
         });
     }
 
-    #[inline(never)]
-    fn store_active(&self, target: *mut f64, value: Pack) {
-        let (mask, target) = (lane_mask(self.active.get()), target.cast::<Pack>());
-        // SAFETY: see the module's comment. The other lanes are this item's too.
-        unsafe { *target = Item::select(mask, value, *target) };
-    }
-
     /// Sums the copies of each node; `level` points at that level of the field's first tile.
-    #[inline(never)]
+    #[inline(always)]
     fn assemble(&self, level: *const f64, levels: usize) -> Pack {
         let mut cache = self.copies[levels % 2].borrow_mut();
         if let Some(map) = self.launch.extent.tiling.copies.filter(|_| cache.levels != levels) {
@@ -176,7 +189,7 @@ impl<'a> Tile<'a> {
         ]
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn read_nodes(&self, level: *const f64, field: Field, map: Map) -> Pack {
         let (nodes, stride, lanes) = (self.entries(map), field.tile_stride(), field.width() - 1);
         if level.addr().is_multiple_of(8 * LINE) {
@@ -193,14 +206,18 @@ impl<'a> Tile<'a> {
     }
 }
 
+/// A work item, whose values lie in registers of `WIDTH` lanes.
 #[derive(Clone, Copy)]
-pub struct Item<'a> {
+pub struct Item<'a, const WIDTH: usize> {
     tile: &'a Tile<'a>,
     level: isize,
     member: isize,
 }
 
-impl Item<'_> {
+impl<const WIDTH: usize> Item<'_, WIDTH>
+where
+    Self: Vectors,
+{
     /// The address of a level in the field's first tile.
     #[inline(always)]
     fn origin(self, place: Place<Self>, level: isize) -> *mut f64 {
@@ -226,20 +243,55 @@ impl Item<'_> {
         }
         row
     }
+
+    /// # Safety
+    /// All of `target` must be this item's.
+    #[inline(never)]
+    unsafe fn store_active(
+        target: *mut <Self as Primitives>::Reals,
+        active: u32,
+        value: <Self as Primitives>::Reals,
+    ) {
+        unsafe { *target = Self::select(Self::lane_mask(active), value, *target) };
+    }
+
+    #[inline(always)]
+    fn assembled(tile: &Tile, level: *const f64, levels: usize) -> Real<Self> {
+        Self::apart(
+            #[inline(always)]
+            || Self::real(tile.assemble(level, levels)),
+        )
+    }
+
+    #[inline(always)]
+    fn mapped(tile: &Tile, level: *const f64, field: Field, map: Map) -> Real<Self> {
+        Self::apart(
+            #[inline(always)]
+            || Self::real(tile.read_nodes(level, field, map)),
+        )
+    }
+
+    #[inline(always)]
+    fn real(rows: Pack) -> Real<Self> {
+        Real(Self::from_rows(rows))
+    }
 }
 
 /// Each lane as a whole number below `count`; NaN gives 0.
 #[inline(always)]
-fn clamped(number: Real<Item>, count: usize) -> [usize; LANES] {
+fn clamped<B: Backend + Vectors>(number: Real<B>, count: usize) -> [usize; LANES] {
     let number = number.above(0.0).select(number, 0.0).clamp(0.0, (count - 1) as f64);
-    let numbers = cast::<_, [f64; LANES]>(number.0);
+    let numbers = cast::<_, [f64; LANES]>(B::rows(number.0));
     // SAFETY: each is a number, and in range.
     cast::<[[usize; 4]; 4], _>(four!(|j| four!(|i| unsafe {
         numbers[4 * j + i].to_int_unchecked::<i32>() as usize
     })))
 }
 
-impl Backend for Item<'_> {
+impl<const WIDTH: usize> Backend for Item<'_, WIDTH>
+where
+    Self: Vectors,
+{
     #[inline(always)]
     fn level(self) -> Index<Self> {
         Index(self.level)
@@ -253,7 +305,7 @@ impl Backend for Item<'_> {
     #[inline(always)]
     fn load(self, place: impl Into<Place<Self>>, level: impl Into<Index<Self>>) -> Real<Self> {
         // SAFETY: see the module's comment. Fields start at a multiple of the pack's size.
-        Real(unsafe { *self.row(place.into(), level.into().0).cast::<Pack>() })
+        Real(unsafe { *self.row(place.into(), level.into().0).cast() })
     }
 
     #[inline(always)]
@@ -263,12 +315,17 @@ impl Backend for Item<'_> {
         level: impl Into<Index<Self>>,
         value: Real<Self>,
     ) {
-        let target = self.row(place.into(), level.into().0);
-        if self.tile.active.get() == ALL_LANES {
-            // SAFETY: as in `load`.
-            unsafe { *target.cast::<Pack>() = value.0 };
-        } else {
-            self.tile.store_active(target, value.0);
+        let target: *mut Self::Reals = self.row(place.into(), level.into().0).cast();
+        let active = self.tile.active.get();
+        // SAFETY: as in `load`. The other lanes are this item's too.
+        unsafe {
+            if active == ALL_LANES {
+                *target = value.0;
+            } else if WIDTH == 8 {
+                *target = Self::select(Self::lane_mask(active), value.0, *target);
+            } else {
+                Self::store_active(target, active, value.0);
+            }
         }
     }
 
@@ -281,13 +338,13 @@ impl Backend for Item<'_> {
     #[inline(always)]
     fn store_scalar(self, place: impl Into<Place<Self>>, level: Index<Self>, value: Real<Self>) {
         // SAFETY: see the module's comment.
-        unsafe { *self.address(place.into(), level.0) = value.0[0].to_array()[0] };
+        unsafe { *self.address(place.into(), level.0) = Self::rows(value.0)[0].to_array()[0] };
     }
 
     #[inline(always)]
     fn load_assembled(self, place: impl Into<Place<Self>>, level: Index<Self>) -> Real<Self> {
         let place = place.into();
-        Real(self.tile.assemble(self.origin(place, level.0), place.field.levels))
+        Self::assembled(self.tile, self.origin(place, level.0), place.field.levels)
     }
 
     #[inline(always)]
@@ -298,7 +355,7 @@ impl Backend for Item<'_> {
         level: Index<Self>,
     ) -> Real<Self> {
         let place = place.into();
-        Real(self.tile.read_nodes(self.origin(place, level.0), place.field, map))
+        Self::mapped(self.tile, self.origin(place, level.0), place.field, map)
     }
 
     #[inline(always)]
@@ -311,14 +368,12 @@ impl Backend for Item<'_> {
         let (place, nodes) = (place.into(), self.tile.entries(map));
         let (level, stride) = (self.origin(place, level.0), place.field.tile_stride());
         let tiles = clamped(choice, nodes.len()).map(|n| nodes[n] as usize / LANES * stride);
-        let mut values: [Real<Self>; LANES] = [Real(Pack::default()); LANES];
-        for (row, values) in values.chunks_exact_mut(4).enumerate() {
-            for (j, tiles) in tiles.chunks_exact(4).enumerate() {
-                // SAFETY: see the module's comment.
-                let read = |i: usize| unsafe { *level.add(tiles[i] + 4 * row).cast::<[f64; 4]>() };
-                let turned = f64x4::transpose(four!(|i| f64x4::from_array(read(i))));
-                values.iter_mut().zip(turned).for_each(|(value, part)| value.0[j] = part);
-            }
+        let mut values = [Real::from(0.0); LANES];
+        for (row, values) in values.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            // SAFETY: see the module's comment.
+            let read = |lane: usize| unsafe { *level.add(tiles[lane] + 4 * row).cast::<f64x4>() };
+            let turned = four!(|j| f64x4::transpose(four!(|i| read(4 * j + i))));
+            *values = four!(|n| Self::real(four!(|j| turned[j][n])));
         }
         values
     }
@@ -333,7 +388,7 @@ impl Backend for Item<'_> {
         let (place, nodes) = (place.into(), self.tile.entries(map));
         let (level, choices) = (self.origin(place, level.0), clamped(choice, nodes.len()));
         // SAFETY: see the module's comment.
-        Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
+        Self::real(four!(|j| f64x4::from_array(four!(|i| unsafe {
             *level.add(nodes[choices[4 * j + i]] as usize / LANES * place.field.levels)
         }))))
     }
@@ -342,13 +397,13 @@ impl Backend for Item<'_> {
     fn gather(self, place: impl Into<Place<Self>>, level: Real<Self>) -> Real<Self> {
         let place = place.into();
         // Neighbouring columns mostly want the same level.
-        let first = level.0[0].to_array()[0];
-        if lane_bits(level.equals(first).0) == ALL_LANES {
+        let first = Self::rows(level.0)[0].to_array()[0];
+        if Self::lane_bits(level.equals(first).0) == ALL_LANES {
             return self.load(place, (first as usize).min(place.field.levels - 1));
         }
         let (column, levels) = (self.address(place, 0), clamped(level, place.field.levels));
         // SAFETY: each level is within the column; see also the module's comment.
-        Real(four!(|j| f64x4::from_array(four!(|i| unsafe {
+        Self::real(four!(|j| f64x4::from_array(four!(|i| unsafe {
             *column.add(levels[4 * j + i] * LANES + 4 * j + i)
         }))))
     }
@@ -362,7 +417,7 @@ impl Backend for Item<'_> {
     ) -> [[Real<Self>; 2]; N] {
         let reach = offsets.into_iter().max().unwrap_or(0) + 1;
         let (start, firsts) = (self.origin(table.into(), 0), clamped(first, table.levels - reach));
-        let mut values = [[Real::<Self>(Pack::default()); 2]; N];
+        let mut values = [[Pack::default(); 2]; N];
         // A row at a time, so that its four addresses stay in registers.
         for (j, firsts) in firsts.as_chunks::<4>().0.iter().enumerate() {
             for (pair, offset) in values.iter_mut().zip(offsets) {
@@ -370,10 +425,14 @@ impl Backend for Item<'_> {
                 let pairs = four!(|i| unsafe {
                     start.add(firsts[i] + offset).cast::<f64x2>().read_unaligned()
                 });
-                [pair[0].0[j], pair[1].0[j]] = unzip(pairs);
+                [pair[0][j], pair[1][j]] = unzip(pairs);
             }
         }
-        values
+        let mut reals = [[Real::from(0.0); 2]; N];
+        for n in 0..N {
+            reals[n] = [Self::real(values[n][0]), Self::real(values[n][1])];
+        }
+        reals
     }
 
     #[inline(always)]
@@ -435,7 +494,7 @@ impl Backend for Item<'_> {
         let outer = self.tile.active.get();
         for _ in 0..cap {
             let mask = unfinished(carried);
-            let active = outer & lane_bits(mask.0);
+            let active = outer & Self::lane_bits(mask.0);
             if active == 0 {
                 break;
             }
@@ -454,28 +513,30 @@ impl Backend for Item<'_> {
         level: Index<Self>,
         condition: Condition,
     ) {
-        let failed = lane_bits(holds.0) ^ ALL_LANES;
+        let failed = Self::lane_bits(holds.0) ^ ALL_LANES;
         if failed != 0 {
-            self.tile.fail(failed, value.0, level.0 as usize, condition);
+            self.tile.fail(failed, Self::rows(value.0), level.0 as usize, condition);
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn add_to(self, sum: Sum, value: Real<Self>) {
-        let nonzero = lane_bits((!value.equals(0.0)).0);
-        self.tile.each_column(nonzero, value.0, |found, _, value| sum.add(&mut found.words, value));
+        let nonzero = Self::lane_bits((!value.equals(0.0)).0);
+        self.tile.each_column(nonzero, Self::rows(value.0), |found, _, value| {
+            sum.add(&mut found.words, value)
+        });
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn include_in(self, extrema: Extrema, value: Real<Self>) {
-        self.tile.each_column(ALL_LANES, value.0, |found, _, value| {
+        self.tile.each_column(ALL_LANES, Self::rows(value.0), |found, _, value| {
             extrema.include(&mut found.words, value);
         });
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn mix_into(self, hash: Hash, value: Real<Self>, level: Index<Self>) {
-        self.tile.each_column(ALL_LANES, value.0, |found, column, value| {
+        self.tile.each_column(ALL_LANES, Self::rows(value.0), |found, column, value| {
             hash.mix(&mut found.words, value, column, level.0 as usize);
         });
     }

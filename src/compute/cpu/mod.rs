@@ -1,49 +1,72 @@
 //! Runs kernels as compiled Rust: lanes become vector registers, and tiles go to threads.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod item;
-mod vectors;
+mod narrow;
+mod team;
 
-use super::device::{COPY_BYTES, COPY_REPEATS, Job, Outcome, Runtime};
+use super::device::{COPY_BYTES, COPY_REPEATS, Job, Runtime};
 use super::halo::{Direction, Exchange};
 use super::ranks::Staging;
-use super::{Kernel, LANES, Later, Plan};
+use super::tally::Verdict;
+use super::{ComputeOptions, Kernel, LANES, Later, Plan};
 use crate::{Error, Result};
 use item::{Findings, Tile};
 use memmap2::{Advice, MmapMut};
-use rayon::prelude::*;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
-use vectors::Pack;
+use team::Team;
 
 /// Whether this build uses the CPU's wide and fused instructions.
 pub const IS_VECTORISED: bool =
     !cfg!(target_arch = "x86_64") || cfg!(all(target_feature = "avx2", target_feature = "fma"));
 
+/// Whether this CPU can run the kernels' wide copies.
+pub fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return IS_VECTORISED && avx512::is_available();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// A kernel of any type, compiled for the CPU.
 pub(super) trait RunOnCpu: Send + Sync {
-    fn run_tile(&self, tile: &Tile);
+    fn run_tile(&self, tile: &Tile, may_be_wide: bool);
 }
 
 impl<K: Kernel> RunOnCpu for K {
-    fn run_tile(&self, tile: &Tile) {
-        tile.run(self);
+    fn run_tile(&self, tile: &Tile, may_be_wide: bool) {
+        #[cfg(target_arch = "x86_64")]
+        if const { K::IS_WIDE && IS_VECTORISED } && may_be_wide && has_avx512() {
+            // SAFETY: that was just asked.
+            return unsafe { tile.run::<8>(self) };
+        }
+        // SAFETY: these are whatever the build is for.
+        unsafe { tile.run::<4>(self) }
     }
 }
 
+/// One level of a private array, aligned for the widest registers.
+#[derive(Clone, Default)]
+#[repr(align(64))]
+struct Row(#[expect(dead_code, reason = "items reach it through pointers")] [f64; LANES]);
+
 struct Worker {
-    private: Vec<Pack>,
+    private: Vec<Row>,
     findings: RefCell<Findings>,
 }
 
 pub(super) struct Cpu {
-    pool: rayon::ThreadPool,
+    team: Team,
     workers: Vec<Mutex<Worker>>,
     /// Zero at first, and aligned to a page.
     values: MmapMut,
     maps: Vec<u32>,
     marks: Vec<Instant>,
+    may_be_wide: bool,
 }
 
 struct SharedValues(*mut f64);
@@ -51,13 +74,10 @@ struct SharedValues(*mut f64);
 unsafe impl Sync for SharedValues {}
 
 impl Cpu {
-    pub fn new(plan: &Plan, threads: usize) -> Result<Self> {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
-                Error::environment(format!(
-                    "cannot start {threads} threads: {cause}. Lower --threads"
-                ))
-            })?;
+    pub fn new(plan: &Plan, threads: usize, options: &ComputeOptions) -> Result<Self> {
+        let team = Team::new(threads).map_err(|cause| {
+            Error::environment(format!("cannot start {threads} threads: {cause}. Lower --threads"))
+        })?;
         let values = MmapMut::map_anon(8 * plan.values).map_err(|cause| {
             let bytes = plan.bytes();
             Error::environment(format!("cannot allocate {bytes} bytes: {cause}. Lower grid.ne"))
@@ -66,12 +86,17 @@ impl Cpu {
         let _ = values.advise(Advice::HugePage);
         let private = plan.launches.iter().map(|launch| launch.trace.private_values).max();
         let worker = |_| {
-            let private = vec![Pack::default(); private.unwrap_or(0) / LANES];
+            let private = vec![Row::default(); private.unwrap_or(0) / LANES];
             let findings = Findings { words: vec![0; plan.tally_words], verdict: None }.into();
             Mutex::new(Worker { private, findings })
         };
         let (workers, maps) = ((0..threads).map(worker).collect(), vec![0; plan.map_entries]);
-        Ok(Self { pool, workers, values, maps, marks: Vec::new() })
+        Ok(Self { team, workers, values, maps, marks: Vec::new(), may_be_wide: options.avx512 })
+    }
+
+    fn findings(&mut self) -> impl Iterator<Item = &mut Findings> {
+        let workers = self.workers.iter_mut();
+        workers.map(|it| it.get_mut().unwrap_or_else(PoisonError::into_inner).findings.get_mut())
     }
 }
 
@@ -99,21 +124,16 @@ impl Runtime for Cpu {
 
     fn launch(&mut self, Job { launch, sequence, tiles, .. }: Job) -> Result<()> {
         let values = &SharedValues(self.values.as_mut_ptr().cast());
-        let (workers, maps) = (&self.workers, &self.maps);
+        let (workers, maps, may_be_wide) = (&self.workers, &self.maps, self.may_be_wide);
         let run = |worker: usize, number| {
             let worker = &mut *workers[worker].lock().unwrap_or_else(PoisonError::into_inner);
             let memory = [values.0, worker.private.as_mut_ptr().cast()];
             // SAFETY: the memory was sized by this launch's plan, and `&mut self` holds it.
             let tile =
                 unsafe { Tile::new((launch, sequence), number, memory, maps, &worker.findings) };
-            launch.kernel.run_tile(&tile);
+            launch.kernel.run_tile(&tile, may_be_wide);
         };
-        if workers.len() == 1 {
-            tiles.for_each(|tile| run(0, tile));
-        } else {
-            let run = |tile| run(rayon::current_thread_index().unwrap_or(0), tile);
-            self.pool.install(|| tiles.into_par_iter().for_each(run));
-        }
+        self.team.share_out(tiles, &run);
         Ok(())
     }
 
@@ -124,10 +144,14 @@ impl Runtime for Cpu {
     fn copy_seconds(&mut self) -> Result<f64> {
         let (from, mut to) = (vec![1_u8; COPY_BYTES], vec![0; COPY_BYTES]);
         let share = COPY_BYTES.div_ceil(self.workers.len());
+        let parts: Vec<_> = to.chunks_mut(share).zip(from.chunks(share)).map(Mutex::new).collect();
+        let copy = |_, part: usize| {
+            let (to, from) = &mut *parts[part].lock().unwrap_or_else(PoisonError::into_inner);
+            to.copy_from_slice(from);
+        };
         let time = |_| {
-            let (started, parts) = (Instant::now(), to.par_chunks_mut(share));
-            let copy = |(to, from): (&mut [u8], _)| to.copy_from_slice(from);
-            self.pool.install(|| parts.zip(from.par_chunks(share)).for_each(copy));
+            let started = Instant::now();
+            self.team.share_out(0..parts.len(), &copy);
             started.elapsed().as_secs_f64()
         };
         Ok((0..COPY_REPEATS).map(time).fold(f64::INFINITY, f64::min))
@@ -172,25 +196,21 @@ impl Runtime for Cpu {
         Ok(())
     }
 
-    fn take_words(&mut self, words: Range<usize>) -> Result<Vec<Vec<u64>>> {
-        let take = |worker: &mut Mutex<Worker>| {
-            let worker = worker.get_mut().unwrap_or_else(PoisonError::into_inner);
-            worker.findings.get_mut().words[words.clone()].iter_mut().map(std::mem::take).collect()
-        };
-        Ok(self.workers.iter_mut().map(take).collect())
+    fn take_words(&mut self, words: Range<usize>, take: &mut dyn FnMut(&[u64])) -> Result<()> {
+        for findings in self.findings() {
+            take(&findings.words[words.clone()]);
+            findings.words[words.clone()].fill(0);
+        }
+        Ok(())
     }
 
-    fn wait(&mut self) -> Result<Outcome> {
-        let (mut parts, mut verdicts) = (Vec::new(), Vec::new());
-        for worker in &mut self.workers {
-            let findings =
-                worker.get_mut().unwrap_or_else(PoisonError::into_inner).findings.get_mut();
-            parts.push(findings.words.clone());
-            findings.words.fill(0);
-            verdicts.extend(findings.verdict.take());
-        }
-        let seconds = self.marks.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect();
+    fn take_verdict(&mut self) -> Option<Verdict> {
+        self.findings().filter_map(|findings| findings.verdict.take()).min()
+    }
+
+    fn take_seconds(&mut self, take: &mut dyn FnMut(f64)) -> Result<()> {
+        self.marks.windows(2).for_each(|pair| take((pair[1] - pair[0]).as_secs_f64()));
         self.marks.clear();
-        Ok(Outcome { parts, verdict: verdicts.into_iter().min(), seconds })
+        Ok(())
     }
 }

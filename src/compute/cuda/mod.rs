@@ -12,7 +12,7 @@ pub(super) use discovery::{Gpu, Unavailable};
 
 pub(super) use staging::HALO_KERNEL;
 
-use super::device::{COPY_BYTES, COPY_REPEATS, Job, Outcome, Runtime};
+use super::device::{COPY_BYTES, COPY_REPEATS, Job, Runtime};
 use super::halo::{Direction, Exchange};
 use super::plan::Launch;
 use super::ranks::Staging;
@@ -96,6 +96,7 @@ pub(super) struct Cuda {
     values: CudaSlice<f64>,
     maps: CudaSlice<u32>,
     words: CudaSlice<u64>,
+    host_words: Vec<u64>,
     queue: Queue,
     packer: Packer,
     buffers: Buffers,
@@ -134,6 +135,7 @@ impl Cuda {
             values,
             maps,
             words,
+            host_words: vec![0; plan.tally_words],
             queue,
             packer,
             buffers: Buffers::default(),
@@ -237,23 +239,24 @@ impl Runtime for Cuda {
         self.queue.mark().map_err(|cause| self.gpu.failed(cause))
     }
 
-    fn take_words(&mut self, words: std::ops::Range<usize>) -> Result<Vec<Vec<u64>>> {
+    fn take_words(
+        &mut self,
+        words: std::ops::Range<usize>,
+        take: &mut dyn FnMut(&[u64]),
+    ) -> Result<()> {
         self.flush()?;
-        let failed = |cause| self.gpu.failed(cause);
-        let taken = self.stream.clone_dtoh(&self.words.slice(words.clone())).map_err(failed)?;
+        let (failed, taken) = (|cause| self.gpu.failed(cause), &mut self.host_words[words.clone()]);
+        self.stream.memcpy_dtoh(&self.words.slice(words.clone()), taken).map_err(failed)?;
         self.stream.synchronize().map_err(failed)?;
-        self.stream.memset_zeros(&mut self.words.slice_mut(words)).map_err(failed)?;
-        Ok(vec![taken])
+        take(taken);
+        self.stream.memset_zeros(&mut self.words.slice_mut(words)).map_err(failed)
     }
 
-    fn wait(&mut self) -> Result<Outcome> {
-        self.flush()?;
-        let failed = |cause| self.gpu.failed(cause);
-        let words = self.stream.clone_dtoh(&self.words).map_err(failed)?;
-        self.stream.synchronize().map_err(failed)?;
-        self.stream.memset_zeros(&mut self.words).map_err(failed)?;
-        let seconds = self.queue.take_seconds().map_err(failed)?;
-        let verdict = Verdict::from_words(&words);
-        Ok(Outcome { parts: vec![words], verdict, seconds })
+    fn take_verdict(&mut self) -> Option<Verdict> {
+        Verdict::from_words(&self.host_words)
+    }
+
+    fn take_seconds(&mut self, take: &mut dyn FnMut(f64)) -> Result<()> {
+        self.queue.take_seconds(take).map_err(|cause| self.gpu.failed(cause))
     }
 }

@@ -69,9 +69,11 @@ impl Queue {
     }
 
     /// The time from each mark to the next, once the stream has been waited for.
-    pub fn take_seconds(&mut self) -> Result<Vec<f64>, DriverError> {
-        let marks = self.events[..std::mem::take(&mut self.marks)].windows(2);
-        marks.map(|pair| Ok(f64::from(pair[0].elapsed_ms(&pair[1])?) / 1e3)).collect()
+    pub fn take_seconds(&mut self, take: &mut dyn FnMut(f64)) -> Result<(), DriverError> {
+        for pair in self.events[..std::mem::take(&mut self.marks)].windows(2) {
+            take(f64::from(pair[0].elapsed_ms(&pair[1])?) / 1e3);
+        }
+        Ok(())
     }
 
     /// Hands all that is pending to the stream.

@@ -25,8 +25,30 @@ enum Tag {
     Alarm,
 }
 
-/// Tells whether a message has gone or come, and must not be called again once it has.
-type Request = Box<dyn FnMut() -> bool>;
+/// A message under way.
+enum Request {
+    #[cfg(feature = "mpi")]
+    Mpi(mpi::Request),
+    #[cfg(test)]
+    Threads(threads::Request),
+    #[cfg(not(any(feature = "mpi", test)))]
+    #[expect(dead_code, reason = "an empty type would make the code around it unreachable")]
+    Absent,
+}
+
+impl Request {
+    /// Whether it has gone or come. Must not be called again once it has.
+    fn is_done(&mut self) -> bool {
+        match *self {
+            #[cfg(feature = "mpi")]
+            Self::Mpi(ref mut request) => request.is_done(),
+            #[cfg(test)]
+            Self::Threads(ref request) => request.is_done(),
+            #[cfg(not(any(feature = "mpi", test)))]
+            Self::Absent => true,
+        }
+    }
+}
 
 /// What carries the messages.
 trait Wire: Send + Sync {
@@ -168,7 +190,7 @@ impl Ranks {
         match &self.link {
             None => Ok(vec![bytes]),
             Some(link) if self.is_root() => {
-                let others = (1..self.count).map(|from| link.receive(from, Tag::Data));
+                let others = (1..self.count).map(|from| link.receive(from, Vec::new()));
                 std::iter::once(Ok(bytes)).chain(others).collect()
             }
             Some(link) => link.send(0..1, bytes).map(|_| Vec::new()),
@@ -180,7 +202,7 @@ impl Ranks {
         match &self.link {
             None => Ok(bytes),
             Some(link) if self.is_root() => link.send(1..self.count, bytes),
-            Some(link) => link.receive(0, Tag::Data),
+            Some(link) => link.receive(0, Vec::new()),
         }
     }
 
@@ -193,8 +215,50 @@ impl Ranks {
         serde_json::from_slice(&list).map_err(garbled)
     }
 
+    /// Every rank's words become what `join` makes of them all, in order.
+    pub(super) fn combine(
+        &self,
+        words: &mut [u64],
+        join: impl Fn(&mut [u64], &[u64]),
+    ) -> Result<()> {
+        let Some(link) = &self.link else { return Ok(()) };
+        let (length, mut part) = (words.len(), link.spare_words.take());
+        let receive = |from, part| match link.receive(from, part)? {
+            part if part.len() == length => Ok(part),
+            _ => Err(Error::environment(format!("a message from rank {from} has the wrong size"))),
+        };
+        let others = if self.is_root() { 1..self.count } else { 0..1 };
+        for from in others.clone().filter(|_| self.is_root()) {
+            part = receive(from, part)?;
+            join(words, &part);
+        }
+        (*words).clone_into(&mut part);
+        part = link.send(others, part)?;
+        if !self.is_root() {
+            part = receive(0, part)?;
+            words.copy_from_slice(&part);
+        }
+        link.spare_words.keep(part);
+        Ok(())
+    }
+
+    /// The least value that any rank has, and the first rank that has it. This allocates nothing
+    /// unless there is one.
+    pub fn least<T: Ord + Serialize + DeserializeOwned>(
+        &self,
+        value: Option<T>,
+    ) -> Result<Option<(T, usize)>> {
+        let mut count = [u64::from(value.is_some())];
+        self.combine(&mut count, |count, more| count[0] += more[0])?;
+        if count == [0] {
+            return Ok(None);
+        }
+        let values = self.share(value)?.into_iter().zip(0..);
+        Ok(values.filter_map(|(value, rank)| Some((value?, rank))).min())
+    }
+
     pub fn barrier(&self) -> Result<()> {
-        self.share(()).map(drop)
+        self.combine(&mut [0], |_, _| {})
     }
 
     /// Swaps the staged halos, and does `meanwhile` while they travel. After an error the wire may
@@ -216,17 +280,17 @@ impl Ranks {
             )
         };
         // SAFETY: the parts lie within the buffers and apart, and the buffers outlive the requests.
-        let mut requests: Vec<_> = unsafe {
+        let mut requests = unsafe {
             let receives = receives
                 .iter()
                 .map(|it| (it.rank, link.wire.receive(it.rank, Tag::Halo, part(&incoming, it))));
             let sends = sends
                 .iter()
                 .map(|it| (it.rank, link.wire.send(it.rank, Tag::Halo, part(&outgoing, it))));
-            receives.chain(sends).collect()
+            link.list(receives.chain(sends))
         };
         // Large messages start to move only when they are asked after.
-        requests.retain_mut(|request| !request.1());
+        requests.retain_mut(|request| !request.1.is_done());
         match meanwhile() {
             Ok(()) => link.complete(requests, staging),
             Err(error) => {

@@ -1,6 +1,6 @@
 //! Messages over MPI. Its default error handler ends the run, so no call's status needs a test.
 
-use super::{Request, Tag, Wire};
+use super::{Tag, Wire};
 use mpi::datatype::Equivalence;
 use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, SimpleCommunicator};
@@ -20,13 +20,18 @@ fn length(bytes: *const [u8]) -> c_int {
     c_int::try_from(bytes.len()).expect("messages are cut into parts far below 2 GB")
 }
 
-fn tester(mut request: ffi::MPI_Request) -> Request {
-    Box::new(move || {
+pub struct Request(ffi::MPI_Request);
+
+// SAFETY: as for `Mpi`.
+unsafe impl Send for Request {}
+
+impl Request {
+    pub fn is_done(&mut self) -> bool {
         let mut done = 0;
         // SAFETY: the request came from MPI, which sets it to null once it is done.
-        unsafe { ffi::MPI_Test(&mut request, &mut done, ffi::RSMPI_STATUS_IGNORE) };
+        unsafe { ffi::MPI_Test(&mut self.0, &mut done, ffi::RSMPI_STATUS_IGNORE) };
         done != 0
-    })
+    }
 }
 
 impl Mpi {
@@ -68,7 +73,7 @@ impl Mpi {
 }
 
 impl Wire for Mpi {
-    unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> Request {
+    unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> super::Request {
         let (kind, to, tag) = (u8::equivalent_datatype().as_raw(), to as c_int, tag as c_int);
         // SAFETY: the caller keeps the bytes.
         unsafe {
@@ -82,11 +87,11 @@ impl Wire for Mpi {
                 self.0.as_raw(),
                 &mut request,
             );
-            tester(request)
+            super::Request::Mpi(Request(request))
         }
     }
 
-    unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> Request {
+    unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> super::Request {
         let (kind, from, tag) = (u8::equivalent_datatype().as_raw(), from as c_int, tag as c_int);
         // SAFETY: the caller keeps the bytes.
         unsafe {
@@ -100,7 +105,7 @@ impl Wire for Mpi {
                 self.0.as_raw(),
                 &mut request,
             );
-            tester(request)
+            super::Request::Mpi(Request(request))
         }
     }
 

@@ -1,9 +1,12 @@
 //! Ranks as threads of one process, so that tests of halos and waits need no launcher.
 
-use super::{Ranks, Request, Tag, Wire};
+use super::{Ranks, Tag, Wire};
+use crate::allocations::uncounted;
 use std::sync::{Arc, Mutex};
 
-struct Letter {
+type Post = Arc<Mutex<Vec<Letter>>>;
+
+pub struct Letter {
     from: usize,
     to: usize,
     tag: Tag,
@@ -12,25 +15,40 @@ struct Letter {
 
 struct Threads {
     rank: usize,
-    post: Arc<Mutex<Vec<Letter>>>,
+    post: Post,
+}
+
+pub enum Request {
+    Sent,
+    Awaited { post: Post, address: (usize, usize, Tag), bytes: *mut [u8] },
+}
+
+// SAFETY: whoever holds the request keeps its bytes.
+unsafe impl Send for Request {}
+
+impl Request {
+    pub fn is_done(&self) -> bool {
+        let Self::Awaited { post, address, bytes } = self else { return true };
+        let mut post = post.lock().unwrap();
+        let found = post.iter().position(|it| (it.from, it.to, it.tag) == *address);
+        // SAFETY: as above.
+        found.map(|n| unsafe { &mut **bytes }.copy_from_slice(&post.remove(n).bytes)).is_some()
+    }
 }
 
 impl Wire for Threads {
-    unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> Request {
-        // SAFETY: the caller keeps the bytes.
-        let bytes = unsafe { &*bytes }.to_vec();
-        self.post.lock().unwrap().push(Letter { from: self.rank, to, tag, bytes });
-        Box::new(|| true)
+    unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> super::Request {
+        uncounted(|| {
+            // SAFETY: the caller keeps the bytes.
+            let bytes = unsafe { &*bytes }.to_vec();
+            self.post.lock().unwrap().push(Letter { from: self.rank, to, tag, bytes });
+        });
+        super::Request::Threads(Request::Sent)
     }
 
-    unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> Request {
-        let (post, to) = (self.post.clone(), self.rank);
-        Box::new(move || {
-            let mut post = post.lock().unwrap();
-            let found = post.iter().position(|it| (it.from, it.to, it.tag) == (from, to, tag));
-            // SAFETY: as above.
-            found.map(|n| unsafe { &mut *bytes }.copy_from_slice(&post.remove(n).bytes)).is_some()
-        })
+    unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> super::Request {
+        let (post, address) = (self.post.clone(), (from, self.rank, tag));
+        super::Request::Threads(Request::Awaited { post, address, bytes })
     }
 
     fn probe(&self, from: Option<usize>, tag: Tag) -> Option<(usize, usize)> {

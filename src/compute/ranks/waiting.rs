@@ -6,10 +6,11 @@
 
 use super::{Request, Tag, Wire};
 use crate::{Error, Result};
+use bytemuck::Pod;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How long the answers to a roll call may take.
@@ -22,6 +23,20 @@ enum Alarm {
     Failed(Error),
 }
 
+/// An empty list that keeps its memory from one use to the next.
+pub struct Spare<T>(Mutex<Vec<T>>);
+
+impl<T> Spare<T> {
+    pub fn take(&self) -> Vec<T> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn keep(&self, mut list: Vec<T>) {
+        list.clear();
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = list;
+    }
+}
+
 pub struct Link {
     pub wire: Box<dyn Wire>,
     rank: usize,
@@ -29,30 +44,52 @@ pub struct Link {
     timeout_ms: AtomicU64,
     /// The rank that a roll call chose to print the error.
     speaker: OnceLock<usize>,
+    spare_requests: Spare<(usize, Request)>,
+    pub spare_words: Spare<u64>,
 }
 
 impl Link {
     pub fn new(rank: usize, count: usize, wire: Box<dyn Wire>) -> Self {
-        Self { wire, rank, count, timeout_ms: FIRST_TIMEOUT_MS.into(), speaker: OnceLock::new() }
+        Self {
+            wire,
+            rank,
+            count,
+            timeout_ms: FIRST_TIMEOUT_MS.into(),
+            speaker: OnceLock::new(),
+            spare_requests: Spare(Mutex::default()),
+            spare_words: Spare(Mutex::default()),
+        }
     }
 
     pub fn set_timeout(&self, timeout: Duration) {
         self.timeout_ms.store(timeout.as_millis() as u64, Ordering::Relaxed);
     }
 
-    pub fn send(&self, to: Range<usize>, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    pub fn send<T: Pod>(&self, to: Range<usize>, values: Vec<T>) -> Result<Vec<T>> {
+        let bytes: *const [u8] = bytemuck::cast_slice(&values);
         // SAFETY: `complete` keeps the bytes until the requests are done.
-        let requests =
-            to.map(|to| (to, unsafe { self.wire.send(to, Tag::Data, &raw const bytes[..]) }));
-        self.complete(requests.collect(), bytes)
+        let requests = to.map(|to| (to, unsafe { self.wire.send(to, Tag::Data, bytes) }));
+        self.complete(self.list(requests), values)
     }
 
-    pub fn receive(&self, from: usize, tag: Tag) -> Result<Vec<u8>> {
-        let (_, size) = self.wait(|| self.wire.probe(Some(from), tag).ok_or(from))?;
-        let mut bytes = vec![0; size];
+    /// Replaces `values` with the next message.
+    pub fn receive<T: Pod>(&self, from: usize, mut values: Vec<T>) -> Result<Vec<T>> {
+        let (_, size) = self.wait(|| self.wire.probe(Some(from), Tag::Data).ok_or(from))?;
+        values.resize(size.div_ceil(size_of::<T>()), T::zeroed());
+        let bytes: *mut [u8] = &mut bytemuck::cast_slice_mut(&mut values)[..size];
         // SAFETY: as in `send`.
-        let request = unsafe { self.wire.receive(from, tag, &raw mut bytes[..]) };
-        self.complete(vec![(from, request)], bytes)
+        let request = unsafe { self.wire.receive(from, Tag::Data, bytes) };
+        self.complete(self.list([(from, request)]), values)
+    }
+
+    /// For [`Link::complete`], which keeps the list's memory for the next.
+    pub fn list(
+        &self,
+        requests: impl IntoIterator<Item = (usize, Request)>,
+    ) -> Vec<(usize, Request)> {
+        let mut list = self.spare_requests.take();
+        list.extend(requests);
+        list
     }
 
     /// Waits for requests, each with its other rank. After an error the wire may still use their
@@ -60,9 +97,10 @@ impl Link {
     pub fn complete<T>(&self, mut requests: Vec<(usize, Request)>, buffers: T) -> Result<T> {
         let buffers = std::mem::ManuallyDrop::new(buffers);
         self.wait(|| {
-            requests.retain_mut(|request| !request.1());
+            requests.retain_mut(|request| !request.1.is_done());
             requests.first().map_or(Ok(()), |request| Err(request.0))
         })?;
+        self.spare_requests.keep(requests);
         Ok(std::mem::ManuallyDrop::into_inner(buffers))
     }
 
@@ -94,16 +132,16 @@ impl Link {
     pub fn raise(&self, to: usize, status: u8, message: &str) {
         let bytes: &[u8] = [&[status], message.as_bytes()].concat().leak();
         // SAFETY: the bytes are never freed. Nobody waits, since the other rank may be gone.
-        unsafe { self.wire.send(to, Tag::Alarm, bytes)() };
+        unsafe { self.wire.send(to, Tag::Alarm, bytes) }.is_done();
     }
 
     fn alarm(&self) -> Option<Alarm> {
         let (from, size) = self.wire.probe(None, Tag::Alarm)?;
         let bytes = vec![0; size].leak();
         // SAFETY: as in `raise`; the bytes are read only once they have come.
-        let mut has_come = unsafe { self.wire.receive(from, Tag::Alarm, bytes) };
+        let mut request = unsafe { self.wire.receive(from, Tag::Alarm, bytes) };
         let started = Instant::now();
-        while !has_come() {
+        while !request.is_done() {
             (started.elapsed() < ROLL_CALL).then_some(())?;
         }
         let (status, message) = bytes.split_first()?;

@@ -5,7 +5,7 @@ use super::super::limiter::{Limiter, Range};
 use super::cells::{Cells, Term, contravariant, from_contravariant, plan_pressure};
 use super::{Changing, Coupling, Pending};
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Kernel, Place, Plan, Real};
+use crate::compute::{Backend, Extent, Field, Kernel, Place, Plan, Real, apart};
 use crate::grid::{CELLS, Layout};
 
 /// Returns scratch with the cells' state and `dp`, in the first four lanes of each element.
@@ -51,10 +51,11 @@ impl<B: Backend> Averager<B> {
         Self { weights, total: plain.integral(density), ..plain }
     }
 
-    #[inline]
+    #[inline(always)]
     fn integral(&self, value: Real<B>) -> Real<B> {
         let over = |cell: usize| (self.weights[cell] * value).element_sum();
-        let row = |first| self.cell.equals(first as f64).select(over(first), over(first + 1));
+        let row =
+            |first| apart!(self.cell.equals(first as f64).select(over(first), over(first + 1)));
         self.cell.below(2.0).select(row(0), row(2))
     }
 
@@ -81,11 +82,13 @@ struct AverageState {
 
 impl Kernel for AverageState {
     const NAME: &'static str = "average_state";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.coupling.state.layout.elements.levels(self.coupling.state.layout.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Self { cells, means, .. }, k) = (self, at.level());
         let Coupling { state, pending, .. } = &self.coupling;

@@ -91,7 +91,7 @@ impl Bed {
     fn run(&mut self, program: fn(&Self) -> &Program) {
         let program = program(self).clone();
         self.device.run(&program).unwrap();
-        let failure = self.device.wait().unwrap().1;
+        let failure = self.device.wait().unwrap();
         assert!(failure.is_none(), "{failure:?}");
     }
 

@@ -7,7 +7,7 @@ use super::super::safeguards::{Counter, share_room};
 use super::super::state::State;
 use super::{Floating, SemiLagrangian};
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real};
+use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, apart};
 
 /// The least thickness of a tracer layer, as a fraction of the air's layer.
 const THINNEST: f64 = 0.1;
@@ -38,7 +38,7 @@ pub fn departure_point<B: Backend>(
     let arc = wind * (seconds / state.geometry.planet.radius);
     let tangent = arc * arc.dot(arc).mul_add(1.0 / 3.0, 1.0);
     let (here, axes) = (state.geometry.position(at), state.geometry.axes(at));
-    [0, 1, 2].map(|n| here[n] - axes[n].dot(tangent))
+    [0, 1, 2].map(|n| apart!(here[n] - axes[n].dot(tangent)))
 }
 
 /// The mean wind is `(v_start + v_end - T v_end . grad(v_start)) / 2`.

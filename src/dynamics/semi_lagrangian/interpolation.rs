@@ -24,7 +24,7 @@ fn weights<B: Backend>(x: Real<B>) -> [Real<B>; 4] {
     let blend = from_edge * (from_edge - INNER).mul_add(BEND, SLOPES[0]);
 
     // In barycentric form, the parabola lacks a multiple of the nearest three factors.
-    let [a, b, c, d] = GLL_POINTS.map(|point| x - point);
+    let [a, b, c, d] = [x - GLL_POINTS[0], x - GLL_POINTS[1], x - GLL_POINTS[2], x - GLL_POINTS[3]];
     let nearest = b * c * x.above(0.0).select(d, a);
     let dropped = from_edge.below(OUTER).select(blend * nearest, 0.0);
     let (at_edge, within) = (5.0 / 8.0, 5.0 / (8.0 * INNER));
@@ -34,6 +34,11 @@ fn weights<B: Backend>(x: Real<B>) -> [Real<B>; 4] {
         -within * (a * b * d - dropped),
         at_edge * (a * b * c - dropped),
     ]
+}
+
+#[inline(always)]
+fn blend<B: Backend>(weights: &[Real<B>; 4], [a, b, c, d]: &[Real<B>; 4]) -> Real<B> {
+    weights[3].mul_add(*d, weights[2].mul_add(*c, weights[1].mul_add(*b, weights[0] * *a)))
 }
 
 /// Copies the tracers to scratch, which has a halo, and finds each element's range.
@@ -72,11 +77,13 @@ pub struct FindOrigins {
 
 impl Kernel for FindOrigins {
     const NAME: &'static str = "find_origins";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.levels(self.state.layout.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Self { state, scheme, .. }, k) = (self, at.level());
         let wind = Vector::load_assembled(at, self.mean_winds, k);
@@ -97,22 +104,25 @@ pub struct Interpolate {
 
 impl Kernel for Interpolate {
     const NAME: &'static str = "interpolate_tracers";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.state.layout.elements.levels(self.state.layout.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Self { state, arrivals, .. }, k) = (self, at.level());
-        let [across, along] = [0, 1].map(|n| weights(at.load(self.coordinates.member(n), k)));
+        let across = weights(at.load(self.coordinates.member(0), k));
+        let along = weights(at.load(self.coordinates.member(1), k));
         let source = (arrivals.candidates, at.load(arrivals.origins, k));
         let share = at.load(state.geometry.share, 0);
-        let blend = |weights: &[Real<B>; 4], values: &[Real<B>]| {
-            (1..4).fold(weights[0] * values[0], |sum, n| weights[n].mul_add(values[n], sum))
-        };
         at.each_member(self.sources.members(), |tracer| {
             let values = at.load_chosen(self.sources.of(tracer), source, k);
-            let rows = [0, 4, 8, 12].map(|first| blend(&across, &values[first..]));
+            let mut rows = [Real::from(0.0); 4];
+            for (row, values) in rows.iter_mut().zip(values.as_chunks().0) {
+                *row = blend(&across, values);
+            }
             at.store(arrivals.shares.of(tracer), k, blend(&along, &rows) * share);
         });
     }
@@ -155,11 +165,13 @@ struct Diffuse {
 
 impl Kernel for Diffuse {
     const NAME: &'static str = "diffuse_tracers";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.dycore.state.layout.elements.columns().batch(self.ratios.members())
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let Dycore { state, viscosity, .. } = &self.dycore;
         let [ratios, shares, laplacians] =

@@ -139,7 +139,7 @@ fn finishing(seconds: Option<f64>) -> (Harness, Safeguards) {
 
 fn counts(harness: &mut Harness, safeguards: &Safeguards) -> [f64; 3] {
     harness.device.run(&harness.program).unwrap();
-    let (tallies, failure) = harness.device.wait().unwrap();
+    let (failure, tallies) = (harness.device.wait().unwrap(), harness.device.tallies());
     assert!(failure.is_none(), "{failure:?}");
     safeguards.counters().map(|counter| tallies.sum(counter.sum).round())
 }
@@ -179,7 +179,7 @@ fn a_column_that_does_not_converge_fails_a_check() {
     let w = harness.state.air.interfaces.unwrap().w;
     harness.write(w, |column, k| if (column, k) == (7, 5) { -1e15 } else { 0.0 });
     harness.device.run(&harness.program).unwrap();
-    let failure = harness.device.wait().unwrap().1.unwrap();
+    let failure = harness.device.wait().unwrap().unwrap();
     assert_eq!((&*failure.field, failure.column, failure.value), ("w_int", 7, 20.0));
 }
 

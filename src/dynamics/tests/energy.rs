@@ -55,7 +55,7 @@ fn energy_error(choices: &str, steps: usize) -> f64 {
     let [before, after] = [(&start, 1), (&step, steps)].map(|(program, count)| {
         (0..count).for_each(|_| device.run(program).unwrap());
         device.run(&measure).unwrap();
-        let (tallies, failure) = device.wait().unwrap();
+        let (failure, tallies) = (device.wait().unwrap(), device.tallies());
         assert!(failure.is_none(), "{failure:?}");
         tallies.sum(energy)
     });

@@ -21,6 +21,7 @@ pub static RAIN_SPEEDUP: LazyLock<f64> =
     LazyLock::new(|| libm::pow(RAIN_TABLE_DENSITY / ICE_TABLE_DENSITY, SPEEDUP_EXPONENT));
 
 /// Sutherland's law, kg/m/s.
+#[inline(always)]
 fn viscosity<B: Backend>(temperature: Real<B>) -> Real<B> {
     1.496e-6 * temperature * temperature.sqrt() / (temperature + 120.0)
 }
@@ -42,6 +43,7 @@ pub struct Air<B: Backend> {
 }
 
 impl<B: Backend> Air<B> {
+    #[inline(always)]
     pub fn new(at: B, layers: &Layers, k: Index<B>, temperature: Real<B>) -> Self {
         let pressure = at.load(layers.pressure, k);
         let density = at.load(layers.dp, k) / (GRAVITY * at.load(layers.depth, k));
@@ -61,34 +63,41 @@ impl<B: Backend> Air<B> {
     }
 
     /// Degrees below freezing.
+    #[inline(always)]
     pub fn supercooling(&self) -> Real<B> {
         FREEZING_POINT - self.temperature
     }
 
+    #[inline(always)]
     pub fn is_cold(&self) -> Mask<B> {
         self.temperature.below(FREEZING_POINT)
     }
 
+    #[inline(always)]
     pub fn is_warm(&self) -> Mask<B> {
         self.temperature.above(FREEZING_POINT)
     }
 
     /// kg/kg at the surface of melting ice.
+    #[inline(always)]
     pub fn melting_saturation(&self) -> Real<B> {
         mixing_ratio(MELTING_PRESSURE.into(), self.pressure)
     }
 
     /// How fast saturation over water grows with temperature, 1/K.
+    #[inline(always)]
     pub fn saturation_slope(&self) -> Real<B> {
         LATENT_HEAT / VAPOUR_GAS_CONSTANT * self.water_saturation / self.temperature.squared()
     }
 
     /// An excess of vapour over what condenses from it, since the heat raises saturation.
+    #[inline(always)]
     pub fn water_psychrometry(&self) -> Real<B> {
         1.0 + CONDENSING * self.saturation_slope()
     }
 
     /// Likewise for ice.
+    #[inline(always)]
     pub fn ice_psychrometry(&self) -> Real<B> {
         let scale = DEPOSITING * SUBLIMATION_HEAT / VAPOUR_GAS_CONSTANT;
         1.0 + scale * self.ice_saturation / self.temperature.squared()
@@ -96,6 +105,7 @@ impl<B: Backend> Air<B> {
 }
 
 /// Of vapour at this partial pressure, in dry air at that one.
+#[inline(always)]
 pub fn mixing_ratio<B: Backend>(partial: Real<B>, dry: Real<B>) -> Real<B> {
     WATER_MOLAR_MASS / AIR_MOLAR_MASS * partial / dry.max(1e-3)
 }
@@ -112,6 +122,7 @@ pub struct Diffusion<B: Backend> {
 }
 
 impl<B: Backend> Diffusion<B> {
+    #[inline(always)]
     pub fn new(air: &Air<B>) -> Self {
         let viscosity = viscosity(air.temperature);
         let vapour = 8.794e-5 * air.temperature.pow(1.81) / air.pressure * air.density;

@@ -2,7 +2,7 @@
 
 use super::rates::Rates;
 use super::sedimentation::Falling;
-use crate::compute::{Backend, Field, Index};
+use crate::compute::{Backend, Field, Index, apart};
 use crate::process::field_group;
 
 field_group! {
@@ -91,42 +91,44 @@ impl Diagnostics {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn store_rates<B: Backend>(&self, at: B, k: Index<B>, rates: &Rates<B>) {
-        let Rates { cloud, rain, ice, nucleation } = rates;
-        let frozen = cloud.freezing + rain.freezing + ice.riming + ice.rain_collection;
-        let net_freezing = frozen.mass + ice.bergeron - ice.melting.mass;
-        for (field, rate) in [
-            (&self.autoconversion, &cloud.autoconversion.mass),
-            (&self.autoconversion_number, &cloud.autoconversion.number),
-            (&self.new_drops, &cloud.new_drops),
-            (&self.accretion, &cloud.accretion.mass),
-            (&self.accretion_number, &cloud.accretion.number),
-            (&self.cloud_freezing, &cloud.freezing.mass),
-            (&self.cloud_freezing_number, &cloud.freezing.number),
-            (&self.self_collection, &rain.self_collection),
-            (&self.evaporation, &rain.evaporation.mass),
-            (&self.evaporation_number, &rain.evaporation.number),
-            (&self.rain_freezing, &rain.freezing.mass),
-            (&self.rain_freezing_number, &rain.freezing.number),
-            (&self.riming, &ice.riming.mass),
-            (&self.riming_number, &ice.riming.number),
-            (&self.rain_collection, &ice.rain_collection.mass),
-            (&self.rain_collection_number, &ice.rain_collection.number),
-            (&self.shed_cloud, &ice.shed_cloud),
-            (&self.melting_drops, &ice.melting_drops),
-            (&self.wet_drops, &ice.wet_drops),
-            (&self.aggregation, &ice.aggregation),
-            (&self.melting, &ice.melting.mass),
-            (&self.melting_number, &ice.melting.number),
-            (&self.deposition, &ice.deposition),
-            (&self.sublimation, &ice.sublimation.mass),
-            (&self.sublimation_number, &ice.sublimation.number),
-            (&self.nucleation, &nucleation.mass),
-            (&self.nucleation_number, &nucleation.number),
-            (&self.net_freezing, &net_freezing),
-        ] {
-            at.store(*field, k, *rate);
-        }
+        apart!({
+            let Rates { cloud, rain, ice, nucleation } = rates;
+            let frozen = cloud.freezing + rain.freezing + ice.riming + ice.rain_collection;
+            let net_freezing = frozen.mass + ice.bergeron - ice.melting.mass;
+            for (field, rate) in [
+                (&self.autoconversion, &cloud.autoconversion.mass),
+                (&self.autoconversion_number, &cloud.autoconversion.number),
+                (&self.new_drops, &cloud.new_drops),
+                (&self.accretion, &cloud.accretion.mass),
+                (&self.accretion_number, &cloud.accretion.number),
+                (&self.cloud_freezing, &cloud.freezing.mass),
+                (&self.cloud_freezing_number, &cloud.freezing.number),
+                (&self.self_collection, &rain.self_collection),
+                (&self.evaporation, &rain.evaporation.mass),
+                (&self.evaporation_number, &rain.evaporation.number),
+                (&self.rain_freezing, &rain.freezing.mass),
+                (&self.rain_freezing_number, &rain.freezing.number),
+                (&self.riming, &ice.riming.mass),
+                (&self.riming_number, &ice.riming.number),
+                (&self.rain_collection, &ice.rain_collection.mass),
+                (&self.rain_collection_number, &ice.rain_collection.number),
+                (&self.shed_cloud, &ice.shed_cloud),
+                (&self.melting_drops, &ice.melting_drops),
+                (&self.wet_drops, &ice.wet_drops),
+                (&self.aggregation, &ice.aggregation),
+                (&self.melting, &ice.melting.mass),
+                (&self.melting_number, &ice.melting.number),
+                (&self.deposition, &ice.deposition),
+                (&self.sublimation, &ice.sublimation.mass),
+                (&self.sublimation_number, &ice.sublimation.number),
+                (&self.nucleation, &nucleation.mass),
+                (&self.nucleation_number, &nucleation.number),
+                (&self.net_freezing, &net_freezing),
+            ] {
+                at.store(*field, k, *rate);
+            }
+        })
     }
 }

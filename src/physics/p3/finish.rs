@@ -5,7 +5,7 @@ use super::microphysics::{Kept, Microphysics};
 use super::sizes::{Drops, Ice};
 use super::tables::IcePair;
 use super::water::{FEWEST, Particles, Rime, SOLID_DENSITY, TRACE, Water};
-use crate::compute::{Backend, Extent, Index, Kernel, Mask, Real, carry};
+use crate::compute::{Backend, Extent, Index, Kernel, Mask, Real, apart, carry};
 use crate::constants::physics::FREEZING_POINT;
 
 /// m
@@ -14,12 +14,16 @@ pub const MICRON: f64 = 1e-6;
 carry!(struct Liquid { number, radius });
 carry!(struct Frozen { number, rime: Rime, radius, density });
 
+#[inline(always)]
 fn freeze_all<B: Backend>(water: &mut Water<B>, is_frigid: Mask<B>) {
     let take = |liquid: &mut Particles<B>| {
-        let freezes = is_frigid & liquid.are_present();
-        let frozen = Particles { number: liquid.number.max(FEWEST), ..*liquid }.only_if(freezes);
-        *liquid = liquid.only_if(!freezes);
-        frozen
+        apart!({
+            let freezes = is_frigid & liquid.are_present();
+            let frozen =
+                Particles { number: liquid.number.max(FEWEST), ..*liquid }.only_if(freezes);
+            *liquid = liquid.only_if(!freezes);
+            frozen
+        })
     };
     let frozen = take(&mut water.cloud) + take(&mut water.rain);
     water.freeze(frozen, frozen.mass * (1.0 / SOLID_DENSITY));
@@ -31,6 +35,7 @@ pub struct Finish {
 }
 
 impl Finish {
+    #[inline(always)]
     fn cloud<B: Backend>(&self, at: B, k: Index<B>, mean: Particles<B>) -> Liquid<B> {
         let fraction = at.load(self.microphysics.fractions.liquid, k);
         let cloud = Drops::cloud(mean * (1.0 / fraction), at.load(self.kept.density, k));
@@ -38,12 +43,14 @@ impl Finish {
     }
 
     /// As in E3SM, the radius is that of an exponential distribution with the same slope.
+    #[inline(always)]
     fn rain<B: Backend>(&self, at: B, k: Index<B>, mean: Particles<B>) -> Liquid<B> {
         let fraction = at.load(self.microphysics.fractions.rain, k);
         let rain = Drops::rain(mean * (1.0 / fraction), &self.microphysics.options);
         Liquid { number: rain.particles.number * fraction, radius: 1.5 * rain.scale }
     }
 
+    #[inline(always)]
     fn ice<B: Backend>(&self, at: B, k: Index<B>, water: &Water<B>) -> Frozen<B> {
         let Microphysics { options, tables, fractions, .. } = &self.microphysics;
         let fraction = at.load(fractions.ice, k);
@@ -64,11 +71,13 @@ impl Finish {
 
 impl Kernel for Finish {
     const NAME: &'static str = "p3_finish";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.microphysics.tiling.levels(self.microphysics.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (microphysics @ Microphysics { radii, .. }, k) = (&self.microphysics, at.level());
         let mut water = Water::load(at, microphysics, k);

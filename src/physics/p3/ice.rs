@@ -15,12 +15,14 @@ const NEW_CRYSTAL: f64 = 4.0 / 3.0 * PI * SOLID_DENSITY * 1e-18;
 pub const USUAL_RIME_DENSITY: f64 = 400.0;
 
 /// The crystals that air activates (Cooper 1986), up to 100 in a litre.
+#[inline(always)]
 pub fn natural_nuclei<B: Backend>(options: &P3, air: &Air<B>) -> Real<B> {
     let per_litre = 0.005 * (options.deposition_nucleation_exponent * air.supercooling()).exp();
     1000.0 * per_litre.min(100.0) / air.density
 }
 
 /// Makes up the crystals that are fewer than the nuclei. It is a mean over the cell.
+#[inline(always)]
 pub fn nucleation<B: Backend>(nuclei: Real<B>, crystals: Real<B>, seconds: f64) -> Particles<B> {
     let number = ((nuclei - crystals) / seconds).max(0.0);
     Particles { mass: NEW_CRYSTAL * number, number }
@@ -37,15 +39,18 @@ pub struct FallingIce<'a, B: Backend> {
 }
 
 impl<B: Backend> FallingIce<'_, B> {
+    #[inline(always)]
     fn pair(&self, pair: IcePair) -> [Real<B>; 2] {
         self.tables.ice(self.at, &self.ice.place, pair)
     }
 
     /// Turns a volume that one particle of the table sweeps into the part of the air that all do.
+    #[inline(always)]
     fn sweeping(&self) -> Real<B> {
         self.air.density * self.air.speedup * self.ice.particles.number
     }
 
+    #[inline(always)]
     pub fn cloud_collection(&self, cloud: Particles<B>) -> Particles<B> {
         let efficiency = self.options.cldliq_to_ice_collection_factor;
         let [_, swept] = self.pair(IcePair::Collection);
@@ -53,6 +58,7 @@ impl<B: Backend> FallingIce<'_, B> {
     }
 
     /// The table is for exponential rain, though E3SM gives it the intercept of its own shape.
+    #[inline(always)]
     pub fn rain_collection(&self, rain: &Drops<B>) -> Particles<B> {
         let shape = self.options.constant_mu_rain;
         let intercept =
@@ -62,6 +68,7 @@ impl<B: Backend> FallingIce<'_, B> {
     }
 
     /// Particles stick together less when they are cold, and not at all once they are rime.
+    #[inline(always)]
     pub fn aggregation(&self) -> Real<B> {
         let Ice { particles, rime, .. } = self.ice;
         let warmth = ((self.air.temperature - 253.15) / 20.0).clamp(0.0, 1.0);
@@ -72,6 +79,7 @@ impl<B: Backend> FallingIce<'_, B> {
     }
 
     /// The ventilated capacitance of all particles, times `4 pi`, m/kg.
+    #[inline(always)]
     pub fn exposure(&self) -> Real<B> {
         let flow = self.diffusion.ventilation * self.air.speedup.sqrt();
         let [still, flowing] = self.pair(IcePair::Ventilation);
@@ -79,22 +87,26 @@ impl<B: Backend> FallingIce<'_, B> {
     }
 
     /// The heat that a wet surface at the freezing point takes from the air, W/m.
+    #[inline(always)]
     pub fn wet_heating(&self, vapour: Real<B>) -> Real<B> {
         let condensing = self.diffusion.vapour * (vapour - self.air.melting_saturation());
         LATENT_HEAT * condensing - self.diffusion.heat * self.air.supercooling()
     }
 
     /// `heating` is [`Self::wet_heating`] times [`Self::exposure`].
+    #[inline(always)]
     pub fn melting(&self, heating: Real<B>) -> Particles<B> {
         self.ice.particles.share((heating / FUSION_HEAT).max(0.0)).only_if(self.air.is_warm())
     }
 
     /// The most liquid that can freeze before the surface reaches the freezing point.
+    #[inline(always)]
     pub fn most_freezing(&self, heating: Real<B>) -> Real<B> {
         (-heating / (FUSION_HEAT - WATER_HEAT_CAPACITY * self.air.supercooling())).max(0.0)
     }
 
     /// Rime is denser where large droplets strike fast and freeze slowly (Cober and List 1993).
+    #[inline(always)]
     pub fn rime_density(&self, cloud: &Drops<B>, riming: Real<B>) -> Real<B> {
         let [_, speed] = self.pair(IcePair::FallSpeeds);
         let impact = (speed * self.air.speedup - self.air.stokes * cloud.moment_ratio(3, 2)).abs();
@@ -108,6 +120,7 @@ impl<B: Backend> FallingIce<'_, B> {
 }
 
 /// Deposition if positive, and sublimation if negative. It never goes beyond saturation.
+#[inline(always)]
 pub fn vapour_exchange<B: Backend>(
     air: &Air<B>,
     vapour: Real<B>,
@@ -119,6 +132,7 @@ pub fn vapour_exchange<B: Backend>(
 
 /// Ice grows at the cost of droplets, which keep the air saturated over water (Wegener, Bergeron
 /// and Findeisen).
+#[inline(always)]
 pub fn bergeron<B: Backend>(air: &Air<B>, relaxation: Real<B>) -> Real<B> {
     (relaxation / air.ice_psychrometry() * (air.water_saturation - air.ice_saturation)).max(0.0)
 }

@@ -8,6 +8,7 @@ use crate::constants::physics::{LATENT_HEAT, VAPOUR_GAS_CONSTANT};
 use crate::physics::thermodynamics::vapour_pressure_over_water;
 
 /// Scales the sinks so that they sum to at most `supply`, and returns the factor.
+#[inline(always)]
 fn ration<B: Backend>(supply: Real<B>, sinks: &mut [&mut Real<B>]) -> Real<B> {
     let demand = sinks.iter().fold(Real::from(0.0), |sum, sink| sum + **sink);
     let factor = demand.above(supply).select(supply / demand, 1.0);
@@ -17,6 +18,7 @@ fn ration<B: Backend>(supply: Real<B>, sinks: &mut [&mut Real<B>]) -> Real<B> {
 
 impl<B: Backend> Rates<B> {
     /// In this order: each counts the sources as the earlier ones left them.
+    #[inline(always)]
     pub fn limit(&mut self, at: B, air: &Air<B>, water: &Water<B>, seconds: f64) {
         self.keep_masses(water, 1.0 / seconds);
         self.keep_numbers(water, 1.0 / seconds);
@@ -29,6 +31,7 @@ impl<B: Backend> Rates<B> {
         self.rain.evaporation.mass = self.rain.evaporation.mass * factor;
     }
 
+    #[inline(always)]
     fn keep_masses(&mut self, water: &Water<B>, per_second: f64) {
         let Self { cloud, rain, ice, nucleation } = self;
         let lasting = ration(
@@ -67,6 +70,7 @@ impl<B: Backend> Rates<B> {
         );
     }
 
+    #[inline(always)]
     fn keep_numbers(&mut self, water: &Water<B>, per_second: f64) {
         let Self { cloud, rain, ice, nucleation } = self;
         ration(
@@ -100,6 +104,7 @@ impl<B: Backend> Rates<B> {
     }
 
     /// Ice takes no vapour below its own saturation.
+    #[inline(always)]
     fn keep_ice_saturation(&mut self, air: &Air<B>, vapour: Real<B>, seconds: f64) {
         let Self { rain, ice, nucleation, .. } = self;
         let excess =
@@ -111,6 +116,7 @@ impl<B: Backend> Rates<B> {
 
     /// The part of sublimation and evaporation that leaves the air just saturated over water, with
     /// saturation linearised about the end of the step.
+    #[inline(always)]
     fn share_up_to_saturation(&self, air: &Air<B>, vapour: Real<B>, seconds: f64) -> Real<B> {
         let (sublimated, evaporated) =
             (self.ice.sublimation.mass * seconds, self.rain.evaporation.mass * seconds);

@@ -10,6 +10,7 @@ use crate::constants::physics::FREEZING_POINT;
 use std::f64::consts::PI;
 
 /// Droplets that grow into drizzle (Khairoutdinov and Kogan 2000).
+#[inline(always)]
 pub fn autoconversion<B: Backend>(options: &P3, air: &Air<B>, cloud: Particles<B>) -> Particles<B> {
     let per_cubic_centimetre = 1e-6 * cloud.number * air.density;
     let mass = options.autoconversion_prefactor
@@ -19,12 +20,14 @@ pub fn autoconversion<B: Backend>(options: &P3, air: &Air<B>, cloud: Particles<B
 }
 
 /// The drops that so much drizzle makes.
+#[inline(always)]
 pub fn new_drops<B: Backend>(options: &P3, drizzle: Real<B>) -> Real<B> {
     let diameter = 2.0 * options.autoconversion_radius;
     drizzle * (1.0 / (DROP_MASS * diameter * diameter * diameter))
 }
 
 /// Droplets that rain collects (likewise).
+#[inline(always)]
 pub fn accretion<B: Backend>(
     options: &P3,
     cloud: Particles<B>,
@@ -38,6 +41,7 @@ pub fn accretion<B: Backend>(
 
 /// Drops lost by merging (Beheng 1994). Large ones break up instead (Verlinde and Cotton 1993),
 /// which makes this negative.
+#[inline(always)]
 pub fn self_collection<B: Backend>(options: &P3, air: &Air<B>, rain: &Drops<B>) -> Real<B> {
     let excess = (rain.size() - options.rain_selfcollection_breakup_diameter).max(0.0);
     let efficiency = 2.0 - (2300.0 * excess).exp();
@@ -47,6 +51,7 @@ pub fn self_collection<B: Backend>(options: &P3, air: &Air<B>, rain: &Drops<B>) 
 
 /// From 4 K below freezing, each drop freezes at a rate in proportion to its volume (Bigg 1953,
 /// with the constants of Barklie and Gokhale 1959).
+#[inline(always)]
 pub fn immersion_freezing<B: Backend>(
     options: &P3,
     air: &Air<B>,
@@ -59,6 +64,7 @@ pub fn immersion_freezing<B: Backend>(
 }
 
 /// How fast rain draws vapour to saturation, 1/s.
+#[inline(always)]
 pub fn relaxation<B: Backend>(
     at: B,
     tables: &Tables,
@@ -85,6 +91,7 @@ pub struct Surroundings<B: Backend> {
 
 /// The mean over the step of the exact solution for a supersaturation that relaxes while it is
 /// forced (Morrison and Milbrandt 2015). It never goes beyond saturation.
+#[inline(always)]
 pub fn evaporation<B: Backend>(
     air: &Air<B>,
     rain: Particles<B>,

@@ -7,7 +7,7 @@ use super::liquid::{self, Surroundings};
 use super::microphysics::Microphysics;
 use super::sizes::{Drops, HEAVIEST_RAIN, Ice, THICKEST_CLOUD, rime_within, within};
 use super::water::{Particles, Rime, Water};
-use crate::compute::{Backend, Carry, Index, Real, carry};
+use crate::compute::{Backend, Carry, Index, Real, apart, carry};
 
 /// Liquid that ice sheds leaves as drops of a millimetre. E3SM rounds their number in a kilogram
 /// in two ways.
@@ -82,6 +82,7 @@ pub struct Layer<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Layer<'a, B> {
+    #[inline(always)]
     pub fn new(
         at: B,
         microphysics: &'a Microphysics,
@@ -110,12 +111,14 @@ impl<'a, B: Backend> Layer<'a, B> {
     }
 
     /// All but nucleation, with the water whose numbers and rime fit their size distributions.
+    #[inline(always)]
     pub fn rates(&self) -> (Rates<B>, Water<B>) {
         let (at, mut water) = (self.at, self.water);
         let (has_cloud, has_rain) = (water.cloud.are_present(), water.rain.are_present());
-        let cloud = at.when(has_cloud, CloudRates::zero(), |_| self.cloud_rates());
-        let ice = at.when(water.ice.are_present(), IceRates::zero(), |_| self.ice_rates());
-        let rain = at.when(has_rain, RainRates::zero(), |_| self.rain_rates(ice.relaxation));
+        let cloud = at.when(has_cloud, CloudRates::zero(), |_| apart!(self.cloud_rates()));
+        let ice = at.when(water.ice.are_present(), IceRates::zero(), |_| apart!(self.ice_rates()));
+        let rain =
+            at.when(has_rain, RainRates::zero(), |_| apart!(self.rain_rates(ice.relaxation)));
 
         water.cloud.number =
             has_cloud.select(self.cloud.particles.number * self.liquid_fraction, 0.0);
@@ -124,6 +127,7 @@ impl<'a, B: Backend> Layer<'a, B> {
         (Rates { cloud, rain, ice, nucleation: Particles::zero() }, water)
     }
 
+    #[inline(always)]
     fn immersion_freezing(&self, drops: &Drops<B>) -> Particles<B> {
         match &self.microphysics.options {
             options if options.do_ice_production => {
@@ -133,6 +137,7 @@ impl<'a, B: Backend> Layer<'a, B> {
         }
     }
 
+    #[inline(always)]
     fn cloud_rates(&self) -> CloudRates<B> {
         let (options, cloud) = (&self.microphysics.options, self.cloud.particles);
         let with_rain = self.liquid_fraction.min(self.rain_fraction);
@@ -152,6 +157,7 @@ impl<'a, B: Backend> Layer<'a, B> {
         }
     }
 
+    #[inline(always)]
     fn rain_rates(&self, ice_relaxation: Real<B>) -> RainRates<B> {
         let (Self { at, k, air, water, .. }, microphysics) = (self, self.microphysics);
         let Microphysics { options, tables, previous, seconds, .. } = microphysics;
@@ -185,6 +191,7 @@ impl<'a, B: Backend> Layer<'a, B> {
         }
     }
 
+    #[inline(always)]
     fn ice_rates(&self) -> IceRates<B> {
         let (&Self { at, air, ice_fraction, .. }, water) = (self, &self.water);
         let Microphysics { options, tables, seconds, .. } = self.microphysics;
@@ -221,6 +228,7 @@ impl<'a, B: Backend> Layer<'a, B> {
     }
 
     /// Liquid that ice collects freezes on, as far as the air takes its heat away. The rest is shed.
+    #[inline(always)]
     fn with_collection(
         &self,
         alone: IceRates<B>,

@@ -6,7 +6,7 @@ use super::microphysics::{Kept, Microphysics, Species};
 use super::sizes::{Drops, HEAVIEST_RAIN, Ice, THICKEST_CLOUD, rime_within, within};
 use super::tables::IcePair;
 use super::water::{Particles, Rime, TRACE};
-use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Mask, carry};
+use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Mask, apart, carry};
 use crate::constants::GRAVITY;
 use arrayvec::ArrayVec;
 
@@ -84,6 +84,7 @@ impl Settle {
 
     /// Also stores the number and the rime as their size distribution bounds them. Only in the
     /// first substep does E3SM cap what is within the cloud, as it does for the process rates.
+    #[inline(always)]
     fn speeds<B: Backend>(&self, at: B, k: Index<B>, is_first: Mask<B>) -> Speeds<B> {
         let (Microphysics { options, tables, .. }, kept) = (&self.microphysics, &self.kept);
         let (fields, fraction) = self.particles();
@@ -112,6 +113,7 @@ impl Settle {
         Speeds { mass: factor * mass, number: factor * number }
     }
 
+    #[inline(always)]
     fn bounded_ice<B: Backend>(
         &self,
         at: B,
@@ -137,7 +139,7 @@ impl Settle {
         let is_present = at.load(mass, k).above(TRACE * at.load(fraction, k));
         at.when(is_present | arrays.is_moving(at, k), (), |()| {
             let (speeds, density) = (
-                at.when(is_present, Speeds::zero(), |_| self.speeds(at, k, is_first)),
+                at.when(is_present, Speeds::zero(), |_| apart!(self.speeds(at, k, is_first))),
                 at.load(self.kept.density, k),
             );
             for (n, &(field, outflow)) in arrays.outflows.iter().enumerate() {
@@ -148,6 +150,7 @@ impl Settle {
         });
     }
 
+    #[inline(always)]
     fn substep<B: Backend>(&self, at: B, progress: Progress<B>, arrays: &Arrays) -> Progress<B> {
         let (Microphysics { levels, seconds, .. }, left) =
             (&self.microphysics, progress.seconds_left);
@@ -176,11 +179,13 @@ impl Settle {
 
 impl Kernel for Settle {
     const NAME: &'static str = "p3_sedimentation";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.microphysics.tiling.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let Microphysics { levels, seconds, fallen, fallen_unit, .. } = self.microphysics;
         let [per_mass, courant] = ["per mass", "Courant number"].map(|name| at.array(name, levels));

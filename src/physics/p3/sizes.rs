@@ -23,6 +23,7 @@ pub fn within<B: Backend>(mean: Particles<B>, fraction: Real<B>, most: Real<B>) 
 }
 
 /// Likewise. E3SM divides the volume by the liquid's fraction, which comes second.
+#[inline(always)]
 pub fn rime_within<B: Backend>(mean: Rime<B>, [ice, liquid]: [Real<B>; 2]) -> Rime<B> {
     let volume = (mean.volume / liquid).clamp(0.0, THICKEST_CLOUD);
     Rime { mass: mean.mass / ice, volume }.only_if(mean.mass.at_least(TRACE))
@@ -51,6 +52,7 @@ impl<B: Backend> Drops<B> {
     }
 
     /// More droplets have a broader distribution.
+    #[inline(always)]
     pub fn cloud(particles: Particles<B>, air_density: Real<B>) -> Self {
         let per_cubic_centimetre = 1e-6 * particles.number.max(FEWEST) * air_density;
         let dispersion = 0.0005714 * per_cubic_centimetre + 0.2714;
@@ -73,6 +75,7 @@ impl<B: Backend> Drops<B> {
     }
 
     /// `(mass / (pi rho number))^(1/3)`: for an exponential distribution, the mean diameter.
+    #[inline(always)]
     pub fn size(&self) -> Real<B> {
         (self.particles.mass / (PI * WATER_DENSITY * self.particles.number)).cbrt()
     }
@@ -87,6 +90,7 @@ pub struct Ice<B: Backend> {
 
 impl<B: Backend> Ice<B> {
     /// Its place in the table is that of the number as it was given.
+    #[inline(always)]
     pub fn new(at: B, (tables, options): (&Tables, &P3), ice: Particles<B>, rime: Rime<B>) -> Self {
         let has_volume = rime.volume.at_least(1e-15);
         let density = (rime.mass / rime.volume).clamp(options.min_rime_rho, options.max_rime_rho);

@@ -5,7 +5,7 @@ use super::ice::{natural_nuclei, nucleation};
 use super::microphysics::{Kept, Microphysics, Nuclei};
 use super::rates::{Layer, Rates};
 use super::water::*;
-use crate::compute::{Backend, Carry, Extent, Index, Kernel, Mask, Real};
+use crate::compute::{Backend, Carry, Extent, Index, Kernel, Mask, Real, apart};
 use crate::constants::physics::FREEZING_POINT;
 
 /// Where their number is not predicted, droplets in a cubic metre.
@@ -19,6 +19,7 @@ pub struct ApplySources {
 }
 
 impl Microphysics {
+    #[inline(always)]
     fn activate<B: Backend>(&self, at: B, k: Index<B>, air: &Air<B>, droplets: Real<B>) -> Real<B> {
         match self.nuclei {
             Nuclei::Prescribed(nuclei) => {
@@ -33,6 +34,7 @@ impl Microphysics {
         }
     }
 
+    #[inline(always)]
     fn nucleate<B: Backend>(
         &self,
         at: B,
@@ -48,6 +50,7 @@ impl Microphysics {
         nucleation(nuclei, crystals, self.seconds)
     }
 
+    #[inline(always)]
     fn advance_ice<B: Backend>(&self, water: &mut Water<B>, rates: &Rates<B>) {
         let (Rates { cloud, rain, ice, nucleation }, seconds) = (rates, self.seconds);
         // Rime goes in proportion to the ice.
@@ -80,6 +83,7 @@ impl Microphysics {
             + FREEZING * (ice.bergeron - ice.melting.mass) * seconds;
     }
 
+    #[inline(always)]
     fn advance_liquid<B: Backend>(&self, water: &mut Water<B>, rates: &Rates<B>, air: &Air<B>) {
         let (Rates { cloud, rain, ice, .. }, seconds) = (rates, self.seconds);
         let (to_rain, to_ice) =
@@ -106,6 +110,7 @@ impl Microphysics {
         water.temperature = water.temperature - CONDENSING * evaporated;
     }
 
+    #[inline(always)]
     fn advance<B: Backend>(
         &self,
         at: B,
@@ -130,11 +135,13 @@ impl Microphysics {
 
 impl Kernel for ApplySources {
     const NAME: &'static str = "p3_sources";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.microphysics.tiling.levels(self.microphysics.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (Self { microphysics, kept }, k) = (self, at.level());
         let mut water = Water::load(at, microphysics, k);
@@ -164,7 +171,7 @@ impl Kernel for ApplySources {
             .inspect(|fields| fields.store_rates(at, k, &Rates::zero()));
         let nucleates =
             air.temperature.below(FREEZING_POINT - 15.0) & supersaturation.at_least(0.05);
-        let advance = |water| microphysics.advance(at, k, (&air, nucleates), water);
+        let advance = |water| apart!(microphysics.advance(at, k, (&air, nucleates), water));
         at.when(water.has_particles() | nucleates, water, advance).store(at, microphysics, k);
     }
 }

@@ -100,6 +100,7 @@ carry! {
 }
 
 impl<B: Backend> Water<B> {
+    #[inline(always)]
     pub fn load(at: B, microphysics: &Microphysics, k: Index<B>) -> Self {
         let species = &microphysics.species;
         Self {
@@ -112,6 +113,7 @@ impl<B: Backend> Water<B> {
         }
     }
 
+    #[inline(always)]
     pub fn store(&self, at: B, microphysics: &Microphysics, k: Index<B>) {
         let (Self { cloud, rain, ice, rime, .. }, species) = (self, &microphysics.species);
         for (field, value) in [
@@ -130,17 +132,20 @@ impl<B: Backend> Water<B> {
         }
     }
 
+    #[inline(always)]
     pub fn has_particles(&self) -> Mask<B> {
         self.cloud.are_present() | self.rain.are_present() | self.ice.are_present()
     }
 
     /// Returns the mass that was there.
+    #[inline(always)]
     pub fn take_ice(&mut self, mask: Mask<B>) -> Real<B> {
         let taken = mask.select(self.ice.mass, 0.0);
         (self.ice, self.rime) = (self.ice.only_if(!mask), self.rime.only_if(!mask));
         taken
     }
 
+    #[inline(always)]
     pub fn sublimate(&mut self, mask: Mask<B>) {
         let ice = self.take_ice(mask);
         self.vapour = self.vapour + ice;
@@ -148,6 +153,7 @@ impl<B: Backend> Water<B> {
     }
 
     /// Turns traces into vapour, and so also makes up for what rounding left below zero.
+    #[inline(always)]
     pub fn clear_traces(&mut self) {
         for liquid in [&mut self.cloud, &mut self.rain] {
             let is_trace = liquid.mass.below(TRACE);
@@ -160,6 +166,7 @@ impl<B: Backend> Water<B> {
     }
 
     /// Adds liquid to the ice as rime, with this volume, and releases its heat.
+    #[inline(always)]
     pub fn freeze(&mut self, frozen: Particles<B>, volume: Real<B>) {
         self.ice = self.ice + frozen;
         self.rime = Rime { mass: self.rime.mass + frozen.mass, volume: self.rime.volume + volume };

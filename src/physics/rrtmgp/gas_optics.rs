@@ -5,7 +5,7 @@ use super::gases::GASES;
 use super::tables::{Band, Gas, Minor, between};
 use super::transfer::Air;
 use crate::Result;
-use crate::compute::{Backend, Field, Index, Plan, Real, Tiling};
+use crate::compute::{Backend, Field, Index, Plan, Real, Tiling, apart};
 
 // RRTMGP's own, in SI units; they are not quite the model's.
 const GRAVITY: f64 = 9.80665;
@@ -87,6 +87,7 @@ impl GasOptics {
     }
 
     /// Fills [`Places`].
+    #[inline(always)]
     pub fn locate<B: Backend>(&self, at: B, k: Index<B>) {
         let Self { band: band @ Band { axes, .. }, air, places, .. } = self;
         let temperature = axes.temperature.clamp(at.load(air.temperature, k));
@@ -98,8 +99,9 @@ impl GasOptics {
         let is_upper = pressure.at_most(axes.tropopause);
         let density = 0.01 * pressure / temperature;
         for slot in 0..band.minor_count() {
-            let amount =
-                |region: usize| self.minor_amount(at, band.minors[region].get(slot), k, density);
+            let amount = |region: usize| {
+                apart!(self.minor_amount(at, band.minors[region].get(slot), k, density))
+            };
             at.store(
                 places.minor_amounts.member(slot),
                 k,
@@ -114,10 +116,9 @@ impl GasOptics {
         let region = is_upper.select(1.0, 0.0);
         let row = region * axes.temperature.count as f64 + temperature_node;
         let [ratios] = at.look_up(self.table, row + band.ratios as f64, [0]);
-        let [first, second] = [0, 1].map(|n| {
-            let [lower, upper] = band.key_gases.map(|pair| self.ratio(at, pair[n], k));
-            is_upper.select(upper, lower)
-        });
+        let [lower, upper] = band.key_gases;
+        let first = is_upper.select(self.ratio(at, upper[0], k), self.ratio(at, lower[0], k));
+        let second = is_upper.select(self.ratio(at, upper[1], k), self.ratio(at, lower[1], k));
         for (side, weight) in [1.0 - temperature_part, temperature_part].into_iter().enumerate() {
             let both = first + ratios[side] * second;
             let (node, part) = axes.mixture.locate(both.above(0.0).select(first / both, 0.5));
@@ -194,6 +195,7 @@ impl GasOptics {
     }
 
     /// A black body's in a longwave band, W/m2/sr.
+    #[inline(always)]
     pub fn radiance<B: Backend>(&self, at: B, temperature: Real<B>) -> Real<B> {
         let (node, part) = self.band.source_axis.locate(temperature);
         between(at.look_up(self.table, node + self.band.source as f64, [0])[0], part)

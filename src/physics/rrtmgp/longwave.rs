@@ -38,11 +38,13 @@ pub struct Longwave<E> {
 
 impl<E: Emitter> Kernel for Longwave<E> {
     const NAME: &'static str = "rrtmgp_longwave";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.tiling.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let Self { medium, radiances, fluxes, .. } = self;
         let levels = radiances.layers.levels();

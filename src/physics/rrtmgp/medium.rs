@@ -6,7 +6,7 @@ use super::shortwave::{Depths, Scatterer};
 use super::subcolumns::Subcolumns;
 use super::tables::{Particles, between};
 use super::transfer::Point;
-use crate::compute::{Backend, Carry, Field, Index, Real};
+use crate::compute::{Backend, Carry, Field, Index, Real, apart};
 use crate::physics::spa::Source;
 
 /// One phase of cloud water, where there is cloud.
@@ -30,12 +30,14 @@ pub struct Haze {
 
 impl Haze {
     /// Within the bounds that `spa` repairs to.
+    #[inline(always)]
     fn optics<B: Backend>(&self, at: B, n: usize, k: Index<B>) -> Real<B> {
         self.optics[n].value(at, k).clamp(0.0, 1.0)
     }
 }
 
 /// Delta scaling (Joseph et al. 1976): the part g^2 of scattered light goes straight on.
+#[inline(always)]
 fn store_scaled<B: Backend>(at: B, field: Field, k: Index<B>, depths: Depths<B>) {
     let Depths { total, scattering, forward } = depths;
     let peak = scattering.above(0.0).select(forward.squared() / scattering, 0.0);
@@ -68,6 +70,7 @@ impl Medium {
         depth
     }
 
+    #[inline(always)]
     fn cloud_depths<B: Backend>(&self, at: B, k: Index<B>) -> Depths<B> {
         let mut sum = Depths::zero();
         for (condensate, Particles { size, start }) in
@@ -77,7 +80,8 @@ impl Medium {
             let (node, part) = size.locate(size.clamp(scale * at.load(radius, k)));
             let pairs =
                 at.look_up(self.gas.table, node + start as f64, [0, size.count, 2 * size.count]);
-            let [extinction, albedo, asymmetry] = pairs.map(|pair| between(pair, part));
+            let [extinction, albedo, asymmetry] =
+                [between(pairs[0], part), between(pairs[1], part), between(pairs[2], part)];
             let total = extinction * at.load(path, k);
             let scattering = total * albedo;
             sum = sum
@@ -94,26 +98,30 @@ impl Emitter for Medium {
         self.gas.band.points
     }
 
+    #[inline(always)]
     fn prepare<B: Backend>(&self, at: B, Radiances { layers, edges, surface }: Radiances) {
         let gas @ GasOptics { air, .. } = &self.gas;
         let radiance =
-            |field, k| gas.radiance(at, gas.band.axes.temperature.clamp(at.load(field, k)));
+            |field, k| apart!(gas.radiance(at, gas.band.axes.temperature.clamp(at.load(field, k))));
         at.each_level(0..layers.levels(), |k| {
-            gas.locate(at, k);
-            // Longwave clouds only absorb.
-            let cloud = self.cloud_depths(at, k);
-            at.store(self.cloud.member(0), k, cloud.total - cloud.scattering);
-            if let Some(haze) = &self.haze {
-                at.store(haze.depths.member(0), k, haze.optics(at, 0, k));
-            }
-            at.store(layers, k, radiance(air.temperature, k));
+            apart!({
+                gas.locate(at, k);
+                // Longwave clouds only absorb.
+                let cloud = self.cloud_depths(at, k);
+                at.store(self.cloud.member(0), k, cloud.total - cloud.scattering);
+                if let Some(haze) = &self.haze {
+                    at.store(haze.depths.member(0), k, haze.optics(at, 0, k));
+                }
+                at.store(layers, k, radiance(air.temperature, k));
+            })
         });
         at.each_level(0..edges.levels(), |k| at.store(edges, k, radiance(air.edge_temperature, k)));
         at.store(surface, 0, gas.radiance(at, at.load(air.surface_temperature, 0)));
     }
 
+    #[inline(always)]
     fn begin_point<B: Backend>(&self, at: B, point: Point<B>) {
-        self.subcolumns.inspect(|it| it.draw(at, point));
+        self.subcolumns.inspect(|it| apart!(it.draw(at, point)));
     }
 
     #[inline(always)]
@@ -138,20 +146,24 @@ impl Scatterer for Medium {
         0.5 * self.gas.band.wavenumbers.iter().filter(|&&limit| limit > RED_EDGE).count() as f64
     }
 
+    #[inline(always)]
     fn prepare<B: Backend>(&self, at: B) {
         at.each_level(0..self.cloud.levels(), |k| {
-            self.gas.locate(at, k);
-            store_scaled(at, self.cloud, k, self.cloud_depths(at, k));
-            if let Some(haze) = &self.haze {
-                let [total, albedo, asymmetry] = [0, 1, 2].map(|n| haze.optics(at, n, k));
-                let scattering = total * albedo;
-                store_scaled(
-                    at,
-                    haze.depths,
-                    k,
-                    Depths { total, scattering, forward: scattering * asymmetry },
-                );
-            }
+            apart!({
+                self.gas.locate(at, k);
+                store_scaled(at, self.cloud, k, self.cloud_depths(at, k));
+                if let Some(haze) = &self.haze {
+                    let [total, albedo, asymmetry] =
+                        [0, 1, 2].map(|n| apart!(haze.optics(at, n, k)));
+                    let scattering = total * albedo;
+                    store_scaled(
+                        at,
+                        haze.depths,
+                        k,
+                        Depths { total, scattering, forward: scattering * asymmetry },
+                    );
+                }
+            })
         });
     }
 
@@ -160,6 +172,7 @@ impl Scatterer for Medium {
         at.look_up(self.gas.table, point + self.gas.band.source as f64, [0])[0][0]
     }
 
+    #[inline(always)]
     fn begin_point<B: Backend>(&self, at: B, point: Point<B>) {
         Emitter::begin_point(self, at, point);
     }

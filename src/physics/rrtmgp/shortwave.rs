@@ -1,7 +1,7 @@
 //! Sunlight in one band: two streams in each layer, joined by adding.
 
 use super::transfer::{Fluxes, Point, Sun, accumulate, each_point};
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling, carry};
+use crate::compute::{Backend, Extent, Field, Index, Kernel, Real, Tiling, apart, carry};
 
 /// The least square of the eigenvalue, which is zero where nothing absorbs.
 const LEAST_SQUARE: f64 = 1e4 * f64::EPSILON;
@@ -91,12 +91,14 @@ pub struct Shortwave<S> {
 }
 
 impl<S: Scatterer> Shortwave<S> {
+    #[inline(always)]
     fn albedo<B: Backend>(&self, at: B, visible: Field, infrared: Field) -> Real<B> {
         let part = self.medium.visible_part();
         part * at.load(visible, 0) + (1.0 - part) * at.load(infrared, 0)
     }
 
     /// Adding (Shonk and Hogan 2008, equations 9 to 13), in the arrays of the layers' responses.
+    #[inline(always)]
     fn add<B: Backend>(&self, at: B, layers: &Response<Field>, incoming: Real<B>) {
         let (&Response { reflected, passed, up, down, beam }, sun) = (layers, &self.sun);
         let levels = beam.levels();
@@ -133,9 +135,11 @@ impl<S: Scatterer> Shortwave<S> {
         });
 
         let record = |edge: Index<B>, rising: Real<B>, diffuse: Real<B>, direct: Real<B>| {
-            accumulate(at, self.fluxes.up, edge, rising);
-            accumulate(at, self.fluxes.down, edge, diffuse + direct);
-            accumulate(at, self.beam, edge, direct);
+            apart!({
+                accumulate(at, self.fluxes.up, edge, rising);
+                accumulate(at, self.fluxes.down, edge, diffuse + direct);
+                accumulate(at, self.beam, edge, direct);
+            })
         };
         record(0.into(), planet.source, 0.0.into(), incoming);
         at.each_level(0..levels, |k| {
@@ -152,11 +156,13 @@ impl<S: Scatterer> Shortwave<S> {
 
 impl<S: Scatterer> Kernel for Shortwave<S> {
     const NAME: &'static str = "rrtmgp_shortwave";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.tiling.columns()
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (medium, levels) = (&self.medium, self.beam.levels() - 1);
         let arrays =
@@ -172,13 +178,15 @@ impl<S: Scatterer> Kernel for Shortwave<S> {
         each_point(at, (first, medium.points()), [up, down, beam], |point| {
             medium.begin_point(at, point);
             at.each_level(0..levels, |k| {
-                let cosine = at.load(self.sun.cosine, 0).max(LOWEST_SUN);
-                let layer = respond(medium.depths(at, point, k), cosine);
-                at.store(reflected, k, layer.reflected);
-                at.store(passed, k, layer.passed);
-                at.store(up, k, layer.up);
-                at.store(down, k, layer.down);
-                at.store(beam, k, layer.beam);
+                apart!({
+                    let cosine = at.load(self.sun.cosine, 0).max(LOWEST_SUN);
+                    let layer = respond(medium.depths(at, point, k), cosine);
+                    at.store(reflected, k, layer.reflected);
+                    at.store(passed, k, layer.passed);
+                    at.store(up, k, layer.up);
+                    at.store(down, k, layer.down);
+                    at.store(beam, k, layer.beam);
+                })
             });
             let sunlight = at.load(self.sun.irradiance, 0) * at.load(self.sun.cosine, 0);
             let incoming = sunlight * medium.sunlight_share(at, point.number);

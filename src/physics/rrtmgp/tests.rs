@@ -17,7 +17,7 @@ fn run<const N: usize>(mut plan: Plan, tiling: Tiling, results: [Field; N]) -> [
     let maps = [(tiling.columns, (0..LANES as u32).collect())];
     let mut device = Device::new(hardware, plan, maps, &ComputeOptions::default()).unwrap();
     device.run(&program).unwrap();
-    assert!(device.wait().unwrap().1.is_none());
+    assert!(device.wait().unwrap().is_none());
     results.map(|field| device.read_node(field, 0).unwrap())
 }
 

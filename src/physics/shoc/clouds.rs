@@ -2,7 +2,7 @@
 //! diagnosed moments (Larson et al. 2002, "Analytic Double Gaussian 1").
 
 use super::closure::{BASE_TEMPERATURE, Closure, LEAST_TKE, WARMING};
-use crate::compute::{Backend, Condition, Extent, Index, Kernel, Mask, Real, carry};
+use crate::compute::{Backend, Condition, Extent, Index, Kernel, Mask, Real, apart, carry};
 use crate::constants::physics::{DRY_GAS_CONSTANT, LATENT_HEAT, VAPOUR_GAS_CONSTANT};
 use crate::physics::thermodynamics::vapour_pressure_over_water;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
@@ -36,6 +36,7 @@ struct Gaussian<B: Backend> {
 }
 
 impl<B: Backend> Plumes<B> {
+    #[inline(always)]
     fn new(variance: Real<B>, third_moment: Real<B>) -> Self {
         let (is_calm, deviation) = (variance.at_most(CALM_WIND * CALM_WIND), variance.sqrt());
         let skewness = is_calm.select(0.0, third_moment / (variance * deviation));
@@ -46,12 +47,14 @@ impl<B: Backend> Plumes<B> {
         Self { is_calm, areas: [area, 1.0 - area], speeds, deviation, skewness }
     }
 
+    #[inline(always)]
     fn mean(&self, value: impl Fn(usize) -> Real<B>) -> Real<B> {
         self.areas[0] * value(0) + self.areas[1] * value(1)
     }
 
     /// Divides a scalar with this flux and variance. One that `is_skewed` takes up to 1.2 times
     /// the wind's skewness, as far as its plumes lie apart; any other has none.
+    #[inline(always)]
     fn divide(
         &self,
         flux: Real<B>,
@@ -70,17 +73,20 @@ impl<B: Backend> Plumes<B> {
         let third = skewness - self.mean(|n| means[n] * means[n].squared());
         let is_even = self.is_calm | variance.at_most(calm * calm);
         [0, 1].map(|n| {
-            let apart = means[1 - n] - means[n];
-            let share = (3.0 * means[1 - n] * second - third) / (3.0 * self.areas[n] * apart);
-            let share = apart.equals(0.0).select(1.0, share.clamp(0.0, 100.0));
-            Gaussian {
-                offset: is_even.select(0.0, means[n] * deviation),
-                deviation: is_even.select(0.0, (share * variance).sqrt()),
-            }
+            apart!({
+                let apart = means[1 - n] - means[n];
+                let share = (3.0 * means[1 - n] * second - third) / (3.0 * self.areas[n] * apart);
+                let share = apart.equals(0.0).select(1.0, share.clamp(0.0, 100.0));
+                Gaussian {
+                    offset: is_even.select(0.0, means[n] * deviation),
+                    deviation: is_even.select(0.0, (share * variance).sqrt()),
+                }
+            })
         })
     }
 
     /// Of two scalars within either plume: what their covariance needs beside that of the means.
+    #[inline(always)]
     fn correlation(
         &self,
         a: [Gaussian<B>; 2],
@@ -105,6 +111,7 @@ carry! {
 
 impl<B: Backend> Cloud<B> {
     /// The part above saturation of a Gaussian excess.
+    #[inline(always)]
     fn new(excess: Real<B>, deviation: Real<B>, total_water: Real<B>) -> Self {
         let is_sharp = deviation.at_most(100.0 * f64::MIN_POSITIVE.sqrt());
         let scaled = excess * FRAC_1_SQRT_2 / deviation;
@@ -121,6 +128,7 @@ impl<B: Backend> Cloud<B> {
 
 impl Closure {
     /// Saturation is linearised about the plume's liquid water temperature.
+    #[inline(always)]
     fn condense<B: Backend>(
         &self,
         at: B,
@@ -157,11 +165,13 @@ pub struct FindClouds(pub Closure);
 
 impl Kernel for FindClouds {
     const NAME: &'static str = "shoc_clouds";
+    const IS_WIDE: bool = true;
 
     fn extent(&self) -> Extent {
         self.0.tiling.levels(self.0.levels)
     }
 
+    #[inline(always)]
     fn run<B: Backend>(&self, at: B) {
         let (closure @ Closure { air, given, moments, results, .. }, k) = (&self.0, at.level());
         let (here, w_variance) = (closure.midpoint(at, k), closure.w_variance(at, k));

@@ -65,6 +65,7 @@ impl Closure {
     }
 
     /// A midpoint between its interfaces.
+    #[inline(always)]
     pub fn midpoint<B: Backend>(&self, at: B, k: Index<B>) -> Between<B> {
         let height = at.load(self.given.midpoint_height, k);
         Between::new(at, self.given.interface_height, k + 1, height)

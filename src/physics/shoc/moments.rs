@@ -11,6 +11,7 @@ pub const MOST_SKEWED: f64 = 1.2;
 const CLIPPED: f64 = 0.02;
 
 impl Closure {
+    #[inline(always)]
     pub fn w_variance<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         self.options.w2tune * (2.0 / 3.0) * at.load(self.air.tke, k)
     }

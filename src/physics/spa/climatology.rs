@@ -1,7 +1,7 @@
 //! A clean maritime aerosol with no seasons. It lies low, and thins towards the poles.
 
 use super::Quantity;
-use crate::compute::{Backend, Field, Index, Real};
+use crate::compute::{Backend, Field, Index, Real, apart};
 use crate::process::Call;
 use crate::process::standard::{P_INT, P_MID, SIN_LATITUDE};
 
@@ -28,11 +28,12 @@ impl Climatology {
         Self { quantity, midpoints, interfaces, sin_latitude }
     }
 
+    #[inline(always)]
     pub fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         let ps = at.load(self.interfaces, self.midpoints.levels());
         let load = 1.0 - 2.0 / 3.0 * at.load(self.sin_latitude, 0).squared();
         let above = |k: Index<B>| (at.load(self.interfaces, k) / ps).squared().squared();
-        let depth = |factor: f64| OPTICAL_DEPTH * factor * load * (above(k + 1) - above(k));
+        let depth = |factor: f64| apart!(OPTICAL_DEPTH * factor * load * (above(k + 1) - above(k)));
         match self.quantity {
             Quantity::Nuclei => {
                 NUCLEI * load * (0.2 + 0.8 * (at.load(self.midpoints, k) / ps).squared())

@@ -2,7 +2,7 @@
 
 use super::Quantity;
 use super::file::{COEFFICIENTS, SURFACE_PRESSURE, label};
-use crate::compute::{Backend, Field, Index, Real};
+use crate::compute::{Backend, Field, Index, Real, apart};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::process::standard::P_MID;
 use crate::process::{CLOCK, Call, Clock};
@@ -27,19 +27,23 @@ impl Interpolation {
         }
     }
 
+    #[inline(always)]
     fn now<B: Backend>(&self, at: B, months: [Field; 2], level: Real<B>) -> Real<B> {
-        let [first, next] = months.map(|month| at.gather(month, level));
+        let (first, next) = (at.gather(months[0], level), at.gather(months[1], level));
         first.towards(next, Clock::SinceMonthStart.read(at, self.clock))
     }
 
     /// As in EAMxx, values fall to zero from the file's top to no pressure, and stay as they are
     /// below its lowest level.
+    #[inline(always)]
     pub fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         let (pressure, ps) =
             (at.load(self.pressure, k), self.now(at, self.surface_pressure, 0.0.into()));
         let pressure_of = |level: Real<B>| {
-            let [[a, b]] = at.look_up(self.coefficients, 2.0 * level, [0]);
-            a * REFERENCE_PRESSURE + b * ps
+            apart!({
+                let [[a, b]] = at.look_up(self.coefficients, 2.0 * level, [0]);
+                a * REFERENCE_PRESSURE + b * ps
+            })
         };
         // Bisection finds the lowest of the file's levels that lies above, or -1.
         let (levels, mut above) = (self.values[0].levels(), Real::from(-1.0));

@@ -149,6 +149,7 @@ pub enum Source {
 }
 
 impl Source {
+    #[inline(always)]
     pub fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         match self {
             Self::File(file) => file.value(at, k),

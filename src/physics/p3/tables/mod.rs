@@ -8,7 +8,7 @@ pub mod rain;
 
 use super::water::Particles;
 use crate::Result;
-use crate::compute::{Backend, Field, Real};
+use crate::compute::{Backend, Field, Real, apart};
 use crate::files::Reader;
 use crate::process::{Call, Data};
 use std::f64::consts::LOG10_E;
@@ -124,6 +124,7 @@ pub struct IcePlace<B: Backend> {
 }
 
 impl<B: Backend> IcePlace<B> {
+    #[inline(always)]
     pub fn new(mean_mass: Real<B>, rime_fraction: Real<B>, rime_density: Real<B>) -> Self {
         let mass = locate((mean_mass.ln() * LOG10_E + 18.0) * MASSES_PER_DECADE - 11.0, MASSES);
         let fraction = locate(3.0 * rime_fraction, RIME_FRACTIONS.len());
@@ -135,18 +136,20 @@ impl<B: Backend> IcePlace<B> {
     }
 
     /// The pair at `within` among the `WIDTH` entries that each node has.
-    #[inline(never)]
+    #[inline(always)]
     fn interpolate<const WIDTH: usize>(&self, at: B, table: Field, within: Real<B>) -> Pair<B> {
-        let corners = const {
-            let (mass, fraction) = (WIDTH, WIDTH * MASSES);
-            let density = fraction * RIME_FRACTIONS.len();
-            let both = density + fraction;
-            [0, mass, fraction, fraction + mass, density, density + mass, both, both + mass]
-        };
-        let values = at.look_up(table, self.node.mul_add(WIDTH as f64, within), corners);
-        let [mass, fraction, density] = self.weights;
-        let edge = |n: usize| blend(values[n], values[n + 1], mass);
-        blend(blend(edge(0), edge(2), fraction), blend(edge(4), edge(6), fraction), density)
+        apart!({
+            let corners = const {
+                let (mass, fraction) = (WIDTH, WIDTH * MASSES);
+                let density = fraction * RIME_FRACTIONS.len();
+                let both = density + fraction;
+                [0, mass, fraction, fraction + mass, density, density + mass, both, both + mass]
+            };
+            let values = at.look_up(table, self.node.mul_add(WIDTH as f64, within), corners);
+            let [mass, fraction, density] = self.weights;
+            let edge = |n: usize| blend(values[n], values[n + 1], mass);
+            blend(blend(edge(0), edge(2), fraction), blend(edge(4), edge(6), fraction), density)
+        })
     }
 }
 
@@ -184,6 +187,7 @@ impl Tables {
     }
 
     /// What one particle sweeps up in a second from rain of this size, for a unit intercept.
+    #[inline(always)]
     pub fn swept_rain<B: Backend>(
         &self,
         at: B,
@@ -212,6 +216,7 @@ impl Tables {
     }
 
     /// m2/s^0.5
+    #[inline(always)]
     pub fn rain_ventilation<B: Backend>(&self, at: B, diameter: Real<B>) -> Real<B> {
         self.rain(at, diameter, 1)[1]
     }

@@ -1,10 +1,12 @@
-//! The CPU backend's values: a tile is four vector registers, one for each row of the element.
+//! A tile as four vector registers, one for each row of the element. Any CPU can run these.
 
-use super::item::Item;
+use super::item::{Item, Vectors};
 use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
 use crate::compute::{Hash, LANES};
 use bytemuck::cast;
 use wide::{f64x2, f64x4, u64x4};
+
+pub type Narrow<'a> = Item<'a, 4>;
 
 /// Plain `[f64; 16]` loops do not vectorise reliably.
 pub type Pack = [f64x4; 4];
@@ -18,18 +20,15 @@ macro_rules! four {
 }
 pub(super) use four;
 
-/// One bit for each lane of a mask.
-#[inline(always)]
-pub fn lane_bits(mask: Pack) -> u32 {
-    let rows = four!(|j| mask[j].to_bitmask() << (4 * j));
-    rows[0] | rows[1] | rows[2] | rows[3]
-}
+/// From 2^52 on, a double's last bits hold the whole number added to it.
+pub const WHOLE: f64 = 4_503_599_627_370_496.0;
 
-/// The inverse of [`lane_bits`].
 #[inline(always)]
-pub fn lane_mask(bits: u32) -> Pack {
-    let (all, own) = (u64x4::splat(bits.into()), u64x4::from([1, 2, 4, 8]));
-    four!(|j| cast(((all >> (4 * j as u32)) & own).simd_eq(own)))
+pub fn random(keys: Pack, counters: Pack) -> Pack {
+    four!(|j| {
+        let (keys, counters) = (keys[j].to_array(), counters[j].to_array());
+        f64x4::from_array(four!(|i| Hash::random(keys[i], counters[i])))
+    })
 }
 
 /// The first entries of four pairs, and the second.
@@ -51,7 +50,57 @@ fn fused(a: f64x4, b: f64x4, c: f64x4) -> f64x4 {
     f64x4::from_array(four!(|i| a[i].mul_add(b[i], c[i])))
 }
 
-impl Primitives for Item<'_> {
+/// The operations on levels, which no width of register changes.
+macro_rules! counting {
+    () => {
+        #[inline(always)]
+        fn count(value: usize) -> isize {
+            value as isize
+        }
+
+        #[inline(always)]
+        fn shift(a: isize, by: isize) -> isize {
+            a + by
+        }
+
+        #[inline(always)]
+        fn clamp(a: isize, first: usize, last: usize) -> isize {
+            a.max(first as isize).min(last as isize)
+        }
+
+        #[inline(always)]
+        fn count_as_reals(a: isize) -> Self::Reals {
+            Self::splat(a as f64)
+        }
+    };
+}
+pub(super) use counting;
+
+impl Vectors for Narrow<'_> {
+    #[inline(always)]
+    fn from_rows(rows: Pack) -> Pack {
+        rows
+    }
+
+    #[inline(always)]
+    fn rows(values: Pack) -> Pack {
+        values
+    }
+
+    #[inline(always)]
+    fn lane_bits(mask: Pack) -> u32 {
+        let rows = four!(|j| mask[j].to_bitmask() << (4 * j));
+        rows[0] | rows[1] | rows[2] | rows[3]
+    }
+
+    #[inline(always)]
+    fn lane_mask(bits: u32) -> Pack {
+        let (all, own) = (u64x4::splat(bits.into()), u64x4::from([1, 2, 4, 8]));
+        four!(|j| cast(((all >> (4 * j as u32)) & own).simd_eq(own)))
+    }
+}
+
+impl Primitives for Narrow<'_> {
     type Reals = Pack;
     type Flags = Pack;
     type Count = isize;
@@ -68,8 +117,6 @@ impl Primitives for Item<'_> {
 
     #[inline(always)]
     fn unary(operation: Unary, a: Pack) -> Pack {
-        // From 2^52 on, a double's last bits hold the whole number added to it.
-        const WHOLE: f64 = 4_503_599_627_370_496.0;
         let bias = f64x4::splat(WHOLE + 1023.0);
         let bits = |row: f64x4| cast::<_, u64x4>(row);
         let constant = |value: f64| u64x4::splat(value.to_bits());
@@ -85,16 +132,13 @@ impl Primitives for Item<'_> {
 
     #[inline(always)]
     fn binary(operation: Binary, a: Pack, b: Pack) -> Pack {
-        four!(|j| match operation {
-            Binary::Add => a[j] + b[j],
-            Binary::Sub => a[j] - b[j],
-            Binary::Mul => a[j] * b[j],
-            Binary::Div => a[j] / b[j],
-            Binary::Random => {
-                let (keys, counters) = (a[j].to_array(), b[j].to_array());
-                f64x4::from_array(four!(|i| Hash::random(keys[i], counters[i])))
-            }
-        })
+        match operation {
+            Binary::Add => four!(|j| a[j] + b[j]),
+            Binary::Sub => four!(|j| a[j] - b[j]),
+            Binary::Mul => four!(|j| a[j] * b[j]),
+            Binary::Div => four!(|j| a[j] / b[j]),
+            Binary::Random => random(a, b),
+        }
     }
 
     #[inline(always)]
@@ -145,23 +189,5 @@ impl Primitives for Item<'_> {
         four!(|j| wins[j].select(b[j], a[j]) | b[j].is_nan())
     }
 
-    #[inline(always)]
-    fn count(value: usize) -> isize {
-        value as isize
-    }
-
-    #[inline(always)]
-    fn shift(a: isize, by: isize) -> isize {
-        a + by
-    }
-
-    #[inline(always)]
-    fn clamp(a: isize, first: usize, last: usize) -> isize {
-        a.max(first as isize).min(last as isize)
-    }
-
-    #[inline(always)]
-    fn count_as_reals(a: isize) -> Pack {
-        Self::splat(a as f64)
-    }
+    counting!();
 }

@@ -1,0 +1,171 @@
+//! A tile as two registers of AVX-512, and its flags as two mask registers.
+//!
+//! The instructions reach only code that is inlined into [`enter`]. A helper or a closure that is
+//! not still gives the same bits, but makes a call for each operation: `run/check-wide` finds it.
+//!
+//! Every `unsafe` here rests on [`is_available`]: nothing else leads to a [`Wide`] item.
+
+use super::item::{Item, Vectors};
+use super::narrow::{Pack, WHOLE, random};
+use crate::compute::LANES;
+use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
+use bytemuck::cast;
+use std::arch::x86_64::*;
+
+pub type Wide<'a> = Item<'a, 8>;
+type Halves = [__m512d; 2];
+type Flags = [__mmask8; 2];
+
+pub fn is_available() -> bool {
+    is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+fn enter<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
+/// One operation as one small call, which makes the closures around it cheap enough to inline.
+#[inline]
+#[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+fn operate<T>(operation: impl FnOnce() -> T) -> T {
+    operation()
+}
+
+#[rustfmt::skip]
+macro_rules! two {
+    (|$n:ident| $value:expr) => {
+        // SAFETY: see the module's comment.
+        unsafe { operate(#[inline(always)] || [{ let $n = 0; $value }, { let $n = 1; $value }]) }
+    };
+}
+
+impl Vectors for Wide<'_> {
+    #[inline(always)]
+    fn from_rows(rows: Pack) -> Halves {
+        let rows: [__m256d; 4] = cast(rows);
+        two!(|h| _mm512_insertf64x4::<1>(_mm512_castpd256_pd512(rows[2 * h]), rows[2 * h + 1]))
+    }
+
+    #[inline(always)]
+    fn rows(values: Halves) -> Pack {
+        cast(values)
+    }
+
+    #[inline(always)]
+    fn lane_bits([low, high]: Flags) -> u32 {
+        u32::from(low) | u32::from(high) << 8
+    }
+
+    #[inline(always)]
+    fn lane_mask(bits: u32) -> Flags {
+        [bits as u8, (bits >> 8) as u8]
+    }
+}
+
+impl Primitives for Wide<'_> {
+    type Reals = Halves;
+    type Flags = Flags;
+    type Count = isize;
+
+    #[inline(always)]
+    fn apart<T>(body: impl FnOnce() -> T) -> T {
+        // SAFETY: see the module's comment.
+        unsafe { enter(body) }
+    }
+
+    #[inline(always)]
+    fn splat(value: f64) -> Halves {
+        cast([value; LANES])
+    }
+
+    #[inline(always)]
+    fn pattern(values: &[f64; LANES]) -> Halves {
+        cast(*values)
+    }
+
+    #[inline(always)]
+    fn unary(operation: Unary, a: Halves) -> Halves {
+        const BIAS: f64 = WHOLE + 1023.0;
+        const FRACTION: f64 = f64::from_bits((1 << 52) - 1);
+        use _mm512_set1_pd as all;
+        match operation {
+            Unary::Negate => two!(|h| _mm512_xor_pd(a[h], all(-0.0))),
+            Unary::Abs => two!(|h| _mm512_abs_pd(a[h])),
+            Unary::Sqrt => two!(|h| _mm512_sqrt_pd(a[h])),
+            Unary::PowerOfTwo => {
+                two!(|h| cast(_mm512_slli_epi64::<52>(cast(_mm512_add_pd(a[h], all(BIAS))))))
+            }
+            Unary::Exponent => two!(|h| {
+                let biased = cast(_mm512_srli_epi64::<52>(cast(a[h])));
+                _mm512_sub_pd(_mm512_or_pd(biased, all(WHOLE)), all(BIAS))
+            }),
+            Unary::Mantissa => two!(|h| _mm512_or_pd(_mm512_and_pd(a[h], all(FRACTION)), all(1.0))),
+        }
+    }
+
+    #[inline(always)]
+    fn binary(operation: Binary, a: Halves, b: Halves) -> Halves {
+        match operation {
+            Binary::Add => two!(|h| _mm512_add_pd(a[h], b[h])),
+            Binary::Sub => two!(|h| _mm512_sub_pd(a[h], b[h])),
+            Binary::Mul => two!(|h| _mm512_mul_pd(a[h], b[h])),
+            Binary::Div => two!(|h| _mm512_div_pd(a[h], b[h])),
+            Binary::Random => Self::from_rows(random(Self::rows(a), Self::rows(b))),
+        }
+    }
+
+    #[inline(always)]
+    fn mul_add(a: Halves, b: Halves, c: Halves) -> Halves {
+        two!(|h| _mm512_fmadd_pd(a[h], b[h], c[h]))
+    }
+
+    #[inline(always)]
+    fn exchange(a: Halves, partner: usize) -> Halves {
+        two!(|h| {
+            let own = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7);
+            let sources = _mm512_xor_si512(own, _mm512_set1_epi64(partner as i64 % 8));
+            _mm512_permutexvar_pd(sources, a[h ^ (partner / 8)])
+        })
+    }
+
+    #[inline(always)]
+    fn compare(comparison: Comparison, a: Halves, b: Halves) -> Flags {
+        match comparison {
+            Comparison::Less => two!(|h| _mm512_cmp_pd_mask::<_CMP_LT_OQ>(a[h], b[h])),
+            Comparison::LessOrEqual => two!(|h| _mm512_cmp_pd_mask::<_CMP_LE_OQ>(a[h], b[h])),
+            Comparison::Equal => two!(|h| _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(a[h], b[h])),
+        }
+    }
+
+    #[inline(always)]
+    fn and(a: Flags, b: Flags) -> Flags {
+        [a[0] & b[0], a[1] & b[1]]
+    }
+
+    #[inline(always)]
+    fn or(a: Flags, b: Flags) -> Flags {
+        [a[0] | b[0], a[1] | b[1]]
+    }
+
+    #[inline(always)]
+    fn not(a: Flags) -> Flags {
+        [!a[0], !a[1]]
+    }
+
+    #[inline(always)]
+    fn select(mask: Flags, yes: Halves, no: Halves) -> Halves {
+        two!(|h| _mm512_mask_blend_pd(mask[h], no[h], yes[h]))
+    }
+
+    /// The first choice alone compiles to one instruction.
+    #[inline(always)]
+    fn winner(wins: Flags, a: Halves, b: Halves) -> Halves {
+        Self::select(Self::compare(Comparison::Equal, b, b), Self::select(wins, b, a), b)
+    }
+
+    super::narrow::counting!();
+}
