@@ -103,7 +103,7 @@ pub trait Primitives: Copy {
     fn or(a: Self::Flags, b: Self::Flags) -> Self::Flags;
     fn not(a: Self::Flags) -> Self::Flags;
     fn select(mask: Self::Flags, yes: Self::Reals, no: Self::Reals) -> Self::Reals;
-    /// `b` where it wins against `a` or is NaN, and else `a`.
+    /// Some NaN where `b` is one, `b` where it wins against `a`, and else `a`.
     #[inline(always)]
     fn winner(wins: Self::Flags, a: Self::Reals, b: Self::Reals) -> Self::Reals {
         let is_nan = Self::not(Self::compare(Comparison::Equal, b, b));

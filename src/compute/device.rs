@@ -330,7 +330,7 @@ impl Device {
         Some(Failure { owner, field, bound, value, column, level, is_in_elements, rank })
     }
 
-    /// Those of the last wait.
+    /// Those of the last wait, until the next run.
     pub fn tallies(&self) -> &Tallies {
         &self.tallies
     }

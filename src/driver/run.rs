@@ -327,6 +327,8 @@ fn a_step_without_output_allocates_nothing() {
             let opened =
                 open(&config, (Some(folder.path()), Earlier::Refuse), (ranks, false), hardware);
             let Opened { mut run, log, .. } = opened.unwrap().unwrap();
+            // On a terminal, the bar allocates.
+            run.root = run.root.take().map(|(logs, progress)| (logs, progress.silenced()));
             tracing::dispatcher::with_default(&log, || {
                 run.begin().unwrap();
                 [(); 5].map(|()| crate::allocations::during(|| step(&mut run)))

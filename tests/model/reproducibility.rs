@@ -34,6 +34,21 @@ fn threads_compute_options_and_output_change_no_bit() {
 }
 
 #[test]
+fn avx512_changes_no_bit_of_any_scheme() {
+    for scheme in [
+        "dynamics={theta_hydrostatic_mode: true, transport_alg: 0}",
+        "dynamics={theta_hydrostatic_mode: false, transport_alg: 12}",
+    ] {
+        let log = |change| {
+            let changes =
+                ["grid.ne=2", "time.duration=3 steps", "log.hashes=field", scheme, change];
+            Run::of("ne4", &changes).qv_log()
+        };
+        assert!(log("compute.avx512=true") == log("compute.avx512=false"), "{scheme}");
+    }
+}
+
+#[test]
 fn the_resolved_configuration_repeats_the_run() {
     let changes = ["time.ncpl=45", "time.start=2020-02-28", "surface.sst_offset=1.5"];
     let run = Run::of("idealized", &[&RICH[..], &changes].concat());

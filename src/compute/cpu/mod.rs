@@ -38,6 +38,7 @@ pub(super) trait RunOnCpu: Send + Sync {
 }
 
 impl<K: Kernel> RunOnCpu for K {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     fn run_tile(&self, tile: &Tile, may_be_wide: bool) {
         #[cfg(target_arch = "x86_64")]
         if const { K::IS_WIDE && IS_VECTORISED } && may_be_wide && has_avx512() {

@@ -74,6 +74,7 @@ macro_rules! counting {
         }
     };
 }
+#[cfg(target_arch = "x86_64")]
 pub(super) use counting;
 
 impl Vectors for Narrow<'_> {
