@@ -18,7 +18,7 @@ use std::time::Duration;
 use waiting::Link;
 
 /// Kinds of message, which never overtake others of their kind.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tag {
     Data,
     Halo,

@@ -2,15 +2,18 @@
 
 use super::{Ranks, Tag, Wire};
 use crate::allocations::uncounted;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-type Post = Arc<Mutex<Vec<Letter>>>;
+/// From, to, and the kind.
+type Address = (usize, usize, Tag);
+type Post = Arc<Mutex<BTreeMap<Address, Mailbox>>>;
 
-pub struct Letter {
-    from: usize,
-    to: usize,
-    tag: Tag,
-    bytes: Vec<u8>,
+/// As in MPI, the nth receive gets the nth letter, whichever is asked after first.
+#[derive(Default)]
+pub struct Mailbox {
+    letters: Vec<Option<Vec<u8>>>,
+    receives: usize,
 }
 
 struct Threads {
@@ -20,43 +23,48 @@ struct Threads {
 
 pub enum Request {
     Sent,
-    Awaited { post: Post, address: (usize, usize, Tag), bytes: *mut [u8] },
+    Awaited { post: Post, address: Address, number: usize, bytes: *mut [u8] },
 }
 
 // SAFETY: whoever holds the request keeps its bytes.
 unsafe impl Send for Request {}
 
+fn at<T>(post: &Post, address: Address, work: impl FnOnce(&mut Mailbox) -> T) -> T {
+    uncounted(|| work(post.lock().unwrap().entry(address).or_default()))
+}
+
 impl Request {
     pub fn is_done(&self) -> bool {
-        let Self::Awaited { post, address, bytes } = self else { return true };
-        let mut post = post.lock().unwrap();
-        let found = post.iter().position(|it| (it.from, it.to, it.tag) == *address);
+        let Self::Awaited { post, address, number, bytes } = self else { return true };
+        let letter = at(post, *address, |mailbox| mailbox.letters.get_mut(*number)?.take());
         // SAFETY: as above.
-        found.map(|n| unsafe { &mut **bytes }.copy_from_slice(&post.remove(n).bytes)).is_some()
+        letter.map(|letter| unsafe { &mut **bytes }.copy_from_slice(&letter)).is_some()
     }
 }
 
 impl Wire for Threads {
     unsafe fn send(&self, to: usize, tag: Tag, bytes: *const [u8]) -> super::Request {
-        uncounted(|| {
-            // SAFETY: the caller keeps the bytes.
-            let bytes = unsafe { &*bytes }.to_vec();
-            self.post.lock().unwrap().push(Letter { from: self.rank, to, tag, bytes });
-        });
+        // SAFETY: the caller keeps the bytes.
+        let bytes = unsafe { &*bytes };
+        at(&self.post, (self.rank, to, tag), |mailbox| mailbox.letters.push(Some(bytes.to_vec())));
         super::Request::Threads(Request::Sent)
     }
 
     unsafe fn receive(&self, from: usize, tag: Tag, bytes: *mut [u8]) -> super::Request {
         let (post, address) = (self.post.clone(), (from, self.rank, tag));
-        super::Request::Threads(Request::Awaited { post, address, bytes })
+        let number = at(&post, address, |mailbox| {
+            mailbox.receives += 1;
+            mailbox.receives - 1
+        });
+        super::Request::Threads(Request::Awaited { post, address, number, bytes })
     }
 
     fn probe(&self, from: Option<usize>, tag: Tag) -> Option<(usize, usize)> {
-        let post = self.post.lock().unwrap();
-        let is_it = |it: &&Letter| {
-            (it.to, it.tag) == (self.rank, tag) && from.is_none_or(|from| from == it.from)
-        };
-        post.iter().find(is_it).map(|letter| (letter.from, letter.bytes.len()))
+        self.post.lock().unwrap().iter().find_map(|(&address, mailbox)| {
+            let letter = mailbox.letters.get(mailbox.receives)?.as_ref()?;
+            let is_it = address == (from.unwrap_or(address.0), self.rank, tag);
+            is_it.then_some((address.0, letter.len()))
+        })
     }
 
     fn abort(&self, status: u8) -> ! {
@@ -80,6 +88,19 @@ impl Ranks {
             threads.into_iter().map(|thread| thread.join().unwrap()).collect()
         })
     }
+}
+
+#[test]
+fn letters_go_to_the_receives_in_order() {
+    let (wire, mut inboxes) = (Threads { rank: 0, post: Post::default() }, [[0], [0]]);
+    // SAFETY: all the bytes outlive the requests.
+    let mut requests = inboxes.each_mut().map(|it| unsafe { wire.receive(0, Tag::Halo, it) });
+    for letter in [&[1], &[2]] {
+        assert!(unsafe { wire.send(0, Tag::Halo, letter) }.is_done());
+    }
+    assert_eq!(wire.probe(None, Tag::Halo), None);
+    assert!(requests.iter_mut().rev().all(|request| request.is_done()));
+    assert_eq!(inboxes, [[1], [2]]);
 }
 
 #[test]
