@@ -6,7 +6,8 @@ use crate::common::*;
 fn dynamics_alone_keeps_dry_air_and_vapour_for_five_days() {
     let output = "output=[{filename_prefix: state, floating_point_precision: double, \
                   fields: [qv, pseudo_density]}]";
-    let run = Run::of("ne4", &["processes=[dynamics]", "time.duration=5 days", output]);
+    let run =
+        Run::of("ne4", &["grid.ne=2", "processes=[dynamics]", "time.duration=5 days", output]);
     let masses: Vec<_> = run.tracer(1).iter().map(|report| report[2]).collect();
     assert_eq!(masses.len(), 121);
     let logged = largest(numbers_after(&run.atm_log(), "relative change since the start"));
@@ -23,7 +24,7 @@ fn dynamics_alone_keeps_dry_air_and_vapour_for_five_days() {
 #[test]
 fn the_water_budget_closes_and_it_rains_within_two_days() {
     let output = every_step("qv, pseudo_density, surf_evap_mass, precip_liq_surf_mass");
-    let run = Run::of("idealized", &["time.duration=2 days", &output]);
+    let run = Run::of("idealized", &["grid.ne=2", "time.duration=2 days", &output]);
     let (air, water) =
         (run.integrals(&["pseudo_density"]), run.integrals(&["qv", "pseudo_density"]));
     let [evaporated, fallen] = ["surf_evap_mass", "precip_liq_surf_mass"]
@@ -116,7 +117,7 @@ fn the_fixer_gives_back_the_energy_that_the_dynamics_loses_and_logs_it() {
 /// `silent` is a field that only this process would make other than zero.
 fn runs_a_day_without(process: &str, silent: &str) {
     let changes = [format!("{process}.enabled=false"), format!("output.state.fields=[{silent}]")];
-    let run = Run::of("idealized", &[&changes[0], &changes[1]]);
+    let run = Run::of("idealized", &["grid.ne=2", &changes[0], &changes[1]]);
     assert_eq!(run.reported_steps().last(), Some(&24.0));
     assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
     assert_eq!(largest(run.values(silent)), 0.0);

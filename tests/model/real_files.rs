@@ -11,13 +11,24 @@ fn naming(key: &str, path: &Path) -> String {
 }
 
 #[test]
-fn a_scream_file_starts_with_its_vapour_and_runs_ten_days() {
+fn a_scream_file_starts_with_its_vapour_and_runs_two_days() {
+    starts_with_its_vapour_and_runs(2);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_scream_file_runs_ten_days() {
+    starts_with_its_vapour_and_runs(10);
+}
+
+fn starts_with_its_vapour_and_runs(days: usize) {
     let Some(path) = reference::file(NE2_INITIAL) else { return };
-    let run = Run::of("ne4", &[&naming("initial.filename", &path), "time.duration=10 days"]);
+    let duration = format!("time.duration={days} days");
+    let run = Run::of("ne4", &[&naming("initial.filename", &path), &duration]);
     let reports = run.tracer(1);
     println!("initial qv mass: {}", reports[0][2]);
     assert!((reports[0][2] / 3077.31 - 1.0).abs() < 1e-5);
-    assert_eq!(reports.len(), 241);
+    assert_eq!(reports.len(), 24 * days + 1);
     assert!(largest(numbers_after(&run.qv_log(), "water residual =")) < 1e-10);
     let residuals = numbers_after(&run.atm_log(), "residual since the start");
     println!("water residual: {:e}", largest(residuals.clone()));

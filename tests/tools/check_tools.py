@@ -27,6 +27,8 @@ def run(grid):
     names = [line.split()[0] for line in call(FERREL, "fields", "earth-ne4").splitlines()]
     names = [name for name in names if not name.startswith("X_")]
     few = ["ps", "qv", "pseudo_density", "ramp_at_model_top", "T_mid_at_950hPa"]
+    # The CF checker takes over a minute for all fields, whose attributes are the same on each grid.
+    names = names if grid == "pg2" else names[::10]
     streams = [
         {"filename_prefix": "state", "floating_point_precision": "double", "fields": few},
         {"filename_prefix": "all", "averaging_type": "max", "compression": 1, "fields": names},
@@ -83,7 +85,6 @@ def check_schema():
 
 
 CheckSuite.load_all_available_checkers()
-# The CF checker takes a minute of one core for each grid.
 grids = ["pg2", "gll"]
 with ProcessPoolExecutor(len(grids), mp_context=get_context("fork")) as pool:
     list(pool.map(check_history, grids, [run(it) for it in grids]))
