@@ -14,9 +14,6 @@
 
 #![deny(unsafe_code)]
 
-#[cfg(test)]
-#[allow(unsafe_code)]
-mod allocations;
 mod analysis;
 #[allow(unsafe_code)]
 mod c_api;

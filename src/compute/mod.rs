@@ -5,6 +5,8 @@
 //! writes its CUDA source. A [`Plan`] holds only kernels whose trace found no conflict, and a
 //! [`Device`] runs only a plan's kernels.
 
+#[cfg(test)]
+pub mod allocations;
 mod backend;
 mod cpu;
 mod cuda;

@@ -305,7 +305,7 @@ impl Run {
 #[test]
 fn a_step_without_output_allocates_nothing() {
     use super::start::{Earlier, Opened, open};
-    use crate::compute::{DeviceChoice, Ranks};
+    use crate::compute::{DeviceChoice, Ranks, allocations};
     let averaged =
         "output.state={fields: [T_mid, LiqWaterPath], averaging_type: average, frequency: 1 day}";
     for (case, change, count, threads) in [
@@ -331,7 +331,7 @@ fn a_step_without_output_allocates_nothing() {
             run.root = run.root.take().map(|(logs, progress)| (logs, progress.silenced()));
             tracing::dispatcher::with_default(&log, || {
                 run.begin().unwrap();
-                [(); 5].map(|()| crate::allocations::during(|| step(&mut run)))
+                [(); 5].map(|()| allocations::during(|| step(&mut run)))
             })
         };
         let counts =

@@ -1,7 +1,7 @@
 //! Ranks as threads of one process, so that tests of halos and waits need no launcher.
 
 use super::{Ranks, Tag, Wire};
-use crate::allocations::uncounted;
+use crate::compute::allocations::uncounted;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
