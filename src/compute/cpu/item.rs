@@ -4,32 +4,13 @@
 //! kernel's trace proved so, and because a device accepts only maps that stay within their tiles.
 
 use super::narrow::{Pack, four, unzip};
+use super::tile::{ALL_LANES, LEAD, LINE, Tile, prefetch};
 use crate::compute::backend::Primitives;
-use crate::compute::memory::{COPIES, Storage};
-use crate::compute::plan::Launch;
-use crate::compute::tally::Verdict;
+use crate::compute::memory::Storage;
 use crate::compute::*;
 use bytemuck::cast;
-use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use wide::{f64x2, f64x4};
-
-/// How many doubles ahead a field is prefetched: four levels.
-const LEAD: usize = 4 * LANES;
-/// Doubles in a cache line.
-const LINE: usize = 8;
-const ALL_LANES: u32 = (1 << LANES) - 1;
-
-/// Asks for memory that will soon be wanted. A kernel walks more fields at once than a CPU can
-/// follow by itself.
-#[inline(always)]
-fn prefetch(address: *const f64) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch changes nothing, and may name any address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-}
 
 /// How a tile's values lie in the CPU's registers.
 pub trait Vectors: Primitives<Count = isize> {
@@ -40,62 +21,15 @@ pub trait Vectors: Primitives<Count = isize> {
     fn lane_mask(bits: u32) -> Self::Flags;
 }
 
-/// What one thread keeps from kernel to kernel.
-#[derive(Default)]
-pub struct Findings {
-    pub words: Vec<u64>,
-    pub verdict: Option<Verdict>,
-}
-
-/// Where the copies of a tile's nodes lie, at level 0 of a field with this many levels.
-#[derive(Default)]
-struct CopyOffsets {
-    levels: usize,
-    offsets: [[usize; COPIES]; LANES],
-}
-
-/// What the work items of one tile share.
-pub struct Tile<'a> {
-    launch: &'a Launch,
-    sequence: u32,
-    number: usize,
-    values: *mut f64,
-    private: *mut f64,
-    private_used: Cell<usize>,
-    maps: &'a [u32],
-    /// The lanes that are outside any `when` that excludes them.
-    active: Cell<u32>,
-    /// Worked out once for midpoint fields and once for interface fields, not at each load.
-    copies: [RefCell<CopyOffsets>; 2],
-    findings: &'a RefCell<Findings>,
+/// A work item, whose values lie in registers of `WIDTH` lanes.
+#[derive(Clone, Copy)]
+pub struct Item<'a, const WIDTH: usize> {
+    tile: &'a Tile<'a>,
+    level: isize,
+    member: isize,
 }
 
 impl<'a> Tile<'a> {
-    /// # Safety
-    /// `values` and `maps` must be those of the launch's plan, and `private` must have room for
-    /// the launch's arrays. While the tile lives, nothing may touch them but the launch's other
-    /// tiles, each with private memory of its own.
-    pub unsafe fn new(
-        (launch, sequence): (&'a Launch, u32),
-        number: usize,
-        [values, private]: [*mut f64; 2],
-        maps: &'a [u32],
-        findings: &'a RefCell<Findings>,
-    ) -> Self {
-        Self {
-            launch,
-            sequence,
-            number,
-            values,
-            private,
-            private_used: Cell::new(0),
-            maps,
-            active: Cell::new(ALL_LANES),
-            copies: Default::default(),
-            findings,
-        }
-    }
-
     /// Runs the launch's kernel on each of the tile's work items.
     ///
     /// # Safety
@@ -118,100 +52,6 @@ impl<'a> Tile<'a> {
             },
         )
     }
-
-    fn entries(&self, map: Map) -> &[u32] {
-        let per_tile = LANES * map.per_lane;
-        &self.maps[map.offset + self.number * per_tile..][..per_tile]
-    }
-
-    /// Visits the active lanes of `chosen` that hold a real column.
-    #[inline(never)]
-    fn each_column(
-        &self,
-        chosen: u32,
-        value: Pack,
-        mut visit: impl FnMut(&mut Findings, u32, f64),
-    ) {
-        let (chosen, findings) = (chosen & self.active.get(), &mut *self.findings.borrow_mut());
-        let columns = self.entries(self.launch.extent.tiling.columns);
-        for (lane, (&column, value)) in
-            columns.iter().zip(cast::<_, [f64; LANES]>(value)).enumerate()
-        {
-            if chosen >> lane & 1 == 1 && column != NO_NODE {
-                visit(findings, column, value);
-            }
-        }
-    }
-
-    #[cold]
-    fn fail(&self, failed: u32, value: Pack, level: usize, condition: Condition) {
-        let is_it = |(field, bound): &(String, String)| Condition { field, bound } == condition;
-        let condition = self.launch.trace.conditions.iter().position(is_it).unwrap_or(0);
-        self.each_column(failed, value, |findings, column, value| {
-            let (sequence, value_bits) = (self.sequence, value.to_bits());
-            let verdict = Verdict { sequence, condition, column, level, value_bits };
-            findings.verdict = Some(findings.verdict.map_or(verdict, |first| first.min(verdict)));
-        });
-    }
-
-    /// Sums the copies of each node; `level` points at that level of the field's first tile.
-    #[inline(always)]
-    fn assemble(&self, level: *const f64, levels: usize) -> Pack {
-        let mut cache = self.copies[levels % 2].borrow_mut();
-        if let Some(map) = self.launch.extent.tiling.copies.filter(|_| cache.levels != levels) {
-            cache.levels = levels;
-            for (offset, &node) in
-                cache.offsets.as_flattened_mut().iter_mut().zip(self.entries(map))
-            {
-                let (tile, lane) = (node as usize / LANES, node as usize % LANES);
-                *offset = if node == NO_NODE { usize::MAX } else { tile * levels * LANES + lane };
-            }
-        }
-        let offsets = &cache.offsets;
-        // The corners' copies lie in all the cache lines that the others do.
-        for corner in [0, 3, 12, 15] {
-            offsets[corner]
-                .iter()
-                .for_each(|&it| prefetch(level.wrapping_add(LEAD).wrapping_add(it)));
-        }
-        // SAFETY: see the module's comment. `check_map` saw that these copies exist.
-        let read = |lane: usize, copy: usize| unsafe { *level.add(offsets[lane][copy]) };
-        let edge = |lane| read(lane, 0) + read(lane, 1);
-        let corner = |lane: usize| {
-            let three = edge(lane) + read(lane, 2);
-            if offsets[lane][3] == usize::MAX { three } else { three + read(lane, 3) }
-        };
-        [
-            f64x4::from_array([corner(0), edge(1), edge(2), corner(3)]),
-            f64x4::from_array([edge(4), read(5, 0), read(6, 0), edge(7)]),
-            f64x4::from_array([edge(8), read(9, 0), read(10, 0), edge(11)]),
-            f64x4::from_array([corner(12), edge(13), edge(14), corner(15)]),
-        ]
-    }
-
-    #[inline(always)]
-    fn read_nodes(&self, level: *const f64, field: Field, map: Map) -> Pack {
-        let (nodes, stride, lanes) = (self.entries(map), field.tile_stride(), field.width() - 1);
-        if level.addr().is_multiple_of(8 * LINE) {
-            let ahead = level.wrapping_add(if lanes == 0 { LINE } else { LEAD });
-            for node in nodes.iter().map(|&node| node as usize) {
-                prefetch(ahead.wrapping_add(node / LANES * stride + (node & lanes)));
-            }
-        }
-        four!(|j| f64x4::from_array(four!(|i| {
-            let node = nodes[4 * j + i] as usize;
-            // SAFETY: see the module's comment.
-            unsafe { *level.add(node / LANES * stride + (node & lanes)) }
-        })))
-    }
-}
-
-/// A work item, whose values lie in registers of `WIDTH` lanes.
-#[derive(Clone, Copy)]
-pub struct Item<'a, const WIDTH: usize> {
-    tile: &'a Tile<'a>,
-    level: isize,
-    member: isize,
 }
 
 impl<const WIDTH: usize> Item<'_, WIDTH>

@@ -5,6 +5,7 @@ mod avx512;
 mod item;
 mod narrow;
 mod team;
+mod tile;
 
 use super::device::{COPY_BYTES, COPY_REPEATS, Job, Runtime};
 use super::halo::{Direction, Exchange};
@@ -12,13 +13,13 @@ use super::ranks::Staging;
 use super::tally::Verdict;
 use super::{ComputeOptions, Kernel, LANES, Later, Plan};
 use crate::{Error, Result};
-use item::{Findings, Tile};
 use memmap2::{Advice, MmapMut};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 use team::Team;
+use tile::{Findings, Tile};
 
 /// Whether this build uses the CPU's wide and fused instructions.
 pub const IS_VECTORISED: bool =
