@@ -1,8 +1,9 @@
 //! The surface of the full model: sea and land side by side under the same air.
 
 use super::land::{FillBucket, LAND_TEMPERATURE, Land, SOIL_WATER};
-use super::sea::{self, DIFFUSE_ALBEDO, Prescribed, SeaFile, WATER_HEAT};
+use super::sea::{self, DIFFUSE_ALBEDO, WATER_HEAT};
 use super::similarity::Air;
+use super::sst::{self, Prescribed};
 use super::{Fluxes, Offer, Surface};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling};
@@ -11,7 +12,7 @@ use crate::physics::column::MoistAir;
 use crate::physics::fields::*;
 use crate::physics::thermodynamics::{black_body, density, exner, virtual_temperature};
 use crate::process::standard::*;
-use crate::process::{Call, Data, Declaration, FieldSpec, Monthly, Process};
+use crate::process::{Call, Data, Declaration, FieldSpec, Process};
 
 /// As in E3SM's coupler, m/s.
 const LEAST_SPEED: f64 = 0.5;
@@ -40,8 +41,7 @@ impl Process for Exchange {
     }
 
     fn data(&self, _: usize) -> Result<Data> {
-        let monthly = SeaFile::open(&self.0)?.map(|file| Box::new(file) as Box<dyn Monthly>);
-        Ok(Data { tables: Vec::new(), monthly })
+        sst::data(&self.0)
     }
 
     fn plan_opening(&self, plan: &mut Plan, call: &Call) -> Result<()> {

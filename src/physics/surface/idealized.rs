@@ -1,6 +1,6 @@
 //! Bulk fluxes with fixed coefficients over the sea of an aquaplanet (Reed and Jablonowski 2012).
 
-use super::sea::control_temperature;
+use super::sst::control_temperature;
 use super::{Fluxes, Offer, Surface};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};

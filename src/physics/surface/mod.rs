@@ -7,9 +7,10 @@ mod idealized;
 mod land;
 mod sea;
 mod similarity;
+mod sst;
 
 pub use host::is_surface_flux_or_albedo;
-pub use sea::sea_temperature;
+pub use sst::sea_temperature;
 
 use super::fields::at_surface;
 use super::{IntoProcess, Scheme, listing, scheme_options};
