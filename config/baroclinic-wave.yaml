@@ -16,6 +16,7 @@ tracers:
   - {name: hill, pattern: hill}
 processes: [dynamics]
 dynamics:
+  rayleigh_friction_decay_time: 0
   se_tstep: 900
   nu_top: 0
   hv_ref_profiles: 0

@@ -22,4 +22,5 @@ tracers:
   - {name: q10, pattern: checkerboard}
 processes: [dynamics]
 dynamics:
+  rayleigh_friction_decay_time: 0
   enable_energy_fixer: false

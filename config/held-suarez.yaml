@@ -9,6 +9,8 @@ time:
 initial:
   state: isothermal
 processes: [dynamics, held_suarez]
+dynamics:
+  rayleigh_friction_decay_time: 0
 output:
   - filename_prefix: state
     frequency: 5 days

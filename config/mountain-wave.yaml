@@ -13,6 +13,7 @@ initial:
   state: mountain-wave
 processes: [dynamics, rayleigh_sponge]
 dynamics:
+  rayleigh_friction_decay_time: 0
   rearth: 12752
   omega: 0
   nu_top: 0

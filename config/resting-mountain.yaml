@@ -12,6 +12,7 @@ initial:
   state: resting-mountain
 processes: [dynamics]
 dynamics:
+  rayleigh_friction_decay_time: 0
   omega: 0
   nu_top: 0
 output:

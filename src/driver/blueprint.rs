@@ -5,11 +5,12 @@ use super::diagnostics::Outputs;
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::planner::{Parts, Programs, plan_programs};
-use super::schedule::{ENERGY_FIXER, Kind};
+use super::schedule::{ENERGY_FIXER, Kind, RAYLEIGH_FRICTION};
 use super::seasons::Seasons;
 use super::{Config, Settings, fields, initial, output, overrides};
 use crate::Result;
 use crate::compute::{Hardware, LANES, Plan, Ranks, Share};
+use crate::dynamics::friction::{self, RayleighFriction};
 use crate::dynamics::{Coupling, Dycore, EnergyFixer, Pending, Planet, State};
 use crate::files::CHUNK_VALUES;
 use crate::grid::{Cube, Layout, Patch, Space};
@@ -57,6 +58,9 @@ fn plan_parts(settings: &Settings, plan: &mut Plan, share: &Share, points: usize
         dycore: schedule.dynamics.as_ref().map(|(options, steps)| {
             Dycore::new(plan, (state, share), levels, options, (*steps, schedule.runs("remap")))
         }),
+        friction: options
+            .filter(|_| schedule.runs(RAYLEIGH_FRICTION))
+            .map(|it| RayleighFriction::new(plan, state, friction::rates(it, levels))),
         fixer: schedule.runs(ENERGY_FIXER).then(|| {
             let covers_coupling = has_physics && options.is_some_and(|it| it.fix_coupling_energy);
             EnergyFixer::new(plan, state, pending, covers_coupling)

@@ -8,6 +8,7 @@ use super::schedule::{ENERGY_FIXER, Kind, Slot};
 use super::tendencies::Tendency;
 use crate::Result;
 use crate::compute::{CopyField, Field, Fill, Plan, Program};
+use crate::dynamics::friction::RayleighFriction;
 use crate::dynamics::{
     Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, State, Stepper, Transport, plan_slope,
 };
@@ -26,6 +27,7 @@ pub const COUPLING: &str = "coupling";
 pub struct Parts {
     pub coupling: Coupling,
     pub dycore: Option<Dycore>,
+    pub friction: Option<RayleighFriction>,
     pub fixer: Option<EnergyFixer>,
 }
 
@@ -84,7 +86,7 @@ pub fn plan_programs(
     plan: &mut Plan,
     monitor: &mut Monitor,
     settings: &Settings,
-    (registry, Parts { coupling, dycore, fixer }): (&Registry, Parts),
+    (registry, Parts { coupling, dycore, friction, fixer }): (&Registry, Parts),
     injection: Option<&Injection>,
 ) -> Result<Programs> {
     let backup = |it: &Entry| {
@@ -107,6 +109,7 @@ pub fn plan_programs(
             }
             Kind::Remap => dycore.map(|dycore| plan(&dycore.remap())),
             Kind::TracerRemap => dycore.and_then(|it| it.tracer_remap()).map(|remap| plan(&remap)),
+            Kind::RayleighFriction => friction.map(|friction| plan(&friction)),
             Kind::EnergyFixer => fixer.map(|fixer| plan(&fixer)),
         };
         planned.push(process.transpose()?);

@@ -3,8 +3,8 @@
 use super::Config;
 use super::options::{GroupOptions, SwitchOptions};
 use crate::Result;
-use crate::dynamics::{DynamicsOptions, Steps, parts};
-use crate::grid::PhysicsGrid;
+use crate::dynamics::{DynamicsOptions, Steps, friction, parts};
+use crate::grid::{Levels, PhysicsGrid};
 use crate::physics::{SCHEMES, fields::TRACERS};
 use crate::process::{FieldSpec, Process};
 use crate::settings::{Document, suggestion};
@@ -15,7 +15,8 @@ use std::path::PathBuf;
 
 /// The processes into which `dynamics` expands.
 const DYNAMICS: [&str; 3] = ["dynamics", "transport", "remap"];
-/// It follows them, and is switched on by an option of `dynamics`.
+/// These two follow them, and are switched on by options of `dynamics`.
+pub const RAYLEIGH_FRICTION: &str = "rayleigh_friction";
 pub const ENERGY_FIXER: &str = "energy_fixer";
 
 /// More calls in one coupling step are taken for a mistake.
@@ -30,6 +31,7 @@ pub enum Kind {
     Remap,
     /// The tracers' own remap, where their step is the longer one.
     TracerRemap,
+    RayleighFriction,
     EnergyFixer,
     Physics(Box<dyn Process>),
 }
@@ -80,7 +82,7 @@ struct Within<'a> {
     config: &'a Config,
     /// Holds the list.
     document: &'a Document,
-    grid: (usize, PhysicsGrid),
+    grid: (usize, PhysicsGrid, &'a Levels),
     step_seconds: u64,
     seconds: f64,
     enabled: bool,
@@ -96,7 +98,11 @@ pub fn process_names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 impl Schedule {
-    pub fn read(config: &Config, grid: (usize, PhysicsGrid), step_seconds: u64) -> Result<Self> {
+    pub fn read(
+        config: &Config,
+        grid: (usize, PhysicsGrid, &Levels),
+        step_seconds: u64,
+    ) -> Result<Self> {
         let default = Document::parse("the default processes", DEFAULT_PROCESSES)?;
         let document =
             if config.document.contains("processes") { &config.document } else { &default };
@@ -361,6 +367,14 @@ impl Schedule {
             let detail = "of the tracers, after each transport".into();
             add("remap", Kind::TracerRemap, (per_transport, true), detail)
         });
+        let damped_levels = friction::rates(&options, within.grid.2).len();
+        let friction = (running && damped_levels > 0).then(|| {
+            let detail = format!(
+                "every {} s, on the top {damped_levels} levels, with a decay time of {} days",
+                within.seconds, options.rayleigh_friction_decay_time
+            );
+            add(RAYLEIGH_FRICTION, Kind::RayleighFriction, (per_call, true), detail)
+        });
         let fixer = (running && options.enable_energy_fixer == Some(true)).then(|| {
             add(ENERGY_FIXER, Kind::EnergyFixer, (per_call, true), "after all of those".into())
         });
@@ -377,7 +391,7 @@ impl Schedule {
             let message =
                 "makes too many steps in a coupling step. Lengthen it, or raise time.ncpl";
             self.repeat(first, per_call / longer, || error("se_tstep", message.into()))?;
-            self.calls.extend(fixer);
+            self.calls.extend([friction, fixer].into_iter().flatten());
         }
         self.request_tendencies(
             ("dynamics", section),

@@ -93,8 +93,9 @@ impl Settings {
         let known = || SECTIONS.into_iter().chain(process_names());
         let unknown = document.keys().into_iter().find(|key| !known().any(|name| name == key));
         if let Some(key) = unknown {
-            let is_group = Schedule::read(config, (4, PhysicsGrid::Pg2), 3600)
-                .is_ok_and(|schedule| schedule.has_group(&key));
+            let is_group =
+                Schedule::read(config, (4, PhysicsGrid::Pg2, &Levels::from_formula(72)), 3600)
+                    .is_ok_and(|schedule| schedule.has_group(&key));
             let advice = match is_group {
                 true => "A group's options go in its entry under `processes`".into(),
                 false => suggestion(&key, known()),
@@ -152,7 +153,7 @@ impl Settings {
                 document.error("case", "names a folder, so give 1 to 200 bytes without a slash")
             );
         }
-        let schedule = Schedule::read(config, (ne, grid.physics_grid), step_seconds)?;
+        let schedule = Schedule::read(config, (ne, grid.physics_grid, &levels), step_seconds)?;
         Ok(Self {
             case,
             tracers: read_tracers(document, &schedule.tracers())?,

@@ -1,11 +1,12 @@
-//! The spectral-element dynamical core: `dynamics`, `transport`, `remap` and `energy_fixer`, and
-//! the maps to and from the physics.
+//! The spectral-element dynamical core: `dynamics`, `transport`, `remap`, `rayleigh_friction` and
+//! `energy_fixer`, and the maps to and from the physics.
 
 mod acoustics;
 mod air;
 mod coupling;
 mod energy;
 mod equations;
+pub mod friction;
 mod gas;
 mod hybrid;
 mod limiter;

@@ -1,9 +1,9 @@
 //! The options of the dynamics, under HOMME's names, and the time steps that follow from them.
 
-use super::Planet;
+use super::{Planet, friction};
 use crate::calendar::Seconds;
 use crate::constants::{EARTH_RADIUS, EARTH_ROTATION, SECONDS_PER_DAY};
-use crate::grid::PhysicsGrid;
+use crate::grid::{Levels, PhysicsGrid};
 use crate::settings::options;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -54,6 +54,14 @@ options! {
         nu_top: Option<f64> = None, 0.0..=1e10;
         /// Sponge steps for each dynamics step. As in EAMxx, 0 leaves no sponge.
         hypervis_subcycle_tom: usize = 1, 0..=100;
+        /// The decay time of the wind by Rayleigh friction at the model top, in days. 0 switches the friction off.
+        rayleigh_friction_decay_time: f64 = 2.0, 0.0..=1e9;
+        /// The pressure above which that friction acts, Pa. Default: ten times the top level's, but from 300 to 10000.
+        rayleigh_friction_base_pressure: Option<f64> = None, 0.01..=110_000.0;
+        /// Gives the friction EAMxx's tanh profile instead, which has half its rate at this level, from 1 at the top.
+        rayleigh_friction_vertical_level: Option<usize> = None, 1..=1024;
+        /// The width of that tanh profile, in levels. 0 means half the distance from the top level to its centre.
+        rayleigh_friction_range: f64 = 0.0, 0.0..=1024.0;
         /// The profiles that viscosity leaves alone over mountains: 1 a standard atmosphere, 6 the same with theta linearised, or 0 none.
         hv_ref_profiles: u32 = 6;
         /// 1 corrects the pressure gradient over mountains, and 0 does not.
@@ -137,10 +145,11 @@ impl DynamicsOptions {
     pub fn resolve(
         &mut self,
         error: Blame,
-        (ne, grid): (usize, PhysicsGrid),
+        (ne, grid, levels): (usize, PhysicsGrid, &Levels),
         seconds: f64,
     ) -> Result<Steps> {
         self.choose_schemes(error, grid)?;
+        self.place_friction(error, levels)?;
         let (scaling, half_element) = (self.hypervis_scaling, FRAC_PI_4 / ne as f64);
         let size = self.rearth / EARTH_RADIUS;
         let per_tensor = if scaling == 0.0 { libm::pow(self.rearth, 4.0) } else { 1.0 };
@@ -194,6 +203,31 @@ impl DynamicsOptions {
             }
         }
         Ok(())
+    }
+
+    fn place_friction(&mut self, error: Blame, levels: &Levels) -> Result<()> {
+        let refuse = |message| Err(error("rayleigh_friction_vertical_level", message));
+        match self.rayleigh_friction_vertical_level {
+            _ if !self.has_friction() => {}
+            Some(level) if level > levels.count() => {
+                return refuse(format!("is below the ground. Use 1 to {}", levels.count()));
+            }
+            Some(1) if self.rayleigh_friction_range == 0.0 => {
+                return refuse(
+                    "leaves the profile no width. Give a `rayleigh_friction_range`".into(),
+                );
+            }
+            Some(_) => {}
+            None => {
+                let usual = friction::default_base_pressure(levels);
+                self.rayleigh_friction_base_pressure.get_or_insert(usual);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_friction(&self) -> bool {
+        self.rayleigh_friction_decay_time > 0.0 && self.prescribed_wind.is_none()
     }
 
     pub fn is_hydrostatic(&self) -> bool {
@@ -264,8 +298,9 @@ mod tests {
     fn resolve(ne: usize, seconds: f64, yaml: &str) -> Result<(DynamicsOptions, Steps)> {
         let document = Document::parse("test", &format!("dynamics: {{{yaml}}}"))?;
         let mut options: DynamicsOptions = document.get("dynamics")?;
+        let grid = (ne, PhysicsGrid::Pg2, &Levels::from_formula(72));
         options
-            .resolve(&|key, message| document.error(key, message), (ne, PhysicsGrid::Pg2), seconds)
+            .resolve(&|key, message| document.error(key, message), grid, seconds)
             .map(|steps| (options, steps))
     }
 

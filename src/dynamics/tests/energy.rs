@@ -19,7 +19,8 @@ fn energy_error(choices: &str, steps: usize) -> f64 {
     let document = Document::parse("test", &yaml).unwrap();
     let mut options: DynamicsOptions = document.get("dynamics").unwrap();
     let error = |key: &str, message| document.error(key, message);
-    let division = options.resolve(&error, (2, PhysicsGrid::Gll), SECONDS).unwrap();
+    let division =
+        options.resolve(&error, (2, PhysicsGrid::Gll, &Levels::from_formula(30)), SECONDS).unwrap();
 
     let levels = Levels::evenly_spaced(5, 2e4);
     let mut bed = TestBed::new(2, Projection::Bilinear, levels.count());
