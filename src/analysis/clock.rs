@@ -1,4 +1,4 @@
-//! The model time of a report, and which reports of two logs share one.
+//! The model time of a report, and its place on an axis that two logs share.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
@@ -24,15 +24,24 @@ enum Time {
     Elapsed(Position),
 }
 
+/// What reports are matched by. Two logs share the lesser of their own.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Axis {
+    Order,
+    /// Seconds since step 0.
+    Elapsed,
+    Date,
+}
+
 /// A place on an axis that two logs share, known to within a margin.
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
-    value: f64,
+    pub value: f64,
     margin: f64,
 }
 
 impl Position {
-    fn exactly(value: f64) -> Self {
+    pub fn exactly(value: f64) -> Self {
         Self { value, margin: 0.0 }
     }
 
@@ -90,8 +99,20 @@ impl Clock {
         Some(Self { step, text: format!("time {count} {unit}"), time })
     }
 
-    fn is_date(&self) -> bool {
-        matches!(self.time, Time::Date { .. })
+    pub fn axis(&self) -> Axis {
+        if matches!(self.time, Time::Date { .. }) { Axis::Date } else { Axis::Elapsed }
+    }
+
+    /// `None` if that needs the seconds in a step, and they are not known.
+    pub fn position(&self, axis: Axis, step_length: Option<f64>) -> Option<Position> {
+        match self.time {
+            Time::Elapsed(position) => Some(position),
+            Time::Date { year, seconds } if axis == Axis::Date => {
+                Some(Position::exactly(year * 366.0 * DAY + seconds))
+            }
+            Time::Date { .. } if self.step == 0 => Some(Position::exactly(0.0)),
+            Time::Date { .. } => Some(Position::exactly(self.step as f64 * step_length?)),
+        }
     }
 }
 
@@ -101,41 +122,8 @@ impl Display for Clock {
     }
 }
 
-/// Puts the reports of two logs on one axis: dates if both have them, else the time since the
-/// start, or their order if either has no times. `None` if a log's step length cannot be told.
-pub fn positions(logs: [Vec<Option<&Clock>>; 2]) -> Option<[Vec<Position>; 2]> {
-    if logs.iter().flatten().any(Option::is_none) {
-        return Some(logs.map(|log| (0..log.len()).map(|n| Position::exactly(n as f64)).collect()));
-    }
-    let logs = logs.map(|log| log.into_iter().flatten().collect::<Vec<_>>());
-    let by_date = logs.iter().flatten().all(|clock| clock.is_date());
-    let [a, b] = logs.map(|log| {
-        let length = step_length(&log);
-        let position = |clock: &&Clock| match clock.time {
-            Time::Elapsed(position) => Some(position),
-            Time::Date { year, seconds } if by_date => {
-                Some(Position::exactly(year * 366.0 * DAY + seconds))
-            }
-            Time::Date { .. } if clock.step == 0 => Some(Position::exactly(0.0)),
-            Time::Date { .. } => Some(Position::exactly(clock.step as f64 * length?)),
-        };
-        log.iter().map(position).collect::<Option<Vec<_>>>()
-    });
-    Some([a?, b?])
-}
-
-/// Of each report since step 0.
-pub fn elapsed_days(log: &[&Clock]) -> Option<Vec<f64>> {
-    let length = step_length(log);
-    let seconds = |clock: &&Clock| match clock.time {
-        Time::Elapsed(position) => Some(position.value),
-        Time::Date { .. } => Some(clock.step as f64 * length?),
-    };
-    log.iter().map(|clock| Some(seconds(clock)? / DAY)).collect()
-}
-
 /// Seconds in a step, from two dates with no end of February between them.
-fn step_length(log: &[&Clock]) -> Option<f64> {
+pub fn step_length(log: &[&Clock]) -> Option<f64> {
     log.windows(2).find_map(|pair| match (pair[0].time, pair[1].time) {
         (Time::Date { year, seconds }, Time::Date { year: next_year, seconds: next_seconds })
             if year == next_year && pair[0].step < pair[1].step =>
@@ -144,18 +132,4 @@ fn step_length(log: &[&Clock]) -> Option<f64> {
         }
         _ => None,
     })
-}
-
-/// The indices of the reports that have the same position in both logs.
-pub fn shared([a, b]: &[Vec<Position>; 2]) -> Vec<[usize; 2]> {
-    let (mut pairs, mut in_a, mut in_b) = (Vec::new(), 0, 0);
-    while in_a < a.len() && in_b < b.len() {
-        let order = a[in_a].compare(b[in_b]);
-        if order.is_eq() {
-            pairs.push([in_a, in_b]);
-        }
-        in_a += usize::from(order.is_le());
-        in_b += usize::from(order.is_ge());
-    }
-    pairs
 }

@@ -35,14 +35,15 @@ pub fn log_path(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// The versions and the keys that differ, as far as both paths are folders that record them.
+/// A line on two versions if they differ, else nothing.
+pub fn version_difference(a: Option<String>, b: Option<String>) -> String {
+    let differing = a.zip(b).filter(|(a, b)| a != b);
+    differing.map_or(String::new(), |(a, b)| format!("The versions differ: {a} against {b}\n"))
+}
+
+/// The versions and the keys that differ, as far as the two runs record them.
 pub fn differences(a: &Path, b: &Path) -> Result<String> {
-    let mut text = String::new();
-    if let (Some(a), Some(b)) = (version(a), version(b))
-        && a != b
-    {
-        text += &format!("The versions differ: ferrel {a} against ferrel {b}\n");
-    }
+    let mut text = version_difference(versions(a), versions(b));
     if let (Some(a), Some(b)) = (settings(a)?, settings(b)?) {
         let keys = config_differences(&a, &b);
         if !keys.is_empty() {
@@ -55,9 +56,17 @@ pub fn differences(a: &Path, b: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn version(folder: &Path) -> Option<String> {
-    let log = text::read(&folder.join("atm.log")).ok()?;
-    Some(log.lines().next()?.strip_prefix("ferrel ")?.trim().into())
+/// Those that began and resumed the run of this folder or `qv.log`, with their commits.
+fn versions(path: &Path) -> Option<String> {
+    let is_log = path.file_name().is_some_and(|name| name == "qv.log");
+    let log = if is_log { path.with_file_name("atm.log") } else { path.join("atm.log") };
+    let mut lines = text::Lines::open(&log).ok()?.map_while(Result::ok);
+    let mut versions = vec![lines.next()?.strip_prefix("ferrel ")?.trim().to_string()];
+    for line in lines.filter(|line| line.starts_with("resumed from ")) {
+        versions.extend(line.rsplit_once(", with ferrel ").map(|it| it.1.trim().into()));
+        versions.dedup();
+    }
+    Some(format!("ferrel {}", versions.join(" resumed with ferrel ")))
 }
 
 fn settings(folder: &Path) -> Result<Option<Value>> {

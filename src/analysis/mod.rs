@@ -13,6 +13,7 @@ mod replay;
 mod spectra;
 mod sweep;
 mod text;
+mod timeline;
 mod verify;
 mod water;
 

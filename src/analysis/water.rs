@@ -1,13 +1,23 @@
 //! Tells from one log whether its run kept its water.
 
 use super::Comparison;
-use super::log::Log;
+use super::log::{Log, Record};
 use crate::driver::report::{WATER_TOLERANCE, fortran_number};
 use crate::{Error, Result};
 
-pub fn check(log: &Log) -> Result<Comparison> {
-    let has_residuals = log.records.iter().any(|record| record.residual.is_some());
-    let mut result = if has_residuals { check_residuals(log) } else { check_mass(log)? };
+/// The verdict on the residuals counts if the log has any, and otherwise that on the mass of `qv`.
+pub fn check(mut log: Log) -> Result<Comparison> {
+    let (mut residuals, mut mass) = (Residuals::default(), Mass::default());
+    while let Some(record) = log.next().transpose()? {
+        residuals.add(&log, &record);
+        mass.add(&log, &record);
+    }
+    let mut result = residuals.verdict().or_else(|| mass.verdict()).ok_or_else(|| {
+        Error::input(format!(
+            "{} has neither `qv(  1)=` nor `water residual` lines. Give the whole log",
+            log.path.display()
+        ))
+    })?;
     result.text += &log.note_on_end();
     Ok(result)
 }
@@ -16,60 +26,72 @@ fn is_leak(relative_change: f64) -> bool {
     relative_change.is_nan() || relative_change.abs() > WATER_TOLERANCE
 }
 
-fn check_residuals(log: &Log) -> Comparison {
-    let (mut count, mut largest) = (0, 0.0_f64);
-    for record in &log.records {
-        let Some(residual) = &record.residual else { continue };
+#[derive(Default)]
+struct Residuals {
+    count: usize,
+    largest: f64,
+    first_leak: Option<String>,
+}
+
+impl Residuals {
+    fn add(&mut self, log: &Log, record: &Record) {
+        let Some(residual) = &record.residual else { return };
         let value = residual.item.value;
-        if is_leak(value) {
+        if is_leak(value) && self.first_leak.is_none() {
             let process = residual.item.process.as_ref();
-            return Comparison::different(format!(
+            self.first_leak = Some(format!(
                 "Water is not kept at {}:\n  water residual {value:.3e}{}; the limit is {WATER_TOLERANCE:e}\n",
                 log.place(record, residual.line),
                 process.map_or(String::new(), |process| format!(" in process {process}")),
             ));
         }
-        (count, largest) = (count + 1, largest.max(value.abs()));
+        (self.count, self.largest) = (self.count + 1, self.largest.max(value.abs()));
     }
-    Comparison::same(format!(
-        "Water is kept: the largest residual up to report {count} is {largest:.3e}; \
-         the limit is {WATER_TOLERANCE:e}.\n"
-    ))
+
+    fn verdict(self) -> Option<Comparison> {
+        let Self { count, largest, first_leak } = self;
+        let kept = format!(
+            "Water is kept: the largest residual up to report {count} is {largest:.3e}; \
+             the limit is {WATER_TOLERANCE:e}.\n"
+        );
+        first_leak.map(Comparison::different).or((count > 0).then(|| Comparison::same(kept)))
+    }
 }
 
-fn check_mass(log: &Log) -> Result<Comparison> {
-    let mut previous = None;
-    for record in &log.records {
-        let Some(vapour) = record.tracers.first().filter(|tracer| tracer.item.number == 1) else {
-            continue;
-        };
+#[derive(Default)]
+struct Mass {
+    last: Option<f64>,
+    first_change: Option<String>,
+}
+
+impl Mass {
+    fn add(&mut self, log: &Log, record: &Record) {
+        let Some(vapour) = record.tracers.first().filter(|it| it.item.number == 1) else { return };
         let mass = vapour.item.values.mass;
-        let before = previous.replace(mass).unwrap_or(mass);
+        let before = self.last.replace(mass).unwrap_or(mass);
         let change = (mass - before) / before.abs();
-        if mass != before && is_leak(change) {
+        if mass != before && is_leak(change) && self.first_change.is_none() {
             let percent = if change.abs() >= 1e-4 {
                 format!(" ({:+.2}%)", 100.0 * change)
             } else {
                 String::new()
             };
-            return Ok(Comparison::different(format!(
+            self.first_change = Some(format!(
                 "The qv mass first changes at {}:\n  from {} to {}, relative {change:.3e}{percent}\n\
                  This log has no water residuals, so physics may explain it: \
                  evaporation and condensation change qv too.\n",
                 log.place(record, vapour.line),
                 fortran_number(before),
                 fortran_number(mass),
-            )));
+            ));
         }
     }
-    match previous {
-        Some(mass) => Ok(Comparison::same(format!(
+
+    fn verdict(self) -> Option<Comparison> {
+        let kept = format!(
             "The qv mass stays at {}: no report changes it by more than {WATER_TOLERANCE:e} of that.\n",
-            fortran_number(mass)
-        ))),
-        None => Err(Error::input(format!(
-            "{} has neither `qv(  1)=` nor `water residual` lines. Give the whole log",
-            log.path.display()
-        ))),
+            fortran_number(self.last?)
+        );
+        Some(self.first_change.map_or(Comparison::same(kept), Comparison::different))
     }
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use self::records::Records;
 use super::Comparison;
+use super::folder::version_difference;
 use crate::files::{Reader, listed};
 use crate::{Error, Result};
 
@@ -41,11 +42,18 @@ pub fn compare(a: &Path, b: &Path) -> Result<Comparison> {
     }
     text += &records.agreement(&files, agreeing);
     text += &format!("{identical} of {} variables are identical.\n", names.len());
+    let versions = version_difference(version(&files[0]), version(&files[1]));
     Ok(if identical < names.len() || early.is_some() {
-        Comparison::different(text)
+        Comparison::different(versions + &text)
     } else {
-        Comparison::same(format!("No difference.\n{text}"))
+        Comparison::same(format!("{versions}No difference.\n{text}"))
     })
+}
+
+/// That of the program which wrote the file. EAMxx has `git_version` too.
+fn version(file: &Reader) -> Option<String> {
+    let source = || file.attribute(None, "source").filter(|it| it.starts_with("ferrel "));
+    file.attribute(None, "git_version").or_else(source)
 }
 
 fn check_comparable(files: &[Reader; 2]) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Time series from the reports of a log.
 
+use super::envelope::Envelope;
 use super::{Axis, Chart, Curve};
-use crate::analysis::clock::elapsed_days;
+use crate::analysis::clock;
 use crate::analysis::folder::log_path;
-use crate::analysis::log::{Log, Record};
-use crate::constants::GRAVITY;
+use crate::analysis::timeline::Timeline;
+use crate::constants::{GRAVITY, SECONDS_PER_DAY};
 use crate::settings::suggestion;
 use crate::{Error, Result};
 use std::f64::consts::PI;
@@ -12,7 +13,8 @@ use std::path::Path;
 
 /// A tracer's mass, its greatest value, and the water residual if the log has it.
 pub fn charts(run: &str, source: &Path, tracer: Option<&str>) -> Result<Vec<Chart>> {
-    let (log, name) = (Log::read(&log_path(source)?)?, tracer.unwrap_or("qv"));
+    let mut timeline = Timeline::open(&log_path(source)?)?;
+    let (log, name) = (&timeline.log, tracer.unwrap_or("qv"));
     let known = log.tracer_names.iter().map(String::as_str);
     let number = known.clone().position(|it| it == name).or((name == "qv").then_some(0));
     let number = 1 + number.ok_or_else(|| {
@@ -22,19 +24,26 @@ pub fn charts(run: &str, source: &Path, tracer: Option<&str>) -> Result<Vec<Char
             suggestion(name, known)
         ))
     })?;
-    let clocks: Option<Vec<_>> = log.records.iter().map(|it| it.clock.as_ref()).collect();
-    let (across, times) = match clocks.and_then(|it| elapsed_days(&it)) {
-        Some(days) => ("time (days)", days),
-        None => ("report", (0..log.records.len()).map(|it| it as f64).collect()),
+    let (across, axis, scale) = match timeline.has_elapsed_times() {
+        true => ("time (days)", clock::Axis::Elapsed, SECONDS_PER_DAY as f64),
+        false => ("report", clock::Axis::Order, 1.0),
     };
-    let chart = |title: String, up: &str, value: &dyn Fn(&Record) -> Option<f64>| {
-        let points =
-            log.records.iter().zip(&times).filter_map(|(it, &time)| Some([time, value(it)?]));
-        let curves = vec![Curve { label: run.into(), points: points.collect() }];
+    let mut curves: [Envelope; 3] = Default::default();
+    while let Some((record, Some(position))) = timeline.next(axis)? {
+        let line =
+            record.tracers.iter().find(|it| it.item.number == number).map(|it| it.item.values);
+        let values = [
+            line.map(|it| it.mass / (4.0 * PI * GRAVITY)),
+            line.map(|it| it.max),
+            record.residual.map(|it| it.item.value),
+        ];
+        for (curve, value) in curves.iter_mut().zip(values) {
+            value.inspect(|&value| curve.push([position.value / scale, value]));
+        }
+    }
+    let chart = |title: String, up: &str, curve: Envelope| {
+        let curves = vec![Curve { label: run.into(), points: curve.points() }];
         Chart { title, axes: [Axis::linear(across), Axis::linear(up)], curves }
-    };
-    let line = |record: &Record| {
-        record.tracers.iter().find(|it| it.item.number == number).map(|it| it.item.values)
     };
     let unit = match name {
         "nc" | "nr" | "ni" => ["1/m2", "1/kg"],
@@ -42,14 +51,11 @@ pub fn charts(run: &str, source: &Path, tracer: Option<&str>) -> Result<Vec<Char
         "tke" => ["J/m2", "m2/s2"],
         _ => ["kg/m2", "kg/kg"],
     };
+    let [mean, greatest, residual] = curves;
     let mut charts = vec![
-        chart(format!("{name}, global mean"), unit[0], &|it| {
-            Some(line(it)?.mass / (4.0 * PI * GRAVITY))
-        }),
-        chart(format!("{name}, greatest value"), unit[1], &|it| Some(line(it)?.max)),
-        chart("water residual".into(), "part of all water", &|it| {
-            Some(it.residual.as_ref()?.item.value)
-        }),
+        chart(format!("{name}, global mean"), unit[0], mean),
+        chart(format!("{name}, greatest value"), unit[1], greatest),
+        chart("water residual".into(), "part of all water", residual),
     ];
     charts.retain(|it| it.title != "water residual" || !it.curves[0].points.is_empty());
     Ok(charts)

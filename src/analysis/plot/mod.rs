@@ -3,6 +3,7 @@
 mod axis;
 mod bands;
 mod chart;
+mod envelope;
 mod logs;
 mod page;
 mod sampling;
