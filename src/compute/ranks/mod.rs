@@ -3,6 +3,7 @@
 //! Everything is built from non-blocking messages between two ranks. A blocking collective could
 //! neither notice that another rank has failed nor say which one is silent.
 
+mod launch;
 #[cfg(feature = "mpi")]
 mod mpi;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod threads;
 mod waiting;
 
 use crate::{Error, Result};
+use launch::Launch;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ops::{DerefMut, Range};
@@ -82,17 +84,6 @@ pub struct Ranks {
     link: Option<Arc<Link>>,
 }
 
-/// The rank and the count that a launcher has put in the environment.
-fn launched() -> Option<(usize, usize)> {
-    let number = |name| std::env::var(name).ok()?.parse().ok();
-    let launchers = [
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-        ("PMI_RANK", "PMI_SIZE"),
-        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-    ];
-    launchers.into_iter().find_map(|(rank, count)| Some((number(rank)?, number(count)?)))
-}
-
 impl Ranks {
     pub const ALONE: Self = Self { rank: 0, count: 1, link: None };
 
@@ -103,11 +94,10 @@ impl Ranks {
     /// Runs `work` on the ranks that a launcher started, or alone. If it fails on any of several,
     /// one of them prints the error and ends them all, so no error comes back.
     pub fn run<T>(work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let Some((rank, count)) = launched().filter(|launch| launch.1 > 1) else {
-            return work(&Self::ALONE);
-        };
-        let ranks = Self::join(count).inspect_err(|error| {
-            if rank > 0 {
+        let Some(launch) = Launch::detect() else { return work(&Self::ALONE) };
+        let ranks = Self::join(launch).inspect_err(|error| {
+            // Without the exact count, rank 0 may see nothing wrong.
+            if launch.rank > 0 && launch.is_exact {
                 // Rank 0 speaks for all, and the launcher would kill it if this one left first.
                 std::thread::sleep(Duration::from_secs(3));
                 std::process::exit(error.exit_code().into());
@@ -122,23 +112,30 @@ impl Ranks {
     }
 
     #[cfg(not(feature = "mpi"))]
-    fn join(count: usize) -> Result<Self> {
+    fn join(launch: Launch) -> Result<Self> {
         // Named here so that a build without MPI keeps all but the wire itself.
         let _ = Self::linked;
+        if launch.count == 1 {
+            // If there are other ranks, they know it and refuse.
+            return Ok(Self::ALONE);
+        }
         Err(Error::input(format!(
-            "this ferrel was started as {count} ranks, but it was built without MPI. Build it with \
+            "this ferrel was started as {launch}, but it was built without MPI. Build it with \
              FERREL_MPI=1 (the cargo feature `mpi`), or start it alone"
         )))
     }
 
     #[cfg(feature = "mpi")]
-    fn join(count: usize) -> Result<Self> {
-        let (rank, joined, wire) = mpi::Mpi::start();
-        if joined != count {
+    fn join(launch: Launch) -> Result<Self> {
+        let (rank, count, wire) = mpi::Mpi::start();
+        if count < launch.count || (launch.is_exact && count != launch.count) {
             return Err(Error::environment(format!(
-                "{count} ranks were started, but MPI joins {joined}. Start ferrel with the launcher \
+                "{launch} were started, but MPI joins {count}. Start ferrel with the launcher \
                  of the MPI that it was built with; under srun, choose its --mpi"
             )));
+        } else if count == 1 {
+            wire.close();
+            return Ok(Self::ALONE);
         }
         Ok(Self::linked(rank, count, Box::new(wire)))
     }
@@ -168,9 +165,9 @@ impl Ranks {
 
     /// Refuses a command that knows nothing of ranks, if a launcher has started several.
     pub fn refuse_several(command: &str) -> Result<()> {
-        match launched() {
-            Some((_, count @ 2..)) => Err(Error::input(format!(
-                "`ferrel {command}` was started as {count} ranks. Start it alone, with no launcher"
+        match Launch::detect() {
+            Some(launch) if launch.count > 1 => Err(Error::input(format!(
+                "`ferrel {command}` was started as {launch}. Start it alone, with no launcher"
             ))),
             _ => Ok(()),
         }
