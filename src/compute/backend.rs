@@ -6,8 +6,8 @@ use std::ops::Range;
 /// A computation on one work item. `run` may depend on `self` but on nothing else outside it.
 pub trait Kernel: Send + Sync + 'static {
     const NAME: &'static str;
-    /// Whether it gets a second copy, for CPUs with AVX-512. All that it calls must then be inlined
-    /// or [`apart!`].
+    /// Whether it gets a second copy, for wider registers than the build's: AVX-512, or AVX2.
+    /// All that it calls must then be inlined or [`apart!`].
     const IS_WIDE: bool = false;
     fn extent(&self) -> Extent;
     fn run<B: Backend>(&self, at: B);

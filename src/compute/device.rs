@@ -21,7 +21,7 @@ options! {
         block_size: Option<usize> = None, 32..=1024;
         /// Replay a GPU's launches as CUDA graphs. Without, Nsight shows an NVTX range for each process.
         graphs: bool = true;
-        /// Use AVX-512 on a CPU that has it.
+        /// Use AVX-512 on a CPU that has it. In a build for plain x86-64, this chooses AVX2 instead.
         avx512: bool = true;
         /// Wait for the GPU after every kernel.
         synchronize: bool = false;

@@ -124,9 +124,8 @@ impl Hardware {
                 (format!("cpu with {with_threads}, because {why}"), None)
             }
         };
-        if gpu.is_none() && !cpu::IS_VECTORISED {
-            description += ". This build is without AVX2 and FMA, so it is slow; build it with \
-                            RUSTFLAGS='-C target-feature=+avx2,+fma'";
+        if let Some(gpu) = &gpu {
+            description += &format!(". It uses NVRTC {}", gpu.nvrtc_version());
         }
 
         let (host, uuid) = (&seats[rank].host, gpu.as_ref().map(|gpu| gpu.uuid.clone()));
@@ -147,8 +146,8 @@ impl Hardware {
 
     /// The description, with what the options add to it.
     pub fn describe(&self, options: &ComputeOptions) -> String {
-        let is_wide = self.gpu.is_none() && options.avx512 && cpu::has_avx512();
-        self.description.clone() + if is_wide { ". It uses AVX-512" } else { "" }
+        let of_cpu = if self.gpu.is_none() { cpu::describe(options) } else { "" };
+        self.description.clone() + of_cpu
     }
 
     /// The memory of this host, or of the container that the process is in.

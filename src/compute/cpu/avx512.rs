@@ -12,7 +12,8 @@ use crate::compute::backend::{Binary, Comparison, Primitives, Unary};
 use bytemuck::cast;
 use std::arch::x86_64::*;
 
-pub type Wide<'a> = Item<'a, 8>;
+pub const WIDTH: usize = 8;
+pub type Wide<'a> = Item<'a, WIDTH>;
 type Halves = [__m512d; 2];
 type Flags = [__mmask8; 2];
 

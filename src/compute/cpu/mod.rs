@@ -1,11 +1,18 @@
 //! Runs kernels as compiled Rust: lanes become vector registers, and tiles go to threads.
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(avx2_at_run_time)]
+mod avx2;
+#[cfg(avx512_at_run_time)]
 mod avx512;
 mod item;
 mod narrow;
 mod team;
 mod tile;
+
+#[cfg(avx2_at_run_time)]
+use avx2 as wider;
+#[cfg(avx512_at_run_time)]
+use avx512 as wider;
 
 use super::device::{COPY_BYTES, COPY_REPEATS, Job, Runtime};
 use super::halo::{Direction, Exchange};
@@ -21,16 +28,23 @@ use std::time::Instant;
 use team::Team;
 use tile::{Findings, Tile};
 
-/// Whether this build uses the CPU's wide and fused instructions.
-pub const IS_VECTORISED: bool =
-    !cfg!(target_arch = "x86_64") || cfg!(all(target_feature = "avx2", target_feature = "fma"));
-
-/// Whether this CPU can run the kernels' wide copies.
-pub fn has_avx512() -> bool {
+/// Whether this CPU can run the kernels' second copies.
+fn has_wider_registers() -> bool {
     #[cfg(target_arch = "x86_64")]
-    return IS_VECTORISED && avx512::is_available();
+    return wider::is_available();
     #[cfg(not(target_arch = "x86_64"))]
     false
+}
+
+/// What to add to the CPU's description: the instructions that the kernels will use.
+pub fn describe(options: &ComputeOptions) -> &'static str {
+    let is_wide = options.avx512 && has_wider_registers();
+    match (cfg!(avx2_at_run_time), is_wide) {
+        (false, false) => "",
+        (false, true) => ". It uses AVX-512",
+        (true, true) => ". It uses AVX2 and FMA, chosen at run time",
+        (true, false) => ". It runs without AVX2, so it is slow",
+    }
 }
 
 /// A kernel of any type, compiled for the CPU.
@@ -42,12 +56,12 @@ impl<K: Kernel> RunOnCpu for K {
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     fn run_tile(&self, tile: &Tile, may_be_wide: bool) {
         #[cfg(target_arch = "x86_64")]
-        if const { K::IS_WIDE && IS_VECTORISED } && may_be_wide && has_avx512() {
+        if const { K::IS_WIDE } && may_be_wide && has_wider_registers() {
             // SAFETY: that was just asked.
-            return unsafe { tile.run::<8>(self) };
+            return unsafe { tile.run::<{ wider::WIDTH }>(self) };
         }
         // SAFETY: these are whatever the build is for.
-        unsafe { tile.run::<4>(self) }
+        unsafe { tile.run::<{ narrow::WIDTH }>(self) }
     }
 }
 

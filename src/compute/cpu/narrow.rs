@@ -6,7 +6,9 @@ use crate::compute::{Hash, LANES};
 use bytemuck::cast;
 use wide::{f64x2, f64x4, u64x4};
 
-pub type Narrow<'a> = Item<'a, 4>;
+/// Without AVX2 in the build, each row takes two registers of SSE2.
+pub const WIDTH: usize = if cfg!(avx2_at_run_time) { 2 } else { 4 };
+pub type Narrow<'a> = Item<'a, WIDTH>;
 
 /// Plain `[f64; 16]` loops do not vectorise reliably.
 pub type Pack = [f64x4; 4];
@@ -40,14 +42,19 @@ pub fn unzip([a, b, c, d]: [f64x2; 4]) -> [f64x4; 2] {
     [entries(0), entries(1)]
 }
 
+#[cfg(avx2_at_run_time)]
+use super::avx2::fused;
+
 /// `wide`'s own `mul_add` rounds twice on a build without FMA, which would change the bits.
+#[cfg(not(avx2_at_run_time))]
 #[inline(always)]
-fn fused(a: f64x4, b: f64x4, c: f64x4) -> f64x4 {
-    if cfg!(all(target_feature = "avx", target_feature = "fma")) {
-        return a.mul_add(b, c);
-    }
-    let (a, b, c) = (a.to_array(), b.to_array(), c.to_array());
-    f64x4::from_array(four!(|i| a[i].mul_add(b[i], c[i])))
+fn fused(a: Pack, b: Pack, c: Pack) -> Pack {
+    four!(|j| if cfg!(all(target_feature = "avx", target_feature = "fma")) {
+        a[j].mul_add(b[j], c[j])
+    } else {
+        let (a, b, c) = (a[j].to_array(), b[j].to_array(), c[j].to_array());
+        f64x4::from_array(four!(|i| a[i].mul_add(b[i], c[i])))
+    })
 }
 
 /// The operations on levels, which no width of register changes.
@@ -144,7 +151,7 @@ impl Primitives for Narrow<'_> {
 
     #[inline(always)]
     fn mul_add(a: Pack, b: Pack, c: Pack) -> Pack {
-        four!(|j| fused(a[j], b[j], c[j]))
+        fused(a, b, c)
     }
 
     #[inline(always)]

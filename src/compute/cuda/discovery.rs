@@ -14,7 +14,7 @@ pub struct Gpu {
     pub(super) capability: i32,
     /// Its number, model and host.
     pub name: String,
-    /// As `nvidia-smi -L` prints it.
+    /// As `nvidia-smi -L` prints it; that of the instance, on a card in MIG mode.
     pub uuid: String,
     pub total_bytes: u64,
     pub free_bytes: u64,
@@ -27,7 +27,21 @@ pub enum Unavailable {
     Unusable(Error),
 }
 
+/// `cuDeviceGetUuid`, which cudarc calls, gives all MIG instances of a card the card's UUID.
+fn uuid(context: &CudaContext) -> Result<String, DriverError> {
+    let (card, mut own) = (context.uuid()?, sys::CUuuid { bytes: [0; 16] });
+    // SAFETY: the call writes one UUID, and every driver of CUDA 12 or later has it.
+    unsafe { sys::cuDeviceGetUuid_v2(&mut own, context.cu_device()) }.result()?;
+    let hex = own.bytes.map(|byte| format!("{byte:02x}"));
+    let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|bytes| hex[bytes].concat());
+    Ok(format!("{}-{}", if own.bytes == card.bytes { "GPU" } else { "MIG" }, groups.join("-")))
+}
+
 impl Gpu {
+    pub fn nvrtc_version(&self) -> String {
+        self.compiler.version()
+    }
+
     /// `pick` chooses among the given number of visible GPUs.
     pub fn open(pick: impl FnOnce(usize) -> usize) -> Result<Self, Unavailable> {
         let host = sysinfo::System::host_name().unwrap_or_default();
@@ -68,20 +82,19 @@ impl Gpu {
         if driver < 12_000 {
             return Err(unusable("the NVIDIA driver is older than CUDA 12".into()));
         }
-        let compiler =
-            Compiler::load(driver / 1000).map_err(|cause| unusable(cause.to_string()))?;
         let failed = |cause| unusable(format!("cuda:{ordinal} reports {}", describe(cause)));
         let context = CudaContext::new(ordinal).map_err(failed)?;
         let (major, minor) = context.compute_capability().map_err(failed)?;
+        let capability = 10 * major + minor;
+        let compiler = Compiler::load(driver / 1000, capability)
+            .map_err(|cause| unusable(cause.to_string()))?;
         let (free, total) = context.mem_get_info().map_err(failed)?;
-        let hex = context.uuid().map_err(failed)?.bytes.map(|byte| format!("{byte:02x}"));
-        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|bytes| hex[bytes].concat());
         Ok(Self {
-            uuid: format!("GPU-{}", groups.join("-")),
+            uuid: uuid(&context).map_err(failed)?,
             name: format!("cuda:{ordinal} ({}) on {host}", context.name().map_err(failed)?),
             context,
             compiler,
-            capability: 10 * major + minor,
+            capability,
             total_bytes: total as u64,
             free_bytes: free as u64,
         })

@@ -3,6 +3,7 @@
 
 mod compiler;
 mod discovery;
+mod nvrtc;
 mod queue;
 mod reading;
 mod staging;
