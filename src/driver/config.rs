@@ -82,6 +82,7 @@ impl Config {
             _ => self.document.set(assignment),
         }?;
         self.assignments.push(assignment.into());
+        self.warnings.retain(|it| !eamxx::is_overridden(it, &self.document));
         Ok(())
     }
 

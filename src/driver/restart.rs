@@ -168,7 +168,7 @@ impl Restart {
         // The built-in cases once lacked this key, and their runs go on as they began.
         let stored = Document::parse("the restart", &self.record.configuration)?;
         if config.is_built_in && stored.contains("rrtmgp") && !stored.get::<bool>(ICE_KEY)? {
-            config.set_default(ICE_KEY, "null")?;
+            config.set_default(ICE_KEY, "false")?;
         }
         let settings = FORMAT_1_SETTINGS.iter().filter(|_| is_old);
         settings.into_iter().try_for_each(|(key, value)| config.set_default(key, value))?;

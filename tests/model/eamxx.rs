@@ -7,7 +7,7 @@ use std::fs;
 const INITIAL: &str = "initial/homme_shoc_cld_p3_rrtmgp_init_ne2np4.nc";
 
 /// Holds the input of `tests/data/eamxx`, and an initial file for it.
-fn example() -> Sandbox {
+pub fn example() -> Sandbox {
     let sandbox = Run::on_gll(&["time.duration=0 steps"]).sandbox;
     fs::copy(&sandbox.history_files("run")[0], sandbox.path("initial.nc")).unwrap();
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/eamxx"))
@@ -25,11 +25,12 @@ fn an_input_gives_the_bits_of_the_same_case_in_our_keys_however_its_namelist_is_
     sandbox.write(
         "ours.yaml",
         "time: {start: 2021-10-12 12:30, ncpl: 48, duration: 1 hour}
-initial: {filename: initial.nc, constants: {surf_evap: 1e-5, surf_sens_flux: 10, surf_mom_flux: 0}}
+initial: {filename: initial.nc, constants: {surf_evap: 1e-5, surf_sens_flux: 10, surf_mom_flux: 0, tke: 4e-4}}
 processes: [dynamics, {group: physics, substep: 5 minutes, processes: [shoc, cld_fraction]}]
 shoc: {coeff_kh: 0.2}
 dynamics: {se_tstep: 300, tstep_type: 5, nu: 7e15, hypervis_scaling: 0, nu_top: 0, theta_advect_form: 0, se_ftype: 0,
-  transport_alg: 0, hv_ref_profiles: 0, pgrad_correction: 0, enable_energy_fixer: false}",
+  transport_alg: 0, hv_ref_profiles: 0, pgrad_correction: 0, enable_energy_fixer: false,
+  rayleigh_friction_vertical_level: 2, rayleigh_friction_decay_time: 5}",
     );
     sandbox.ferrel("run ours.yaml --out ours", &[]).ends(0, &[]);
     let theirs = sandbox.ferrel("run input.yaml --out theirs", &[]);
@@ -67,7 +68,7 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         ("input.yaml", "1800", "${STEP}", &["line 4", "${STEP}"]),
         ("input.yaml", "1800", "1700", &["time_step", "86400"]),
         ("input.yaml", "run_t0", "run_to", &["run_t0", "missing"]),
-        ("input.yaml", "driver_options", "iop_options", &["iop_options", "lacks"]),
+        ("input.yaml", "atm_log_level: info", "enable_iop: true", &["enable_iop", "lacks"]),
         ("namelist.nl", "se_ne = 2", "se_ne = 4", &["namelist.nl, line 2", "ne2"]),
         ("namelist.nl", "300", "700", &["namelist.nl, line 3", "Use 600"]),
         ("namelist.nl", "300", "1800/6", &["line 3", "`/`"]),
@@ -76,7 +77,7 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         ("namelist.nl", "cube", "plane", &["se_topology", "plane"]),
         ("namelist.nl", "/", "", &["never ends"]),
         ("namelist.nl", "/", "/\n&CTL_NL nu = 1 /", &["twice"]),
-        ("output.yaml", "VapWaterPath", "T_2m", &["output.yaml, line 5", "T_2m"]),
+        ("output.yaml", "VapWaterPath", "aero_g_sw", &["output.yaml, line 5", "aero_g_sw"]),
         ("output.yaml", "frequency_units", "frequncy_units", &["frequency_units", "missing"]),
         ("input.yaml", "IC_FILE", "absent.nc", &["vertical_coordinate_filename", "absent.nc"]),
         ("input.yaml", "surf_evap", "T_Mid", &["line 9", "`T_mid`"]),
@@ -92,6 +93,126 @@ fn what_we_lack_is_refused_by_its_name_and_line() {
         .ferrel("check input.yaml", &["grid.ne=3", "initial.regrid=true"])
         .ends(0, &["ne3", "12 levels"]);
     sandbox.ferrel("run output.yaml", &[]).ends(2, &["output_yaml_files"]);
+}
+
+/// Replaces a text in one of the example's files.
+pub fn edit(sandbox: &Sandbox, file: &str, old: &str, new: &str) {
+    let text = sandbox.read(file);
+    assert_holds(&text, &[old]);
+    sandbox.write(file, text.replacen(old, new, 1));
+}
+
+#[test]
+fn all_that_we_lack_is_refused_at_once_and_with_no_far_fetched_suggestion() {
+    let sandbox = example();
+    let changes = [
+        ("input.yaml", "cld_fraction]", "cld_fraction, ml_correction, cosp]"),
+        ("input.yaml", "coeff_kh: 0.2", "coef_kh: 0.2\n      shoc_1p5tke: true\n      turbo: 1"),
+        ("input.yaml", "surf_sens_flux", "dgnumwet"),
+        ("input.yaml", "  time_step: 1800\n", ""),
+        ("input.yaml", "atm_log_level: info", "enable_iop: true"),
+        ("namelist.nl", "se_ne = 2", "se_ne = 2, laplace_scaling = 2, nu_div = 1, u_perturb = 1"),
+        ("output.yaml", "filename_prefix", "transpose: true\nfilename_prefx"),
+    ];
+    changes.iter().for_each(|(file, old, new)| edit(&sandbox, file, old, new));
+    let refused = sandbox.ferrel("check input.yaml", &[]);
+    let keys = "ml_correction cosp coef_kh shoc_1p5tke turbo dgnumwet time_step enable_iop \
+                laplace_scaling nu_div u_perturb transpose filename_prefx";
+    refused.ends(2, &[&keys.split(' ').collect::<Vec<_>>()[..], &["13 changes"]].concat());
+    let suggestions = refused.text.split("Did you mean `").skip(1);
+    let suggestions: Vec<_> = suggestions.filter_map(|it| it.split('`').next()).collect();
+    assert_eq!(suggestions, ["coeff_kh", "filename_prefix"]);
+}
+
+#[test]
+fn keys_that_turn_a_feature_off_change_no_bit() {
+    let sandbox = example();
+    sandbox.ferrel("run input.yaml --out plain", &[]).ends(0, &[]);
+    let homme = "moisture: moist
+    do_3d_turbulence: false
+    enable_energy_fixer: false
+    enable_air_sea_surface_water_thermo_fixer: false
+    enable_energy_fixer_debug_info: false
+    rayleigh_friction_vertical_level: 2
+    rayleigh_friction_range: 0.0
+    rayleigh_friction_decay_time: 5.0
+    py_module_name: ''";
+    let shoc = "coeff_kh: 0.2
+      check_flux_state_consistency: false
+      do_3d_turbulence_shoc: false
+      enable_energy_fixer: false
+    enable_column_conservation_checks: false
+    ml_correction: {ML_model_path_tq: NONE}
+    p3: {max_total_ni: 1}";
+    let driver = "atm_log_level: info
+  enable_iop: false
+  save_field_manager_content: false
+iop_options: {doubly_periodic_mode: false}
+driver_debug_options: {force_crash_nsteps: -9999}";
+    let namelist = "se_ne = 2, laplace_scaling = 0.0, do_3d_turbulence = .false., prescribed_wind = 0
+        semi_lagrange_trajectory_nvelocity = -1, hv_theta_correction = 0, mesh_file = '/dev/null'
+        rotate_grid = 0, smooth_phis_numcycle = -1, se_nsplit = 3, dt_tracer_factor = -1, rsplit = 0";
+    let stream =
+        "  physics_gll: {field_names: NONE}\nconstants: []\nhoriz_remap_file: none\noutput_control";
+    for (file, old, new) in [
+        ("input.yaml", "moisture: moist", homme),
+        ("input.yaml", "coeff_kh: 0.2", shoc),
+        ("input.yaml", "atm_log_level: info", driver),
+        (
+            "input.yaml",
+            "surf_evap",
+            "constituent_fluxes: 0.0\n  topography_filename: UNSET\n  surf_evap",
+        ),
+        ("input.yaml", "output_yaml_files", "enable_fine_grain_timers: false\n  output_yaml_files"),
+        ("namelist.nl", "se_ne = 2", namelist),
+        ("output.yaml", "output_control", stream),
+    ] {
+        edit(&sandbox, file, old, new);
+    }
+    sandbox
+        .ferrel("run input.yaml --out off", &[])
+        .ends(0, &["ml_correction (not in atm_procs_list)"]);
+    sandbox.assert_same_results("plain", "off");
+
+    edit(&sandbox, "input.yaml", "decay_time: 5.0", "decay_time: 0.0");
+    sandbox.ferrel("run input.yaml --out frictionless", &[]).ends(0, &[]);
+    assert_ne!(sandbox.read("plain/qv.log"), sandbox.read("frictionless/qv.log"));
+    edit(&sandbox, "input.yaml", "    shoc:", "    shocc:");
+    sandbox.ferrel("check input.yaml", &[]).ends(2, &["Did you mean `shoc`?"]);
+}
+
+#[test]
+fn advice_that_names_our_processes_and_keys_can_be_followed_in_the_input() {
+    let sandbox = example();
+    edit(&sandbox, "output.yaml", "VapWaterPath", "surf_radiative_T");
+    sandbox.ferrel("check input.yaml", &[]).ends(2, &["surf_radiative_T", "`surface`"]);
+    edit(&sandbox, "input.yaml", "[homme, mac_mic]", "[sc_import, homme, mac_mic]");
+    sandbox.ferrel("check input.yaml", &[]).ends(2, &["List `surface` in its place"]);
+    edit(
+        &sandbox,
+        "input.yaml",
+        "sc_import, homme, mac_mic]",
+        "surface, homme, mac_mic]\n  surface: {sst_offset: 2}",
+    );
+    sandbox.ferrel("run input.yaml --out first", &[]).ends(0, &[]);
+    edit(&sandbox, "input.yaml", "[surface, homme, mac_mic]", "[homme, mac_mic, surface]");
+    sandbox.ferrel("run input.yaml --out last", &[]).ends(0, &[]);
+    for folder in ["first", "last"] {
+        let history = &sandbox.history_files(folder)[0];
+        let found = variable(history, "surf_radiative_T").split_off(2 * COLUMNS);
+        // Neale and Hoskins (2000), with the offset.
+        let control =
+            |it: &f64| 302.15 - 27.0 * (1.5 * it.abs().min(60.0).to_radians()).sin().powi(2);
+        let expected: Vec<_> = variable(history, "lat").iter().map(control).collect();
+        assert!(largest_difference(&found, &expected) < 1e-4);
+    }
+
+    edit(&sandbox, "input.yaml", "[shoc,", "[tms, shoc,");
+    sandbox.ferrel("check input.yaml", &[]).ends(2, &["sgh30", "`initial.constants`"]);
+    let own = "initial: {constants: {sgh30: 50, landfrac: 1}}\ndriver_options";
+    edit(&sandbox, "input.yaml", "driver_options", own);
+    sandbox.ferrel("run input.yaml --out rough", &[]).ends(0, &[]);
+    assert_holds(&sandbox.read("rough/config.yaml"), &["sgh30: 50", "surf_sens_flux: 10"]);
 }
 
 /// Copies one of EAMxx's tests with the values that its CMake gives, and `changes` before those.

@@ -14,6 +14,7 @@ mod conservation;
 mod diagnostics;
 mod dynamics;
 mod eamxx;
+mod eamxx_defaults;
 mod failures;
 mod folders;
 mod history;

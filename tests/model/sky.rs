@@ -67,15 +67,28 @@ fn the_mean_cover_is_that_of_maximum_random_overlap() {
 }
 
 #[test]
-fn the_ices_radius_alone_can_be_doubled() {
-    let mut larger = cloudy(0.0);
+fn ice_has_the_extinction_of_geometric_optics_unless_eamxxs_mistake_is_asked_for() {
+    let mut air = cloudy(0.0);
+    air.insert("qc".into(), vec![0.0; LAYERS]);
+    air.insert("cldfrac_tot".into(), vec![1.0; LAYERS]);
+    let mut larger = air.clone();
     larger.insert("eff_radius_qi".into(), vec![60.0; LAYERS]);
-    let plain = call("rrtmgp", 60.0, "", &[cloudy(0.0), larger]);
-    let doubled = call("rrtmgp", 60.0, "rrtmgp: {double_ice_radius: true}", &[cloudy(0.0)]);
+    let mut clear = air.clone();
+    clear.insert("qi".into(), vec![0.0; LAYERS]);
+    let right = call("rrtmgp", 60.0, "", &[air.clone(), clear]);
+    let of_eamxx = call("rrtmgp", 60.0, "rrtmgp: {double_ice_radius: false}", &[air, larger]);
     for flux in ["LW_flux_up", "SW_flux_up"] {
-        assert_eq!(doubled[0][flux], plain[1][flux]);
-        assert_ne!(doubled[0][flux], plain[0][flux]);
+        assert_eq!(right[0][flux], of_eamxx[1][flux]);
     }
+
+    // tau = 3 IWP / (2 rho r), of which delta scaling leaves the beam 1 - g^2; ice has g from 0.75 to 0.85.
+    let tau = 1.5 * (3e-6 * 8e4 / GRAVITY) / (917.0 * 30e-6);
+    let scaled = |found: &Column| {
+        -0.6 * (found["SW_flux_dn_dir"][LAYERS] / right[1]["SW_flux_dn_dir"][LAYERS]).ln() / tau
+    };
+    let expected = 1.0 - 0.85_f64.powi(2)..1.0 - 0.75_f64.powi(2);
+    println!("1 - g^2 is {:.3}, and for EAMxx {:.3}", scaled(&right[0]), scaled(&of_eamxx[0]));
+    assert!(expected.contains(&scaled(&right[0])) && !expected.contains(&scaled(&of_eamxx[0])));
 }
 
 #[test]
@@ -102,7 +115,7 @@ fn one_broken_cloud_gives_the_weighted_mean_of_clear_and_overcast_skies() {
 #[test]
 fn the_process_gives_the_solver_what_eamxx_does_and_heats_by_the_fluxes_divergence() {
     let air = cloudy(0.0);
-    let options = "rrtmgp: {do_subcol_sampling: false, co2vmr: 8e-4}";
+    let options = "rrtmgp: {do_subcol_sampling: false, co2vmr: 8e-4, double_ice_radius: false}";
     let found = call("rrtmgp", 60.0, options, std::slice::from_ref(&air)).remove(0);
 
     let (temperature, depths) = (&air["T_mid"], depths(&air));

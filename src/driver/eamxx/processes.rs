@@ -1,45 +1,85 @@
 //! The tree of groups and processes, with their options.
 
-use super::section::{Section, plain};
+use super::section::{Off, Section, plain};
 use super::{CASE, Translation};
 use crate::Result;
+use crate::dynamics::DynamicsOptions;
 use crate::physics::SCHEMES;
 use crate::process::{Declaration, FieldSpec};
-use crate::settings::Document;
+use crate::settings::{Document, Options};
 use serde_yaml::{Mapping, Value};
-use std::path::PathBuf;
-
-const PROCESSES: [&str; 7] = ["homme", "tms", "shoc", "cld_fraction", "spa", "p3", "rrtmgp"];
 
 /// The names of 2024.
 const RENAMED: [(&str, &str); 2] = [("ckh", "coeff_kh"), ("ckm", "coeff_km")];
 
-/// The one value that ferrel has of each.
-const FIXED: [(&str, &str); 7] = [
-    ("moisture", "moist"),
-    ("shoc_1p5tke", "false"),
-    ("check_flux_state_consistency", "false"),
-    ("use_hetfrz_classnuc", "false"),
-    ("use_separate_ice_liq_frac", "false"),
-    ("extra_clnclrsky_diag", "false"),
-    ("extra_clnsky_diag", "false"),
+const FALSE: &[&str] = &["false"];
+
+/// For any process or group, unless it has the key as an option.
+const OFF: &[Off] = &[
+    ("enable_energy_fixer", FALSE),
+    ("enable_air_sea_surface_water_thermo_fixer", FALSE),
+    ("py_module_name", &[""]),
 ];
 
-const IGNORED: [&str; 5] = [
+const IGNORED: &[&str] = &[
     "enable_precondition_checks",
     "enable_postcondition_checks",
+    "enable_column_conservation_checks",
+    "enable_energy_fixer_debug_info",
+    "log_level",
     "repair_log_level",
-    "bfb_hash",
-    "bfbhash",
+    "timer_prefix",
+    "py_module_path",
+    "py_backend",
 ];
 
-/// EAMxx's names of the tables that ferrel has built in.
-const TABLES: [(&str, &str); 4] = [
-    ("rrtmgp_coefficients_file_sw", "rrtmgp-data-sw-g112-210809.nc"),
-    ("rrtmgp_coefficients_file_lw", "rrtmgp-data-lw-g128-210809.nc"),
-    ("rrtmgp_cloud_optics_file_sw", "rrtmgp-cloud-optics-coeffs-sw.nc"),
-    ("rrtmgp_cloud_optics_file_lw", "rrtmgp-cloud-optics-coeffs-lw.nc"),
-];
+/// The features of a process that ferrel lacks, and its keys that change no result.
+fn untranslated_keys(process: &str) -> (&'static [Off], &'static [&'static str]) {
+    match process {
+        "dynamics" => {
+            (&[("moisture", &["moist"]), ("do_3d_turbulence", FALSE)], &["bfb_hash", "bfbhash"])
+        }
+        "shoc" => (&[("shoc_1p5tke", FALSE), ("do_3d_turbulence_shoc", FALSE)], &[]),
+        "spa" => (&[("time_interpolation_method", &["yearly_periodic"])], &[]),
+        "p3" => {
+            (&[("use_hetfrz_classnuc", FALSE), ("use_separate_ice_liq_frac", FALSE)], &["tables"])
+        }
+        // The tables give the counts of g-points. CFCs absorb only as `active_gases`, where they are refused.
+        "rrtmgp" => (
+            &[("extra_clnclrsky_diag", FALSE), ("extra_clnsky_diag", FALSE)],
+            &["pool_size_multiplier", "nswgpts", "nlwgpts", "f11vmr", "f12vmr"],
+        ),
+        _ => (&[], &[]),
+    }
+}
+
+/// Ferrel's name and options of the process of this type, which may be one that EAMxx lacks.
+fn process_of(kind: &str) -> Option<(&'static str, Vec<&'static str>)> {
+    let is_named = |name: &str| name.replace('_', "") == kind.replace('_', "");
+    let (name, options) = match SCHEMES.iter().find(|it| is_named(it.name)) {
+        Some(scheme) => (scheme.name, (scheme.describe)()),
+        None if is_named("homme") || is_named("dynamics") => {
+            ("dynamics", DynamicsOptions::describe())
+        }
+        None => return None,
+    };
+    Some((name, options.into_iter().map(|it| it.key).collect()))
+}
+
+fn lacking_process(kind: &str) -> String {
+    let advice = match kind.replace('_', "").as_str() {
+        "scimport" | "surfacecouplingimporter" => "List `surface` in its place".into(),
+        "scexport" | "surfacecouplingexporter" => "Remove it from `atm_procs_list`".into(),
+        _ => {
+            let known: Vec<_> = SCHEMES.iter().map(|it| it.name).collect();
+            format!(
+                "Remove it from `atm_procs_list`, which may hold groups, homme, {}",
+                known.join(", ")
+            )
+        }
+    };
+    format!("ferrel lacks the process `{kind}`. {advice}")
+}
 
 fn group(name: &str, subcycles: u64, members: Vec<Value>) -> Mapping {
     let pairs = [
@@ -65,108 +105,84 @@ pub fn fields_of(
     Ok(fields)
 }
 
-impl Translation {
-    pub(super) fn processes(
-        &mut self,
-        section: Section,
-        step_seconds: u64,
-        year: u64,
-    ) -> Result<()> {
-        let (place, mut listed) = (section.document.place(&section.path), Vec::new());
-        let top = self.member(section, CASE, &mut listed)?;
+impl Translation<'_> {
+    pub(super) fn processes(&mut self, section: Section) -> Result<()> {
+        let place = section.document.place(&section.path);
+        let top = self.member(section, CASE)?;
         // The outermost group is kept only if it does something.
         let is_plain = top["number_of_subcycles"] == 1 && top["compute_tendencies"].is_null();
         let list = if is_plain { top["processes"].clone() } else { vec![top].into() };
         self.to.put("processes", list, &place);
-        self.default("dynamics.enable_energy_fixer", false);
-        if listed.contains(&"rrtmgp") {
-            self.radiation(year)?;
-        }
-        self.fields = fields_of(&self.to, &|name| listed.contains(&name), step_seconds)?;
-        for name in listed {
-            self.checks_columns |=
-                self.to.get::<bool>(&format!("{name}.enable_column_conservation_checks"))?;
-        }
+        self.process_defaults()?;
+        self.fields = fields_of(&self.to, &|name| self.listed.contains(&name), self.step_seconds)?;
         Ok(())
     }
 
     /// Returns its entry in `processes`.
-    fn member(
-        &mut self,
-        mut section: Section,
-        name: &str,
-        listed: &mut Vec<&str>,
-    ) -> Result<Value> {
+    fn member(&mut self, mut section: Section, name: &str) -> Result<Value> {
         let document = section.document;
         let kind = section.get::<String>("type")?.map_or(plain(name), |it| plain(&it.0));
         let subcycles = section.get::<u64>("number_of_subcycles")?.map_or(1, |it| it.0);
-        if let Some((level @ 1.., path)) = section.get::<u32>("internal_diagnostics_level")? {
+        if let Some((level @ 1.., path)) = section.get::<i32>("internal_diagnostics_level")?
+            && self.to.get::<String>("log.hashes")? != "field"
+        {
             let hashes = if level == 1 { "process" } else { "field" };
             self.to.put("log.hashes", hashes, &document.place(&path));
         }
-        section.ignore(&IGNORED, &mut self.ignored);
-        if let Some((names, _)) = section.get::<Vec<String>>("atm_procs_list")? {
-            section.allow_only(&[("schedule_type", "sequential")])?;
-            let member = |name: &String| self.member(section.section(&[name])?, name, listed);
-            let mut group =
-                group(name, subcycles, names.iter().map(member).collect::<Result<_>>()?);
+        let entry = if let Some((names, _)) = section.get::<Vec<String>>("atm_procs_list")? {
+            let mut group = group(name, subcycles, self.members(&mut section, &names));
             let tendencies = section.get::<Vec<String>>("compute_tendencies")?;
             group.extend(tendencies.map(|it| ("compute_tendencies".into(), it.0.into())));
-            return section.finish().map(|()| group.into());
-        }
-        let Some(kind) =
-            PROCESSES.into_iter().find(|it| it.replace('_', "") == kind.replace('_', ""))
-        else {
-            let known = PROCESSES.join(", ");
-            let message = format!(
-                "ferrel lacks the process `{kind}`. It has {known}, and groups with an `atm_procs_list`"
-            );
-            return Err(document.error(&section.path, message));
+            group.into()
+        } else if let Some((own, keys)) = process_of(&kind) {
+            self.options(&mut section, own, &keys)?;
+            self.listed.push(own);
+            match subcycles {
+                1 => own.into(),
+                _ => group(&format!("{own}_subcycles"), subcycles, vec![own.into()]).into(),
+            }
+        } else {
+            return Err(document.error(&section.path, lacking_process(&kind)));
         };
-        section.allow_only(&FIXED)?;
-        let own = if kind == "homme" { "dynamics" } else { kind };
-        if kind == "homme" {
-            section.ignore(&["enable_column_conservation_checks"], &mut self.ignored);
-        }
-        for (key, path) in section.rest() {
-            let key = RENAMED.iter().find(|it| it.0 == key).map_or(&*key, |it| it.1);
-            self.to.copy(&format!("{own}.{key}"), document, &path);
-        }
-        listed.push(own);
-        Ok(match subcycles {
-            1 => own.into(),
-            _ => group(&format!("{own}_subcycles"), subcycles, vec![own.into()]).into(),
-        })
+        section.allow_only(OFF);
+        section.ignore(IGNORED);
+        section.finish();
+        Ok(entry)
     }
 
-    fn radiation(&mut self, year: u64) -> Result<()> {
-        // A negative value stands for none.
-        for key in [
-            "orbital_year",
-            "orbital_eccentricity",
-            "orbital_obliquity",
-            "orbital_mvelp",
-            "fixed_total_solar_irradiance",
-            "fixed_solar_zenith_angle",
-        ] {
-            let key = format!("rrtmgp.{key}");
-            if self.to.get::<f64>(&key)? < 0.0 {
-                self.to.put(&key, Value::Null, "");
-            }
+    fn members(&mut self, section: &mut Section, names: &[String]) -> Vec<Value> {
+        section.allow_only(&[("schedule_type", &["sequential"])]);
+        let member = |name: &String| {
+            let entry = section.section(&[name]).and_then(|own| self.member(own, name));
+            self.findings.defer(entry)
+        };
+        let members = names.iter().filter_map(member).collect();
+        // Taking a process off the list turns it off, and its section may stay. A misspelt one may not.
+        let document = section.document;
+        let is_off = |key: &str, path: &str| {
+            let is_like = |name: &String| strsim::damerau_levenshtein(key, &plain(name)) <= 2;
+            document.contains(path)
+                && document.keys_at(path).is_ok()
+                && (process_of(key).is_some() || !names.iter().any(is_like))
+        };
+        for (key, _) in section.take_all(is_off) {
+            self.findings.ignore(format!("{key} (not in atm_procs_list)"));
         }
-        self.default("rrtmgp.orbital_year", year);
-        self.default("rrtmgp.rad_frequency", 1);
-        if self.to.get::<u64>("rrtmgp.rad_frequency")? == 0 {
-            self.to.put("rrtmgp.rad_frequency", Value::Null, "");
-            self.default("rrtmgp.enabled", false);
+        members
+    }
+
+    fn options(&mut self, section: &mut Section, process: &str, keys: &[&str]) -> Result<()> {
+        let (off, ignored) = untranslated_keys(process);
+        section.allow_only(off);
+        section.ignore(ignored);
+        if process == "spa"
+            && let Some((file, place)) = section.optional_file("spa_remap_file")?
+        {
+            self.to.put("spa.spa_remap_file", file, &place);
         }
-        for (key, usual) in TABLES {
-            let path = format!("rrtmgp.{key}");
-            let file = self.to.resolve(&path, &self.to.get::<PathBuf>(&path)?);
-            if file.ends_with(usual) && !file.exists() {
-                self.to.put(&path, Value::Null, "");
-                self.ignored.push(format!("{key} (not found; it is built in)"));
-            }
+        let renamed = RENAMED.into_iter().filter(|it| keys.contains(&it.1));
+        for (theirs, ours) in renamed.chain(keys.iter().map(|&key| (key, key))) {
+            self.pass(section, theirs, &format!("{process}.{ours}"));
         }
         Ok(())
     }

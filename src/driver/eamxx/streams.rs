@@ -7,50 +7,71 @@ use crate::settings::Document;
 use serde_yaml::Value;
 use std::path::PathBuf;
 
-impl Translation {
+const EMPTY: &[&str] = &["[]", "none", ""];
+
+/// With its place; `None` for never.
+fn frequency(control: &mut Section) -> Result<Option<(String, String)>> {
+    control.ignore(&["mpi_ranks_in_filename", "save_grid_data"]);
+    let (units, _) = control.require::<String>("frequency_units")?;
+    if ["none", "never"].contains(&&*units.to_lowercase()) {
+        control.take(&["frequency"]);
+        return Ok(None);
+    }
+    let (count, path) = control.require::<u64>("frequency")?;
+    Ok(Some((format!("{count} {units}"), control.document.place(&path))))
+}
+
+/// The path of each name in `field_names`, which is a list, one name, or `NONE`.
+fn field_names(section: &mut Section) -> Result<Vec<String>> {
+    let Some(path) = section.take(&["field_names"]) else { return Ok(Vec::new()) };
+    Ok(match section.document.get_at::<String>(&path) {
+        Ok(name) if name == "NONE" => Vec::new(),
+        Ok(_) => vec![path],
+        Err(_) => {
+            let count = section.document.get_at::<Vec<String>>(&path)?.len();
+            (0..count).map(|number| format!("{path}.{number}")).collect()
+        }
+    })
+}
+
+impl Translation<'_> {
     pub(super) fn output(&mut self, mut section: Section) -> Result<()> {
-        let document = section.document;
-        let mut restart = section.section(&["model_restart"])?;
-        let mut control = restart.section(&["output_control"])?;
-        if document.contains(&control.path)
-            && let Some((frequency, place)) = self.frequency(&mut control)?
+        let (document, findings) = (section.document, self.findings);
+        findings.defer(section.section(&["model_restart"]).and_then(|own| self.restart(own)));
+        self.to.put("output", Vec::<Value>::new(), &document.place(&section.path));
+        let (files, path) = section.get::<Vec<PathBuf>>("output_yaml_files")?.unwrap_or_default();
+        for file in files {
+            let stream = Document::read(&document.resolve(&path, &file));
+            findings.defer(stream.and_then(|it| self.stream(Section::root(&it, findings))));
+        }
+        section.ignore(&["enable_fine_grain_timers"]);
+        section.finish();
+        Ok(())
+    }
+
+    fn restart(&mut self, mut section: Section) -> Result<()> {
+        let mut control = section.section(&["output_control"])?;
+        if section.document.contains(&control.path)
+            && let Some((frequency, place)) = frequency(&mut control)?
         {
             self.to.put("restart.frequency", frequency, &place);
         }
         self.default("restart.keep", "all");
-        restart.ignore(&["filename_prefix", "iotype"], &mut self.ignored);
-        control.finish().and_then(|()| restart.finish())?;
-
-        self.to.put("output", Vec::<Value>::new(), &document.place(&section.path));
-        let (files, path) = section.get::<Vec<PathBuf>>("output_yaml_files")?.unwrap_or_default();
-        for file in files {
-            self.stream(Section::root(&Document::read(&document.resolve(&path, &file))?))?;
-        }
-        section.finish()
-    }
-
-    /// With its place; `None` for never.
-    fn frequency(&mut self, control: &mut Section) -> Result<Option<(String, String)>> {
-        control.ignore(&["mpi_ranks_in_filename", "save_grid_data"], &mut self.ignored);
-        let (units, _) = control.require::<String>("frequency_units")?;
-        if ["none", "never"].contains(&&*units.to_lowercase()) {
-            control.take(&["frequency"]);
-            return Ok(None);
-        }
-        let (count, path) = control.require::<u64>("frequency")?;
-        Ok(Some((format!("{count} {units}"), control.document.place(&path))))
+        section.ignore(&["filename_prefix", "iotype"]);
+        control.finish();
+        section.finish();
+        Ok(())
     }
 
     fn stream(&mut self, mut section: Section) -> Result<()> {
         let (document, number) = (section.document, self.to.get::<Vec<Value>>("output")?.len());
         let own = |key: &str| format!("output.{number}.{key}");
         let mut control = section.section(&["output_control"])?;
-        let Some((frequency, place)) = self.frequency(&mut control)? else { return Ok(()) };
+        let Some((frequency, place)) = frequency(&mut control)? else { return Ok(()) };
         self.to.put(&own("frequency"), frequency, &place);
         self.pass(&mut control, "skip_t0_output", &own("skip_t0_output"));
-        control.finish()?;
+        control.finish();
 
-        let is_of_2024 = document.contains("Averaging Type");
         for key in [
             "filename_prefix",
             "averaging_type",
@@ -64,51 +85,60 @@ impl Translation {
             &own("filename_prefix"),
             format!("{}.scream.h", self.to.get::<String>("case")?),
         );
-        self.default(&own("fill_threshold"), if is_of_2024 { 0.5 } else { 0.01 });
+        self.default(&own("fill_threshold"), 0.5);
         if let Some((1.., path)) = section.get::<i64>("max_snapshots_per_file")? {
             self.to.copy(&own("max_snapshots_per_file"), document, &path);
         }
         for key in ["horiz_remap_file", "vertical_remap_file"] {
-            if let Some((file, path)) = section.get::<PathBuf>(key)? {
-                let file = document.resolve(&path, &file).display().to_string();
-                self.to.put(&own(key), file, &document.place(&path));
+            if let Some((file, place)) = section.optional_file(key)? {
+                self.to.put(&own(key), file, &place);
             }
         }
         self.fields(&mut section, &own("fields"))?;
-        section.allow_only(&[("transpose", "false")])?;
-        section.ignore(
-            &["iotype", "flush_frequency", "restart", "checkpoint_control"],
-            &mut self.ignored,
-        );
-        section.finish()
+        section.allow_only(&[("transpose", &["false"]), ("constants", EMPTY)]);
+        section.ignore(&[
+            "iotype",
+            "flush_frequency",
+            "restart",
+            "checkpoint_control",
+            "track_avg_cnt",
+            "output_data_layout",
+            "enable_fine_grain_timers",
+        ]);
+        section.finish();
+        Ok(())
     }
 
     fn fields(&mut self, section: &mut Section, key: &str) -> Result<()> {
         let (document, mut grids) = (section.document, section.section(&["fields"])?);
-        let physics =
-            format!("physics_{}", self.to.get::<String>("grid.physics_grid")?.to_lowercase());
-        let mut lists: Vec<_> = section.get::<Vec<String>>("field_names")?.into_iter().collect();
-        for name in [&physics, "physics", "dynamics"] {
+        let own_grid = self.to.get::<String>("grid.physics_grid")?.to_lowercase();
+        let physics = format!("physics_{own_grid}");
+        let mut paths = field_names(section)?;
+        for name in ["physics_gll", "physics_pg2", "physics", "dynamics"] {
             let mut grid = grids.section(&[name])?;
-            lists.extend(grid.get("field_names")?);
-            grid.ignore(&["output_data_layout", "io_grid_name"], &mut self.ignored);
-            grid.finish()?;
+            let names = field_names(&mut grid)?;
+            if name.starts_with("physics_") && name != physics && !names.is_empty() {
+                grid.refuse(&grid.path, other_grid(&physics));
+            }
+            paths.extend(names);
+            grid.allow_only(&[("aliases", EMPTY)]);
+            grid.ignore(&["output_data_layout", "io_grid_name"]);
+            grid.finish();
         }
-        if let Some((_, path)) = grids.rest().first() {
-            let message = format!(
-                "ferrel lacks output on any grid but `dynamics` and the run's own, `{physics}`"
-            );
-            return Err(document.error(path, message));
+        for (_, path) in grids.take_all(|_, _| true) {
+            grids.refuse(&path, other_grid(&physics));
         }
         self.to.put(key, Vec::<Value>::new(), &document.place(&grids.path));
-        let names =
-            lists.iter().flat_map(|(names, path)| (0..).zip(names).map(move |it| (path, it)));
-        for (place, (path, (number, name))) in names.enumerate() {
-            self.to.copy(&format!("{key}.{place}"), document, &format!("{path}.{number}"));
-            if name.starts_with("micro_") {
+        for (place, path) in paths.iter().enumerate() {
+            self.to.copy(&format!("{key}.{place}"), document, path);
+            if document.get_at::<String>(path)?.starts_with("micro_") {
                 self.default("p3.extra_p3_diags", true);
             }
         }
         Ok(())
     }
+}
+
+fn other_grid(physics: &str) -> String {
+    format!("ferrel lacks output on any grid but `dynamics` and the run's own, `{physics}`")
 }

@@ -46,8 +46,8 @@ scheme_options! {
         do_aerosol_rad: bool = true;
         /// `false` spreads any cloud over its whole layer.
         do_subcol_sampling: bool = true;
-        /// Gives the ice tables the diameter that they are made for. EAMxx gives them the radius, which makes ice twice as opaque.
-        double_ice_radius: bool = false;
+        /// Gives the ice optics the effective diameter that their tables are made for. `false` gives them the radius, as EAMxx does, which makes ice twice as opaque.
+        double_ice_radius: bool = true;
         /// Of the clouds' subcolumns.
         subcolumn_seed: u32 = 0;
         /// The columns that share scratch memory, in at most 32 chunks on a rank. It changes no bit.

@@ -6,6 +6,7 @@ mod boundary_height;
 mod closure;
 mod clouds;
 mod conversions;
+mod dew;
 mod fixer;
 mod grid;
 mod mixing;
@@ -25,6 +26,7 @@ use crate::process::standard::*;
 use crate::process::{Call, Declaration, FieldSpec, Process};
 use closure::{Air, Closure, Given, Moments, Pressures, Results};
 use conversions::{FromModel, ToModel};
+use dew::RedistributeDew;
 
 const EDDY_DIFF_MOM: FieldSpec =
     FieldSpec::new("eddy_diff_mom", Midpoints, "m2/s", "eddy diffusivity of momentum");
@@ -72,6 +74,8 @@ scheme_options! {
         coeff_km: f64 = 0.1, 0.0..=100.0;
         /// Adds the stress of `tms` to the surface's, if that process is listed; if it comes later, that of its last call.
         apply_tms: bool = true;
+        /// Takes dew that would exhaust the lowest layer's vapour from the whole column instead, and sets `surf_evap` to 0 there.
+        check_flux_state_consistency: bool = false;
         /// Keeps the length scale and the moments as fields.
         extra_shoc_diags: bool = false;
     }
@@ -93,10 +97,17 @@ impl Process for Shoc {
         ];
         computes.extend(Moments::specs().into_iter().filter(|_| self.extra_shoc_diags));
         let air = [P_MID, P_INT, PSEUDO_DENSITY, OMEGA, CELL_SIZE];
+        let mut updates = vec![T_MID, HORIZ_WINDS, QV, QC, TKE];
+        let mut reads: Vec<_> =
+            air.into_iter().chain([SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX]).collect();
+        if self.check_flux_state_consistency {
+            reads.retain(|spec| spec.name != SURF_EVAP.name);
+            updates.push(SURF_EVAP);
+        }
         Declaration {
-            reads: air.into_iter().chain([SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX]).collect(),
+            reads,
             may_read: self.apply_tms.then_some(SURF_DRAG_COEFF_TMS).into_iter().collect(),
-            updates: vec![T_MID, HORIZ_WINDS, QV, QC, TKE],
+            updates,
             computes,
             updates_tracers: true,
             ..Declaration::PHYSICS
@@ -152,6 +163,15 @@ impl Process for Shoc {
                 false => Moments::scratch(plan, call)?,
             },
         };
+        if self.check_flux_state_consistency {
+            plan.launch(RedistributeDew {
+                tiling: call.tiling,
+                dt: call.seconds,
+                air: moist,
+                evaporation: call.field(&SURF_EVAP),
+                evaporated: call.field(&SURF_EVAP_MASS),
+            })?;
+        }
         plan.launch(FromModel {
             closure: closure.clone(),
             moist,

@@ -1,0 +1,110 @@
+//! What EAMxx's processes do with a key that an input leaves out, or sets to "none". These are the
+//! defaults of its source code, which are not those that CIME writes.
+
+use super::Translation;
+use crate::Result;
+use crate::settings::Document;
+use serde_yaml::Value;
+use std::path::PathBuf;
+
+const ORBITAL_ELEMENTS: [&str; 3] = ["orbital_eccentricity", "orbital_obliquity", "orbital_mvelp"];
+
+/// EAMxx's names of the tables that ferrel has built in.
+const TABLES: [(&str, &str); 4] = [
+    ("rrtmgp_coefficients_file_sw", "rrtmgp-data-sw-g112-210809.nc"),
+    ("rrtmgp_coefficients_file_lw", "rrtmgp-data-lw-g128-210809.nc"),
+    ("rrtmgp_cloud_optics_file_sw", "rrtmgp-cloud-optics-coeffs-sw.nc"),
+    ("rrtmgp_cloud_optics_file_lw", "rrtmgp-cloud-optics-coeffs-lw.nc"),
+];
+
+/// Stands between a key and the effect of its default.
+const WARNING: &str = " has EAMxx's default, ";
+
+/// Whether a warning is about a default that has been replaced since.
+pub fn is_overridden(warning: &str, document: &Document) -> bool {
+    warning.split_once(WARNING).is_some_and(|(key, _)| !document.is_translated(key))
+}
+
+impl Translation<'_> {
+    /// For a default that gives a wrong result.
+    pub(super) fn default_with_warning(
+        &mut self,
+        key: &str,
+        value: impl Into<Value>,
+        effect: &str,
+    ) {
+        self.warnings.extend((!self.to.contains(key)).then(|| format!("{key}{WARNING}{effect}")));
+        self.default(key, value);
+    }
+
+    pub(super) fn process_defaults(&mut self) -> Result<()> {
+        self.default("dynamics.enable_energy_fixer", false);
+        // That key of ferrel's own chooses ferrel's profile.
+        if !self.to.contains("dynamics.rayleigh_friction_base_pressure") {
+            self.default("dynamics.rayleigh_friction_vertical_level", 2);
+            self.default("dynamics.rayleigh_friction_range", 0.0);
+        }
+        self.default("dynamics.rayleigh_friction_decay_time", 5.0);
+        if self.listed.contains(&"p3") {
+            self.default("p3.spa_ccn_to_nc_factor", 1.0);
+            self.default("p3.spa_ccn_to_nc_exponent", 1.0);
+        }
+        // EAMxx's driver turns this on beside `tms`, whatever the input says.
+        if self.listed.contains(&"tms")
+            && self.to.get::<Option<bool>>("shoc.apply_tms")? == Some(false)
+        {
+            self.unset("shoc.apply_tms");
+            self.findings.ignore("apply_tms");
+        }
+        if self.listed.contains(&"rrtmgp") {
+            self.sun()?;
+            self.radiation()?;
+        }
+        Ok(())
+    }
+
+    fn sun(&mut self) -> Result<()> {
+        let own = |key: &str| format!("rrtmgp.{key}");
+        for key in
+            ORBITAL_ELEMENTS.into_iter().chain(["orbital_year", "fixed_total_solar_irradiance"])
+        {
+            if self.to.get::<f64>(&own(key))? < 0.0 {
+                self.unset(&own(key));
+            }
+        }
+        if self.to.get::<f64>("rrtmgp.fixed_solar_zenith_angle")? <= 0.0 {
+            self.unset("rrtmgp.fixed_solar_zenith_angle");
+        }
+        let mut given = ORBITAL_ELEMENTS.to_vec();
+        given.retain(|key| self.to.contains(&own(key)));
+        if given.len() < ORBITAL_ELEMENTS.len() {
+            for key in given {
+                self.unset(&own(key));
+                self.findings
+                    .ignore(format!("{key} (EAMxx takes all three orbital elements or none)"));
+            }
+        }
+        self.default("rrtmgp.orbital_year", self.year);
+        Ok(())
+    }
+
+    fn radiation(&mut self) -> Result<()> {
+        self.default("rrtmgp.rad_frequency", 1);
+        if self.to.get::<u64>("rrtmgp.rad_frequency").is_ok_and(|steps| steps == 0) {
+            self.unset("rrtmgp.rad_frequency");
+            self.default("rrtmgp.enabled", false);
+        }
+        let effect = "false, which copies a mistake of EAMxx's: the ice optics get the radius in place \
+                      of the diameter, so ice clouds are twice as opaque. Set it to true to mend that";
+        self.default_with_warning("rrtmgp.double_ice_radius", false, effect);
+        for (key, usual) in TABLES {
+            let path = format!("rrtmgp.{key}");
+            let file = self.to.resolve(&path, &self.to.get::<PathBuf>(&path)?);
+            if file.ends_with(usual) && !file.exists() {
+                self.unset(&path);
+                self.findings.ignore(format!("{key} (not found; it is built in)"));
+            }
+        }
+        Ok(())
+    }
+}
