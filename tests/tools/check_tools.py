@@ -1,6 +1,7 @@
 """Reads ferrel's files with other people's tools. run/check-tools starts it in an empty folder."""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -17,8 +18,8 @@ from compliance_checker.runner import CheckSuite, ComplianceChecker
 FERREL, ROOT = sys.argv[1], Path(sys.argv[2])
 
 
-def call(*words):
-    done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+def call(*words, **options):
+    done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False, **options)
     assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
     return done.stdout
 
@@ -74,6 +75,38 @@ def check_history(grid, files):
         assert passed and not crashed, Path(report).read_text()
 
 
+def check_recipes():
+    """Runs the manual's own commands on files with every shape of field."""
+    section = (ROOT / "docs/history.md").read_text().split("\n## Other tools\n")[1].split("\n## ")[0]
+    script = "".join(block.split("```")[0] for block in section.split("```sh\n")[1:])
+    fields = ["ps", "T_mid", "horiz_winds", "surf_mom_flux", "LW_flux_up", "p_int", "T_mid_at_950hPa"]
+    streams = [
+        {"filename_prefix": "levels", "skip_t0_output": True, "fields": fields},
+        {"filename_prefix": "plev", "averaging_type": "average", "pressure_levels": [95e3, 2e4], "fields": fields[:3]},
+    ]
+    output = json.dumps([stream | {"frequency": "1 step"} for stream in streams])
+    changes = ["grid.levels=12", "time.duration=1 step", f"output={output}"]
+    call(FERREL, "run", "earth-ne4", "--device=cpu", "--out=recipes", *(f"--set={it}" for it in changes))
+    Path("bin").mkdir()
+    Path("bin/ferrel").symlink_to(FERREL)
+    environment = os.environ | {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
+
+    for stream in streams:
+        folder = Path("recipes", stream["filename_prefix"])
+        folder.mkdir()
+        next(folder.parent.glob(f"{folder.name}.*.nc")).rename(folder / "state.nc")
+        call("bash", "-ec", script, cwd=folder, env=environment)
+        native, regular = (xarray.open_dataset(folder / name) for name in ["state.nc", "state-regular.nc"])
+        assert any(native[name].isnull().any() for name in stream["fields"])
+        for name in stream["fields"]:
+            before, after, slack = native[name], regular[name], 1e-4 * float(abs(native[name]).max())
+            # A conservative map makes no new extrema on any level, and keeps the global mean of a field without gaps.
+            assert (after.min(["lat", "lon"]) >= before.min("ncol") - slack).all(), name
+            assert (after.max(["lat", "lon"]) <= before.max("ncol") + slack).all(), name
+            change = after.weighted(regular.area).mean(["lat", "lon"]) - before.weighted(native.area).mean("ncol")
+            assert (abs(change).where(before.notnull().all("ncol"), 0) <= slack).all(), name
+
+
 def check_schema():
     schema = json.loads(call(FERREL, "schema"))
     for path in [*ROOT.glob("config/*.yaml"), Path("pg2/config.yaml")]:
@@ -88,5 +121,6 @@ CheckSuite.load_all_available_checkers()
 grids = ["pg2", "gll"]
 with ProcessPoolExecutor(len(grids), mp_context=get_context("fork")) as pool:
     list(pool.map(check_history, grids, [run(it) for it in grids]))
+check_recipes()
 check_schema()
-print("xarray, uxarray, NCO, the CF checker and jsonschema take all files")
+print("xarray, uxarray, NCO, the CF checker and jsonschema take all files, and the manual's recipes are right")
