@@ -98,18 +98,25 @@ find_netcdf() {
   add_run_path "$("$config" --libdir)"
 }
 
-# Succeeds if ferrel will find NVRTC. If not, nvrtc_folder and nvrtc_package say what to install.
+# Succeeds if there is an NVRTC that suits the driver and the cards, and names it in FERREL_NVRTC.
+# If not, nvrtc_folder and nvrtc_package say what to install.
 find_nvrtc() {
-  [[ -n ${FERREL_NVRTC:-} || $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) == *libnvrtc.so* ]] && return
-  local folders folder library
-  IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}:${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/lib64"
+  [[ -n ${FERREL_NVRTC:-} ]] && return
+  local folders folder capabilities majors=(13 12) major builtins
+  capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d .) || true
   nvrtc_folder=nvrtc nvrtc_package='nvidia-cuda-nvrtc==13.0.*'
-  if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12.'* ]]; then
-    nvrtc_folder=nvrtc-cu12 nvrtc_package=nvidia-cuda-nvrtc-cu12
+  # NVRTC 13 needs a driver of CUDA 13, and a card of compute capability 7.5 or more.
+  if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12.'* ]] || grep -qxE '[3-6][0-9]|7[0-4]' <<<"$capabilities"; then
+    nvrtc_folder=nvrtc-cu12 nvrtc_package=nvidia-cuda-nvrtc-cu12 majors=(12)
   fi
+  IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}:${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/lib64"
+  mapfile -t -O "${#folders[@]}" folders < <(PATH=$PATH:/sbin ldconfig -p 2>/dev/null | sed -n 's|.*=> \(.*\)/libnvrtc\.so.*|\1|p')
   for folder in "${folders[@]}" "$tools/$nvrtc_folder"/nvidia/*/lib; do
-    for library in "$folder"/libnvrtc.so.1[23]; do
-      [[ -f $library ]] && export FERREL_NVRTC=$library && return
+    for major in "${majors[@]}"; do
+      # Compute capability 10 and more needs NVRTC 12.8.
+      builtins=$(compgen -G "$folder/libnvrtc-builtins.so.$major.*") || true
+      [[ $builtins =~ \.so\.12\.[0-7] ]] && grep -qxE '[0-9]{3}' <<<"$capabilities" && continue
+      [[ -f $folder/libnvrtc.so.$major ]] && export FERREL_NVRTC=$folder/libnvrtc.so.$major && return
     done
   done
   return 1

@@ -19,6 +19,8 @@ mod failures;
 mod folders;
 mod history;
 mod initial;
+mod logs;
+mod machines;
 mod manual;
 mod output_grids;
 mod planet;

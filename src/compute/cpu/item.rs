@@ -161,7 +161,7 @@ where
         unsafe {
             if active == ALL_LANES {
                 *target = value.0;
-            } else if WIDTH == 8 {
+            } else if WIDTH > super::narrow::WIDTH {
                 *target = Self::select(Self::lane_mask(active), value.0, *target);
             } else {
                 Self::store_active(target, active, value.0);
