@@ -19,10 +19,9 @@ processes:
 dynamics:
   fix_coupling_energy: true
 surface:
+  scheme: large-yeager
   sst_profile: earth
   land: true
-rrtmgp:
-  double_ice_radius: true
 output:
   - filename_prefix: state
     frequency: 1 day

@@ -16,6 +16,7 @@ processes:
     processes: [boundary_layer, macrophysics]
   - radiation
 surface:
+  scheme: idealized
   # The start is calm at the surface, and a coarse grid stays so for weeks.
   gustiness: 5
 boundary_layer:

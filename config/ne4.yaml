@@ -17,8 +17,9 @@ processes:
   - rrtmgp
 dynamics:
   fix_coupling_energy: true
+surface:
+  scheme: large-yeager
 rrtmgp:
-  double_ice_radius: true
   # It is always the equinox.
   orbital_eccentricity: 0
   orbital_obliquity: 0

@@ -107,7 +107,7 @@ impl Verification {
         let resumed = |[first, second]: [Part; 2], how: &str| match self.stop(steps) {
             None => (Vec::new(), Err("a restart needs a run of 2 steps or more".into())),
             Some(stop) => (
-                vec![with(&duration(stop), first), second],
+                vec![with(&duration(stop), first), with(&duration(steps), second)],
                 Ok(format!("resumed after step {stop} of {steps}{how}")),
             ),
         };

@@ -40,7 +40,7 @@ unsafe extern "C" fn ferrel_model_create(
             text(device, "device")?.filter(|it| !it.is_empty()).unwrap_or("auto").parse()?;
         let mut config = Config::load(text(config, "config")?.ok_or_else(|| null("config"))?)?;
         let changes = text(changes, "changes")?.unwrap_or_default().lines();
-        changes.filter(|it| !it.trim().is_empty()).try_for_each(|line| config.set(line))?;
+        changes.filter(|it| !it.trim().is_empty()).for_each(|line| config.set_for_resume(line));
         Ok(Request { config, place: (folder, earlier), device, threads: thread_count(threads)? })
     };
     status(|| {

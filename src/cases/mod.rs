@@ -130,7 +130,11 @@ impl BuiltInState {
     /// arguments, so no layout changes it.
     pub fn temperature_noise(self, seed: u64, column: usize, level: usize) -> f64 {
         let uniform = noise(seed, column, level);
-        if matches!(self, Self::Aquaplanet | Self::Isothermal) { 0.1 * uniform } else { 0.0 }
+        if self.has_noise() { 0.1 * uniform } else { 0.0 }
+    }
+
+    pub fn has_noise(self) -> bool {
+        matches!(self, Self::Aquaplanet | Self::Isothermal)
     }
 }
 

@@ -70,6 +70,12 @@ impl ConfigArguments {
         self.set.iter().try_for_each(|assignment| config.set(assignment))?;
         Ok(config)
     }
+
+    fn load_for_resume(&self) -> Result<Config> {
+        let mut config = Config::load(&self.config)?;
+        self.set.iter().for_each(|assignment| config.set_for_resume(assignment));
+        Ok(config)
+    }
 }
 
 #[derive(Args)]

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The run's folder [default: the first free out/CASE-N]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Goes on from that folder's last restart, or starts afresh if it has none
+    /// Goes on from that folder's last restart, or starts afresh if the run has written none
     #[arg(long, requires = "out", conflicts_with = "overwrite")]
     resume: bool,
     /// Removes an earlier run's files from that folder, and no others
@@ -37,7 +37,9 @@ impl Arguments {
             _ => Earlier::Refuse,
         };
         let ending = Ranks::run(|ranks| {
-            driver::run(&self.config.load()?, (self.out.as_deref(), earlier), ranks, || {
+            let config =
+                if self.resume { self.config.load_for_resume() } else { self.config.load() };
+            driver::run(&config?, (self.out.as_deref(), earlier), ranks, || {
                 self.hardware.choose(ranks)
             })
         })?;

@@ -97,7 +97,7 @@ impl Averages {
                 Averaging::Min => f64::INFINITY,
                 Averaging::Max => f64::NEG_INFINITY,
             };
-            let mut gathered = Vec::new();
+            let (mut gathered, stored) = (Vec::new(), stored_window(settings, options));
             for quantity in &outputs.quantities {
                 let (tiling, from) = (layout.tiling(quantity.space), quantity.field);
                 let mut add = |name, value| {
@@ -108,10 +108,13 @@ impl Averages {
                 };
                 let name = &quantity.variable.name;
                 let to = add(name.clone(), value)?;
-                let count = quantity.has_gaps.then(|| add(count_name(name), 0.0)).transpose()?;
+                let had_gaps = stored.is_some_and(|it| {
+                    settings.restarts_with(&stored_name(it.stream, &count_name(name)))
+                });
+                let has_gaps = quantity.has_gaps || had_gaps;
+                let count = has_gaps.then(|| add(count_name(name), 0.0)).transpose()?;
                 kernels.push(Sample { tiling, averaging, from, to, count });
             }
-            let stored = stored_window(settings, options);
             windows.push(Window {
                 stream,
                 options: options.clone(),
@@ -251,9 +254,11 @@ impl Averages {
 impl Model {
     /// Adds the state after a step to every window. It only queues work, and waits for none.
     pub(super) fn sample(&mut self) -> Result<()> {
-        (0..self.averages.windows.len())
-            .try_for_each(|number| self.derive(self.averages.windows[number].stream))?;
-        self.device.run(&self.averages.sample)
+        self.masking_uncomputed(|model| {
+            (0..model.averages.windows.len())
+                .try_for_each(|number| model.derive(model.averages.windows[number].stream))?;
+            model.device.run(&model.averages.sample)
+        })
     }
 
     /// What a stream's window gives for one of its quantities, in the columns that this rank owns.

@@ -2,12 +2,15 @@
 
 use super::averages::Averages;
 use super::diagnostics::Outputs;
+use super::idle::{self, IdleKey};
 use super::inject::Injection;
 use super::monitor::Monitor;
+use super::physics_state::PhysicsState;
 use super::planner::{Parts, Programs, plan_programs};
 use super::schedule::{ENERGY_FIXER, Kind, RAYLEIGH_FRICTION};
 use super::seasons::Seasons;
-use super::{Config, Settings, fields, initial, output, overrides};
+use super::uncomputed::Uncomputed;
+use super::{Config, Settings, fields, initial, output, overrides, suppliers};
 use crate::Result;
 use crate::compute::{Hardware, LANES, Plan, Ranks, Share};
 use crate::dynamics::friction::{self, RayleighFriction};
@@ -30,6 +33,8 @@ pub struct Blueprint {
     pub(super) averages: Averages,
     pub(super) seasons: Seasons,
     pub(super) injection: Option<Injection>,
+    pub(super) physics_state: PhysicsState,
+    pub(super) uncomputed: Uncomputed,
 }
 
 fn plan_parts(settings: &Settings, plan: &mut Plan, share: &Share, points: usize) -> Parts {
@@ -73,8 +78,26 @@ impl Blueprint {
         Self::whole(Settings::new(config, None, &Ranks::ALONE)?)
     }
 
-    /// For one rank.
-    pub(super) fn whole(settings: Settings) -> Result<Self> {
+    /// For one rank. It refuses a configuration that would not run as it reads.
+    pub(super) fn whole(mut settings: Settings) -> Result<Self> {
+        match suppliers::first_rivals(&settings) {
+            // The run goes on as it began.
+            Some(error) if settings.is_resumed => settings.warnings.push(error.to_string()),
+            Some(error) => return Err(error),
+            None => {}
+        }
+        let blueprint = Self::unchecked(settings)?;
+        if !blueprint.settings.config.allows_idle_keys {
+            IdleKey::refuse(&blueprint.idle_keys())?;
+        }
+        Ok(blueprint)
+    }
+
+    pub fn idle_keys(&self) -> Vec<IdleKey> {
+        idle::find(&self.settings, &self.registry)
+    }
+
+    pub(super) fn unchecked(settings: Settings) -> Result<Self> {
         let (tiles, points) = (settings.element_count(), settings.column_count(Space::Elements));
         Self::plan(settings, &Share { tiles, interior: tiles, ..Share::default() }, points)
     }
@@ -95,11 +118,13 @@ impl Blueprint {
         let outputs = Outputs::plan_all(&mut plan, &settings, &registry, state)?;
         let averages = Averages::new(&mut plan, &settings, &outputs, &state.layout)?;
         let injection = Injection::new(&settings, &mut plan, &registry, state)?;
+        let physics_state = PhysicsState::new(&registry, &parts.coupling);
+        let uncomputed = Uncomputed::new(&mut plan, &settings, &registry, state.layout.columns)?;
         let programs = plan_programs(
             &mut plan,
             &mut monitor,
             &settings,
-            (&registry, parts),
+            (&registry, parts, &physics_state),
             injection.as_ref(),
         )?;
         Ok(Self {
@@ -113,6 +138,8 @@ impl Blueprint {
             averages,
             seasons,
             injection,
+            physics_state,
+            uncomputed,
         })
     }
 
@@ -139,18 +166,7 @@ impl Blueprint {
             let outcome = number.cost.unwrap_or("The run is likely to blow up");
             format!("{number}. {outcome}: {}", number.remedy)
         });
-        let Settings { initial, levels, origin, is_resumed, .. } = &self.settings;
-        let least = 100.0 * initial.perturbation_minimum_pressure;
-        let idle =
-            match origin {
-                _ if initial.perturbed_fields.is_empty() || *is_resumed => None,
-                Some(_) => Some("the restart holds the state"),
-                None => levels.reference_pressures().iter().all(|&it| it <= least).then_some(
-                    "no level's pressure is above initial.perturbation_minimum_pressure",
-                ),
-            };
-        let idle =
-            idle.map(|cause| format!("initial.perturbed_fields has no effect, since {cause}"));
+        let idle = self.idle_keys().into_iter().map(|it| it.message);
         let is_high = |it: &&StreamOptions| {
             it.pressure_levels.as_ref().is_some_and(|all| all.iter().all(|&it| it <= 1100.0))
         };
@@ -184,21 +200,47 @@ impl Blueprint {
         let snapshots: usize =
             quantities.map(|it| it.field.bytes() * if it.has_gaps { 2 } else { 1 }).sum();
         let queue = snapshots.max(QUEUED_CHUNKS * chunk * self.outputs.len().min(1));
-        // A regular grid's map, and two copies of its largest field.
-        let regular =
-            self.settings.output.iter().zip(&self.outputs).filter_map(|(stream, outputs)| {
-                let widths =
-                    outputs.quantities.iter().map(|it| it.field.levels() * it.field.members());
-                Some(2 * stream.latitudes()?.pow(2) * (120 + 16 * widths.max()?))
-            });
-        (nodes * (150 + 4 * column) + queue + regular.sum::<usize>()) as u64
+        (nodes * (150 + 4 * column) + queue) as u64
+            + self.regular_grid_bytes().map(|it| it.1).sum::<u64>()
+    }
+
+    /// For each stream on a regular grid, its number, and the room for its map and two copies of its
+    /// largest field.
+    fn regular_grid_bytes(&self) -> impl Iterator<Item = (usize, u64)> {
+        let streams = self.settings.output.iter().zip(&self.outputs).enumerate();
+        streams.filter_map(|(number, (stream, outputs))| {
+            let widths = outputs.quantities.iter().map(|it| it.field.levels() * it.field.members());
+            Some((number, (2 * stream.latitudes()?.pow(2) * (120 + 16 * widths.max()?)) as u64))
+        })
+    }
+
+    /// An error if this machine lacks the memory, and a stream's regular grid takes most of that.
+    pub(super) fn check_regular_grids(&self) -> Result<()> {
+        let (memory, all) = (Hardware::host_bytes(), self.host_bytes());
+        let regular: u64 = self.regular_grid_bytes().map(|it| it.1).sum();
+        let largest = self.regular_grid_bytes().max_by_key(|it| it.1);
+        let Some((number, bytes)) = largest.filter(|_| all > memory && 2 * regular > all) else {
+            return Ok(());
+        };
+        let message = format!(
+            "this regular grid needs {} of memory, and this machine has {}. Give a wider spacing, or fields with fewer levels",
+            DecimalBytes(bytes),
+            DecimalBytes(memory)
+        );
+        Err(self
+            .settings
+            .config
+            .document
+            .error(&format!("output.{number}.lat_lon_degrees"), message))
     }
 
     /// Reads and checks the initial state as a run would, and returns its notes. A case may be meant
     /// for a larger machine than the one that checks it.
     pub fn check_if_room(&self) -> Result<Vec<String>> {
         let memory = Hardware::host_bytes();
-        if self.device_bytes() + self.host_bytes() > memory {
+        if let Err(error) = self.check_regular_grids() {
+            return Ok(vec![format!("warning: {error}. The initial state was not checked")]);
+        } else if self.device_bytes() + self.host_bytes() > memory {
             return Ok(vec![format!(
                 "warning: this machine has {} of memory, too little for this grid, so its initial state was not checked",
                 DecimalBytes(memory)
@@ -247,6 +289,9 @@ impl Blueprint {
             "schedule of a coupling step:".into(),
         ];
         lines.extend(settings.schedule.outline.iter().map(|line| format!("  {line}")));
+        lines
+            .extend(settings.derived.first().map(|_| "values that follow from other keys:".into()));
+        lines.extend(settings.derived.iter().map(|derived| format!("  {derived}")));
         let numbers = settings.stability_numbers();
         lines.extend(numbers.first().map(|_| "stability:".into()));
         lines.extend(numbers.iter().map(|number| format!("  {number}")));
@@ -258,12 +303,12 @@ impl Blueprint {
                 stream.fields.join(", ")
             )
         }));
-        let every = settings
-            .restart
-            .frequency
-            .map(|span| format!("every {span}, and "))
-            .unwrap_or_default();
-        lines.push(format!("restarts: {every}at the end"));
+        let every =
+            settings.restart.frequency.map(|span| format!("every {span}, ")).unwrap_or_default();
+        let interval = settings.restart.wall_time_interval;
+        lines.push(format!(
+            "restarts: {every}after {interval} of wall time without one, and at the end"
+        ));
         lines.push(format!(
             "memory: {} on the device, and up to {} more on the host",
             DecimalBytes(self.device_bytes()),
@@ -271,7 +316,12 @@ impl Blueprint {
         ));
         lines.push(format!(
             "disk: {} of output",
-            DecimalBytes(output::bytes(settings, &self.registry, &self.outputs, 0))
+            DecimalBytes(output::bytes(
+                settings,
+                &self.registry,
+                (&self.outputs, &self.physics_state),
+                0
+            ))
         ));
         lines.join("\n")
     }

@@ -24,11 +24,27 @@ pub struct Totals {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fixed: Option<f64>,
     /// Likewise what crossed the top and the surface, with the heat that making ice set free.
+    pub supplied: f64,
+    /// Likewise the water and the energy that external forcing added, if a process is such.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub supplied: Option<f64>,
+    pub forced: Option<[f64; 2]>,
     /// The ice in the air, whose heat of fusion `energy` does not count.
-    #[serde(default)]
     pub ice: f64,
+}
+
+impl Totals {
+    /// The change of water since the start that no source explains, relative to all the water.
+    pub fn water_residual(&self, start: &Self) -> f64 {
+        let forced = self.forced.unwrap_or_default()[0];
+        let explained = self.evaporation - self.precipitation + self.repaired + forced;
+        relative(self.water - start.water - explained, start.water.max(self.water))
+    }
+
+    /// The change of energy since `before` that no source explains.
+    pub fn unexplained_heat(&self, before: &Self) -> f64 {
+        let forced = self.forced.unwrap_or_default()[1] - before.forced.unwrap_or_default()[1];
+        self.energy - before.energy - (self.supplied - before.supplied) - forced
+    }
 }
 
 pub fn relative(change: f64, whole: f64) -> f64 {
@@ -88,26 +104,24 @@ impl Budget {
         let (before, then) = std::mem::replace(&mut self.logged, (now, seconds));
         let per_second = MEAN_MASS / seconds.saturating_sub(then).max(1) as f64;
         let per_day = per_second * SECONDS_PER_DAY as f64;
-        let unexplained =
-            now.water - start.water - (now.evaporation - now.precipitation + now.repaired);
         let fixed = now.fixed.map(|total| {
             let added = total - before.fixed.unwrap_or(0.0);
             let warming = added / (HEAT_CAPACITY * (now.dry_air + now.water));
             format!("; the fixer added {:.4} W/m2, or {warming:.3e} K", added * per_second)
         });
-        let heat = now.supplied.zip(before.supplied).map(|(now_supplied, earlier)| {
-            let supplied = (now_supplied - earlier) * per_second;
-            let rest = (now.energy - before.energy) * per_second - supplied;
-            format!("heat: the top, the surface and freezing gave {supplied:.4} W/m2; unexplained {rest:.3e} W/m2")
-        });
-        let lines = [
+        let forced = |n: usize, scale: f64, unit: &str| {
+            let since = |now: [f64; 2]| (now[n] - before.forced.unwrap_or_default()[n]) * scale;
+            now.forced.map(|it| format!("; forcing {:.4} {unit}", since(it))).unwrap_or_default()
+        };
+        vec![
             format!(
-                "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day; residual \
+                "water: {:.6} kg/m2; evaporation {:.4} and precipitation {:.4} mm/day{}; residual \
                  since the start {:.3e}",
                 now.water * MEAN_MASS,
                 (now.evaporation - before.evaporation) * per_day,
                 (now.precipitation - before.precipitation) * per_day,
-                relative(unexplained, start.water.max(now.water)),
+                forced(0, per_day, "mm/day"),
+                now.water_residual(&start),
             ),
             format!(
                 "dry mass: {:.9} kg/m2; relative change since the start {:.3e}",
@@ -120,7 +134,12 @@ impl Budget {
                 (now.energy - before.energy) * per_second,
                 fixed.unwrap_or_default(),
             ),
-        ];
-        lines.into_iter().chain(heat).collect()
+            format!(
+                "heat: the top, the surface and freezing gave {:.4} W/m2{}; unexplained {:.3e} W/m2",
+                (now.supplied - before.supplied) * per_second,
+                forced(1, per_second, "W/m2"),
+                now.unexplained_heat(&before) * per_second,
+            ),
+        ]
     }
 }

@@ -2,15 +2,16 @@
 
 use super::diagnostics::{ENDINGS, Finder, NAMED};
 use super::output::variable;
-use super::{Blueprint, Config};
+use super::{Blueprint, Config, Settings};
 use crate::Result;
+use crate::compute::Ranks;
 use crate::dynamics::VIEWS;
 use crate::grid::Space;
 use crate::io::{Layout, Variable};
 use crate::physics::SCHEMES;
 use crate::process::standard::{OMEGA, WIND_COMPONENTS};
 
-/// A case that has every scheme, with all of its fields.
+/// A case that has every scheme, with all of its fields. Some of them could not run side by side.
 pub fn with_every_field() -> Result<Config> {
     let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
     let mut config = Config::load_built_in("earth-ne4")?;
@@ -28,8 +29,10 @@ pub fn with_every_field() -> Result<Config> {
 
 /// Rows of a name, its unit, its levels and its meaning: for that case, or for any.
 pub fn list_fields(config: Option<Config>) -> Result<Vec<[String; 4]>> {
-    let Blueprint { settings, mut plan, registry, parts, .. } =
-        Blueprint::new(&config.map_or_else(with_every_field, Ok)?)?;
+    let Blueprint { settings, mut plan, registry, parts, .. } = match config {
+        Some(config) => Blueprint::new(&config)?,
+        None => Blueprint::unchecked(Settings::new(&with_every_field()?, None, &Ranks::ALONE)?)?,
+    };
     let offered = settings.schedule.schemes().flat_map(|it| it.1.declare().offers);
     let specs = registry.in_space(Space::Columns).map(|it| it.spec.clone()).chain(offered);
     let specs = specs.chain(settings.dynamics().map(|_| OMEGA));

@@ -71,6 +71,7 @@ impl Model {
                     self.registry.restarted().find(|entry| entry.stored_spec().name == name);
                 let place = entry
                     .map(|entry| (entry.space, entry.stored))
+                    .or_else(|| self.physics_state.stored(name))
                     .or_else(|| self.averages.stored(name))
                     .ok_or_else(|| Error::input(format!("`{name}` is no part of the state")))?;
                 (place.0, self.layout.read_later(&mut self.device, &self.patch, place, copying)?)

@@ -1,7 +1,7 @@
 //! A configuration as the user gave it: a file or a built-in case, and changes to it.
 
 use super::eamxx::{self, Continuation};
-use crate::settings::{Document, suggestion};
+use crate::settings::{Derived, Document, suggestion};
 use crate::{Error, Result};
 use std::path::Path;
 
@@ -36,8 +36,16 @@ pub struct Config {
     pub(super) is_built_in: bool,
     /// Every change so far.
     pub(super) assignments: Vec<String>,
-    /// These two come of reading one of EAMxx's files.
+    /// Why one of those does not fit the case. It may still fit the run that is to be resumed.
+    pub(super) misfit: Option<Error>,
+    /// Whether a run wrote the file, with every default filled in.
+    pub(super) is_resolved: bool,
+    /// Whether the caller deals with keys of `--set` that have no effect.
+    pub(crate) allows_idle_keys: bool,
+    /// The values that it has taken from a restart or from its format.
+    pub(super) derived: Vec<Derived>,
     pub(super) warnings: Vec<String>,
+    /// Where an input of EAMxx's asks for one.
     pub(super) continuation: Option<Continuation>,
 }
 
@@ -58,7 +66,7 @@ impl Config {
             )));
         }
         let document = Document::read(path)?;
-        Ok(eamxx::translate(&document)?.unwrap_or_else(|| Self::of(document, &name, false)))
+        eamxx::translate(&document)?.map_or_else(|| Self::of(document, &name, false).reopened(), Ok)
     }
 
     pub(super) fn load_built_in(name: &str) -> Result<Self> {
@@ -67,8 +75,18 @@ impl Config {
     }
 
     pub(super) fn of(document: Document, name: &str, is_built_in: bool) -> Self {
-        let (name, assignments, warnings) = (name.into(), Vec::new(), Vec::new());
-        Self { document, name, is_built_in, assignments, warnings, continuation: None }
+        Self {
+            document,
+            name: name.into(),
+            is_built_in,
+            assignments: Vec::new(),
+            misfit: None,
+            is_resolved: false,
+            allows_idle_keys: false,
+            derived: Vec::new(),
+            warnings: Vec::new(),
+            continuation: None,
+        }
     }
 
     /// Changes one key, as `--set` does: `time.ncpl=48`. The value is YAML.
@@ -86,14 +104,21 @@ impl Config {
         Ok(())
     }
 
-    /// Sets a key, unless the user has. What a built-in case says is not the user's.
-    pub(super) fn set_default(&mut self, key: &str, value: &str) -> Result<()> {
-        let path = key.replacen("dynamics", self.dynamics_section(), 1);
-        let is_given = match self.is_built_in {
-            true => self.document.is_from_set(&path),
-            false => self.document.contains(&path),
-        };
-        if is_given { Ok(()) } else { self.set(&format!("{key}={value}")) }
+    /// Like [`Self::set`], for a run that may be resumed, and may then have groups and streams that
+    /// the case lacks.
+    pub(crate) fn set_for_resume(&mut self, assignment: &str) {
+        if let Err(error) = self.set(assignment) {
+            self.misfit.get_or_insert(error);
+            self.assignments.push(assignment.into());
+        }
+    }
+
+    /// Whether the user gave this key. What a built-in case says is not the user's.
+    pub(super) fn is_given(&self, path: &str) -> bool {
+        match self.is_built_in {
+            true => self.document.is_changed_by_set(path),
+            false => self.document.contains(path) && !self.document.is_default(path),
+        }
     }
 
     /// EAMxx calls the dynamics `homme`, and so may a file.

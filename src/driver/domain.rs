@@ -1,5 +1,6 @@
 //! Settles the grid and its levels, from the `grid` section and from what the run starts from.
 
+use super::Config;
 use super::options::{GridOptions, InitialOptions, LevelChoice};
 use super::restart::Restart;
 use crate::grid::{Cube, Levels, PhysicsGrid, Projection};
@@ -25,10 +26,11 @@ fn projection_numbered(map: u32) -> Option<Projection> {
 
 impl Domain {
     pub fn read(
-        document: &Document,
+        config: &Config,
         initial: &InitialOptions,
-        origin: Option<&Restart>,
+        (origin, is_resumed): (Option<&Restart>, bool),
     ) -> Result<Self> {
+        let document = &config.document;
         let mut options: GridOptions = document.get("grid")?;
         let projection = projection_numbered(options.cubed_sphere_map);
         let projection =
@@ -37,13 +39,20 @@ impl Domain {
             *path = document.resolve("grid.levels", path);
         }
         check_single_column(document, &options, initial)?;
+        let has_own_grid = ["grid.ne", "grid.levels"].iter().any(|key| config.is_given(key));
         let mut of_file = None;
         let (ne, levels, projection) = match (origin, &initial.filename) {
-            // A resumed run needs its initial file no more.
-            (Some(origin), file) if file.is_some() || initial.restart.is_some() => {
+            // A resumed run needs its initial file and its file of levels no more.
+            (Some(origin), file)
+                if !is_resumed || file.is_some() || !has_own_grid || initial.restart.is_some() =>
+            {
                 let header = origin.file.header();
-                if initial.restart.is_some() {
+                if !is_resumed {
                     refuse_other_grid(document, &options, origin)?;
+                } else if let Some(key) = other_grid(config, &options, origin)? {
+                    return Err(
+                        document.error(key, "--resume cannot change the grid. Leave this out")
+                    );
                 }
                 if let LevelChoice::Count(count) = &mut options.levels {
                     *count = header.levels.count();
@@ -76,7 +85,7 @@ impl Domain {
                         projection,
                     )
                 } else {
-                    refuse_conflicts(document, &options, (&file, &levels))?;
+                    refuse_conflicts(config, &options, (&file, &levels, own))?;
                     options = own_options;
                     (file.ne(), levels, own)
                 }
@@ -158,25 +167,57 @@ fn levels_of_file(
     Ok(levels)
 }
 
-/// An initial file overrules a case of ours, but EAMxx would follow its input.
+/// An initial file overrules the grid of a built-in case, but not one that the user asks for.
 fn refuse_conflicts(
-    document: &Document,
+    config: &Config,
     options: &GridOptions,
-    (file, levels): (&InitialFile, &Levels),
+    (file, levels, projection): (&InitialFile, &Levels, Projection),
 ) -> Result<()> {
-    let (path, advice) = (file.path().display(), "Change one, or add --set initial.regrid=true");
-    if document.is_translated("grid.ne") && options.ne != Some(file.ne()) {
-        return Err(document.error("grid.ne", format!("{path} is on ne{}. {advice}", file.ne())));
-    } else if document.is_translated("grid.levels") {
+    let (document, path) = (&config.document, file.path().display());
+    let refuse = |key, what: String| {
+        let advice = "To interpolate it, add --set initial.regrid=true; to run on its grid, leave this key out";
+        Err(document.error(key, format!("{path} {what}. {advice}")))
+    };
+    let has_other_levels = || -> Result<bool> {
         let [named, own] =
             [&chosen_levels(document, options)?, levels].map(Levels::reference_pressures);
-        if named.len() != own.len()
-            || named.iter().zip(own).any(|(a, b)| (a / b - 1.0).abs() > 1e-5)
-        {
-            return Err(document.error("grid.levels", format!("{path} has other levels. {advice}")));
-        }
+        let differ = || named.iter().zip(&own).any(|(a, b)| (a / b - 1.0).abs() > 1e-5);
+        Ok(named.len() != own.len() || (matches!(options.levels, LevelChoice::File(_)) && differ()))
+    };
+    // EAMxx's inputs name a map whatever their file's is.
+    let map = "grid.cubed_sphere_map";
+    let has_own_map = config.is_given(map) && !document.is_translated(map);
+    if config.is_given("grid.ne") && options.ne != Some(file.ne()) {
+        refuse("grid.ne", format!("is on ne{}", file.ne()))
+    } else if config.is_given("grid.levels") && has_other_levels()? {
+        refuse("grid.levels", format!("has other levels, {} of them", levels.count()))
+    } else if has_own_map && options.cubed_sphere_map != projection as u32 {
+        refuse(map, format!("is on map {}", projection as u32))
+    } else {
+        Ok(())
     }
-    Ok(())
+}
+
+/// The key by which the user asks a resumed run for another grid.
+fn other_grid(
+    config: &Config,
+    options: &GridOptions,
+    own: &Restart,
+) -> Result<Option<&'static str>> {
+    let (header, stored) = (own.file.header(), own.configuration()?.document);
+    // Without `regrid`, the case's own keys may have been overruled by the initial file.
+    let is_regridded = stored.get::<bool>("initial.regrid")?;
+    let is_changed = |key: &&str| {
+        let value = |it: &Document| it.get::<serde_yaml::Value>(key).ok();
+        (config.document.is_from_set(key) || is_regridded)
+            && value(&config.document) != value(&stored)
+    };
+    let has_other_count = !chosen_levels(&config.document, options)
+        .is_ok_and(|it| it.count() == header.levels.count());
+    let keys = ["grid.ne", "grid.cubed_sphere_map"]
+        .into_iter()
+        .chain(has_other_count.then_some("grid.levels"));
+    Ok(keys.into_iter().find(is_changed))
 }
 
 /// A branch stays on its parent's grid. It takes the map and the coefficients from there.

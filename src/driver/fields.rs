@@ -3,6 +3,7 @@
 use super::diagnostics::NAMED;
 use super::planner::Parts;
 use super::schedule::Schedule;
+use super::suppliers::{physics_fields, supplier_of};
 use super::{Settings, tendencies};
 use crate::Result;
 use crate::compute::Plan;
@@ -11,18 +12,36 @@ use crate::dynamics::VIEWS;
 use crate::grid::Space;
 use crate::io::is_reserved_name;
 use crate::physics::conservation::COLUMN_ERRORS;
-use crate::physics::fields::{OZONE, TRACERS};
-use crate::physics::{SCHEMES, TOPOGRAPHY_FIELDS};
+use crate::physics::fields::TRACERS;
 use crate::process::standard::*;
 use crate::process::{Action, Declaration, Entry, FieldSpec, Registry, Role, Weights};
-use crate::settings::{Document, suggestion};
+use crate::settings::nearest;
 
 /// The key of `checks` for the global water residual.
 pub const WATER: &str = "water";
 
 /// Fields that EAMxx's streams often name.
-const LACKING: [&str; 7] =
-    ["T_2m", "qv_2m", "wind_speed_10m", "aero_g_sw", "aero_ssa_sw", "aero_tau_sw", "aero_tau_lw"];
+const LACKING: [&str; 4] = ["aero_g_sw", "aero_ssa_sw", "aero_tau_sw", "aero_tau_lw"];
+
+/// Common names in the history of EAM and CAM, and ours for the same quantity.
+const EAM_NAMES: [(&str, &str); 16] = [
+    ("T", "T_mid"),
+    ("Q", "qv"),
+    ("TS", "surf_radiative_T"),
+    ("PSL", "SeaLevelPressure"),
+    ("Z3", "z_mid"),
+    ("PRECT", "precip_total_surf_mass_flux"),
+    ("TMQ", "VapWaterPath"),
+    ("TREFHT", "T_2m"),
+    ("QREFHT", "qv_2m"),
+    ("U10", "wind_speed_10m"),
+    ("SHFLX", "surf_sens_flux"),
+    ("LHFLX", "surface_upward_latent_heat_flux"),
+    ("FLUT", "LW_flux_up_at_model_top"),
+    ("SWCF", "ShortwaveCloudForcing"),
+    ("LWCF", "LongwaveCloudForcing"),
+    ("CLDLIQ", "qc"),
+];
 
 pub fn register(settings: &Settings, plan: &mut Plan, parts: &Parts) -> Result<Registry> {
     let (coupling, entry) = (&parts.coupling, Entry::new);
@@ -106,69 +125,6 @@ pub fn is_wanted(schedule: &Schedule, spec: &FieldSpec) -> bool {
     declarations.iter().any(|it| has(&it.reads)) && !declarations.iter().any(|it| has(&it.computes))
 }
 
-/// The fields that the physics adds to those `present`.
-fn physics_fields(settings: &Settings, present: &[Entry]) -> Result<Vec<FieldSpec>> {
-    let mut added: Vec<FieldSpec> = Vec::new();
-    for (slot, process) in settings.schedule.schemes() {
-        let Declaration { reads, may_read, updates, mut computes, offers, .. } = process.declare();
-        let is_constant = |spec: &FieldSpec| settings.initial.constants.contains_key(&*spec.name);
-        let given = may_read.iter().filter(|spec| is_constant(spec) && !spec.is_tracer());
-        for spec in reads.iter().chain(&updates).chain(given) {
-            let mut supplied = present.iter().map(|entry| &entry.spec).chain(&added);
-            if supplied.any(|known| known.name == spec.name) {
-                continue;
-            }
-            let is_of_ground = TOPOGRAPHY_FIELDS.iter().any(|field| field.0 == spec.name);
-            let has_ground = settings.initial.topography_filename.is_some()
-                || settings.initial.ground.is_some()
-                || settings.restarts_with(&spec.name);
-            let has_values = is_constant(spec)
-                || spec.name == OZONE.name
-                || (is_of_ground && has_ground)
-                || settings.starts_with(&spec.name);
-            if spec.is_given() || (slot.enabled && has_values) {
-                added.push(spec.clone());
-            } else if slot.enabled {
-                let advice = match source_of(&spec.name) {
-                    Some(name) => format!("List `{name}` earlier, or give"),
-                    None if is_of_ground => {
-                        "Name an `initial.topography_filename` or an `initial.ground`, or give"
-                            .into()
-                    }
-                    None => "Give".into(),
-                };
-                let message = format!(
-                    "`{}` needs the field `{}`, which nothing supplies before it. {advice} it a value in `initial.constants`",
-                    slot.name, spec.name,
-                );
-                return Err(settings.document.error(&slot.path, message));
-            }
-        }
-        computes.extend(offers.into_iter().filter(|spec| settings.writes(&spec.name)));
-        added.retain(|known| computes.iter().all(|spec| spec.name != known.name));
-        added.extend(computes);
-    }
-    Ok(added)
-}
-
-/// The scheme that would compute a field.
-fn source_of(field: &str) -> Option<&'static str> {
-    source_with(field, "")
-}
-
-/// Likewise with these options.
-fn source_with(field: &str, options: &str) -> Option<&'static str> {
-    // With it listed, `surface` has all of its fields.
-    let defaults = Document::parse("", &format!("{{processes: [rrtmgp], {options}}}")).ok()?;
-    let computes = |scheme: &&crate::physics::Registered| {
-        let declaration =
-            (scheme.configure)(&defaults, scheme.name, 1).map(|it| it.process.declare());
-        declaration
-            .is_ok_and(|it| it.computes.iter().chain(&it.offers).any(|spec| spec.name == field))
-    };
-    SCHEMES.iter().find(computes).map(|scheme| scheme.name)
-}
-
 fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
     for name in settings.tracers.iter().map(|tracer| tracer.name.as_str()) {
         let count = |space| registry.in_space(space).filter(|it| it.spec.name == name).count();
@@ -186,7 +142,7 @@ fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
         {
             let message =
                 format!("`{name}` already names something else. Choose another for the tracer");
-            return Err(settings.document.error("tracers", message));
+            return Err(settings.config.document.error("tracers", message));
         }
     }
     Ok(())
@@ -195,7 +151,7 @@ fn refuse_taken_names(settings: &Settings, registry: &Registry) -> Result<()> {
 fn apply_checks(settings: &Settings, registry: &mut Registry) -> Result<()> {
     for (name, change) in &settings.checks {
         let error =
-            |message: &str| Err(settings.document.error(&format!("checks.{name}"), message));
+            |message: &str| Err(settings.config.document.error(&format!("checks.{name}"), message));
         if name == WATER {
             if change.min.is_some()
                 || change.max.is_some_and(|max| max < 0.0)
@@ -209,8 +165,9 @@ fn apply_checks(settings: &Settings, registry: &mut Registry) -> Result<()> {
         } else if WIND_COMPONENTS.contains(&name.as_str()) {
             return error("both winds share their bounds. Use `horiz_winds`");
         }
-        find(registry, Space::Columns, name)
-            .map_err(|message| settings.document.error(&format!("checks.{name}"), message))?;
+        find(registry, Space::Columns, name).map_err(|message| {
+            settings.config.document.error(&format!("checks.{name}"), message)
+        })?;
         for entry in registry.entries.iter_mut().filter(|entry| entry.spec.name == *name) {
             let fixed = entry.spec.is_given() || *name == PS.name;
             let bounds = entry.spec.bounds.changed_by(change);
@@ -244,16 +201,19 @@ pub fn find<'a>(
         let names = registry.in_space(space).map(|entry| &*entry.spec.name).chain(WIND_COMPONENTS);
         let views = VIEWS.map(|it| it.0.label());
         let names = names.chain(NAMED.iter().map(|it| it.name)).chain(views);
-        let extras = "shoc: {extra_shoc_diags: true}, p3: {extra_p3_diags: true}";
-        match source_of(name).filter(|_| space == Space::Columns) {
+        let of_eam = EAM_NAMES.iter().find(|it| it.0 == name).map(|it| it.1);
+        match supplier_of(name).filter(|_| space == Space::Columns) {
             _ if [OMEGA, CELL_SIZE].iter().chain(&TRACERS).any(|spec| spec.name == name) => format!(
                 "`{name}` exists only where a scheme needs it. List `shoc` and `p3`, or remove the field"
             ),
             _ if COLUMN_ERRORS.iter().any(|spec| spec.name == name) => format!(
                 "`{name}` needs a scheme with `enable_column_conservation_checks: true`. Set that, or remove the field"
             ),
-            Some(process) => format!(
+            Some((process, "")) => format!(
                 "`{name}` is computed by `{process}`. List that process, or remove the field"
+            ),
+            Some((process, option)) => format!(
+                "`{name}` needs `{process}` with `{option}`. Set that, or remove the field"
             ),
             None if name == W_INT.name => format!(
                 "`{name}` needs `dynamics` with `theta_hydrostatic_mode: false`. Set that, or remove the field"
@@ -264,14 +224,12 @@ pub fn find<'a>(
             None if LACKING.contains(&name) || ["_zonal_avg", "_vert_", "_where_", ":="].iter().any(|it| name.contains(it)) => {
                 format!("ferrel lacks EAMxx's field `{name}`. Remove it")
             }
-            None => match source_with(name, extras) {
-                Some(process) => format!(
-                    "`{name}` needs `{process}` with `extra_{process}_diags: true`. Set that, or remove the field"
-                ),
-                None if name.ends_with("_tend") => format!(
-                    "`{name}` is no field here. For a tendency, list the field in that process's `compute_tendencies`"
-                ),
-                None => format!("`{name}` is no field here. {}", suggestion(name, names)),
+            None if name.ends_with("_tend") => format!(
+                "`{name}` is no field here. For a tendency, list the field in that process's `compute_tendencies`"
+            ),
+            None => match of_eam.or_else(|| nearest(name, names)) {
+                Some(near) => format!("`{name}` is no field here. Did you mean `{near}`?"),
+                None => format!("`{name}` is no field here. `ferrel fields CONFIG` lists those that there are"),
             },
         }
     })

@@ -1,20 +1,24 @@
 //! A run's folder: finds a free one, keeps other runs out, and never takes a file that is not ferrel's.
 
 use super::Settings;
-use crate::io::{RESTART_POINTER, is_history_file, is_own_file, is_temporary_file, restart_files};
+use super::resolved::CONFIG_HEADING;
+use crate::io::{
+    FAILURE_FILE, MANIFEST, MANIFEST_HEADING, Manifest, RESTART_POINTER, Rewind, in_the_way,
+    is_temporary_file, restart_files, split_name,
+};
 use crate::{Error, Result};
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// The first line of a run's `config.yaml`.
-pub const CONFIG_HEADING: &str = "# The resolved configuration of a ferrel run.";
-pub const FAILURE_FILE: &str = "failure.nc";
-
 /// A run's text files, and how each begins.
-const TEXT_FILES: [(&str, &str); 3] =
-    [("qv.log", "tracers: "), ("atm.log", "ferrel "), ("config.yaml", CONFIG_HEADING)];
+pub const TEXT_FILES: [(&str, &str); 4] = [
+    ("qv.log", "tracers: "),
+    ("atm.log", "ferrel "),
+    ("config.yaml", CONFIG_HEADING),
+    (MANIFEST, MANIFEST_HEADING),
+];
 
 /// Whether the file starts so, or was cut off before it could.
 fn begins_with(path: &Path, opening: &str) -> bool {
@@ -28,16 +32,10 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-pub fn remove(files: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    files
-        .into_iter()
-        .try_for_each(|file| fs::remove_file(&file).map_err(|cause| Error::writing(&file, cause)))
-}
-
 /// The files of an earlier run, the pointer and the restarts first: removed in that order, they
 /// never leave a restart without its logs. Refuses a folder in which a run would replace someone else's file.
-pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
-    let shown = folder.display();
+pub fn earlier_run(manifest: &Manifest) -> Result<Vec<PathBuf>> {
+    let (folder, shown) = (manifest.folder(), manifest.folder().display());
     if let Some(file) = folder.ancestors().find(|path| path.exists()).filter(|path| !path.is_dir())
     {
         return Err(Error::input(format!(
@@ -45,27 +43,41 @@ pub fn earlier_run(folder: &Path) -> Result<Vec<PathBuf>> {
             file.display()
         )));
     }
-    let mut restarts = restart_files(folder);
-    restarts.retain(|path| is_own_file(path));
-    let has_run = !restarts.is_empty() || folder.join("qv.log").exists();
+    let has_run = !restart_files(folder).is_empty() || folder.join("qv.log").exists();
     let named =
-        [(RESTART_POINTER, has_run), (FAILURE_FILE, is_own_file(&folder.join(FAILURE_FILE)))];
+        [(RESTART_POINTER, has_run), (FAILURE_FILE, manifest.owns(&folder.join(FAILURE_FILE)))];
     let text = TEXT_FILES.map(|(name, opening)| (name, begins_with(&folder.join(name), opening)));
-    let mut files = restarts;
+    let mut files = manifest.own_files();
+    files.retain(|path| named.iter().chain(&text).all(|it| !path.ends_with(it.0)));
     for (name, is_own) in
         named.into_iter().chain(text).filter(|(name, _)| folder.join(name).exists())
     {
         if !is_own {
             return Err(Error::input(format!(
-                "--out {shown}: a run writes {name}, and the one there is not ferrel's. Move it, or \
+                "--out {shown}: a run writes {name}, and the one there is not this run's. Move it, or \
                  name another folder"
             )));
         }
         files.push(folder.join(name));
     }
     files.sort_by_key(|path| !path.ends_with(RESTART_POINTER));
-    files.extend(entries(folder).filter(|path| is_history_file(path) || is_temporary_file(path)));
+    files.extend(entries(folder).filter(|path| is_temporary_file(path)));
     Ok(files)
+}
+
+/// Refuses a folder in which a restart of this run could need the name of someone else's file.
+pub fn check_restart_names(rewind: &Rewind, settings: &Settings, steps_done: u64) -> Result<()> {
+    // The restart that a run resumes from needs no writing again.
+    let dates = settings.date_after(steps_done + u64::from(settings.is_resumed))
+        ..=settings.date_after(settings.steps);
+    let is_needed = |path: &PathBuf| {
+        split_name(path).is_some_and(|(series, date)| {
+            series.strip_suffix(".r") == Some(&settings.case) && dates.contains(&date)
+        })
+    };
+    let mut files = restart_files(rewind.manifest.folder()).into_iter().filter(is_needed);
+    let other = files.find(|path| !rewind.removed.contains(path) && !rewind.manifest.lists(path));
+    other.map_or(Ok(()), |path| Err(in_the_way(&path)))
 }
 
 /// Refuses to remove a file that the run reads.

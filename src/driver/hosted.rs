@@ -177,8 +177,16 @@ impl Hosted {
             shared.iter().flatten().map(|(number, row)| (*number, bytemuck::cast_slice(row)));
         let all: HashMap<usize, &[f64]> =
             others.chain(rows().map(|(column, row)| (column.number, row))).collect();
+        let (entry_name, ranks) = (entry.spec.name.clone(), device.ranks.clone());
+        // The map to the dynamics changes the last bits, so a field that stays as it is does not take it.
+        let is_changed =
+            self.get(name)?.iter().zip(values).any(|(old, new)| old.to_bits() != new.to_bits());
+        if !ranks.share(is_changed)?.contains(&true) {
+            return Ok(());
+        }
         self.act(|Run { model, .. }| {
-            model.refresh()?;
+            model.uncomputed.forget(&entry_name);
+            model.device.run(&model.programs.rebase)?;
             model.device.wait()?;
             let columns = model.patch.columns_in(Space::Columns);
             for member in 0..field.members() {

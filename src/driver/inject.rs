@@ -37,8 +37,9 @@ impl Injection {
         state: State,
     ) -> Result<Option<Self>> {
         let Some(options) = &settings.inject else { return Ok(None) };
-        let error =
-            |key: &str, message: String| settings.document.error(&format!("inject.{key}"), message);
+        let error = |key: &str, message: String| {
+            settings.config.document.error(&format!("inject.{key}"), message)
+        };
         let schedule = &settings.schedule;
         let slot = schedule
             .slot(&options.process)

@@ -11,10 +11,10 @@ fn common_divisor(a: u64, b: u64) -> u64 {
 }
 
 impl Settings {
-    /// The listed scheme of radiation, and the seconds between its calls.
+    /// The scheme of radiation that runs, and the seconds between its calls.
     fn radiation(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        let schemes =
-            self.schedule.schemes().filter(|it| ["rrtmgp", "radiation"].contains(&it.0.name));
+        let has_key = |name: &str| self.schedule.resolved[name].get("rad_frequency").is_some();
+        let schemes = self.schedule.running_schemes().filter(move |it| has_key(it.0.name));
         schemes.map(|(slot, it)| {
             (slot.name, it.occasional_steps(self.step_seconds) * self.step_seconds)
         })
@@ -76,7 +76,9 @@ pub fn held_intervals(config: &Config, steps: &[u64], are_free: bool) -> Result<
         resolve(&fitting)
     })?;
     held.extend(substeps(&fitted));
-    if let Some((_, steps)) = &fitted.schedule.dynamics {
+    if let Some((_, steps)) =
+        fitted.schedule.dynamics.as_ref().filter(|_| fitted.dynamics_steps() > 0)
+    {
         held.push(format!("dynamics.se_tstep={}", steps.seconds));
         held.push(format!("dynamics.dt_remap_factor={}", steps.per_remap));
         held.push(format!("dynamics.dt_tracer_factor={}", steps.per_transport));

@@ -1,8 +1,8 @@
 //! The text files of a run, which only the root writes.
 
-use super::folder::CONFIG_HEADING;
 use super::progress::AboveBar;
-use super::restart::{LogLengths, VERSION};
+use super::resolved::CONFIG_HEADING;
+use super::restart::LogLengths;
 use super::{Settings, report};
 use crate::files::write_text;
 use crate::{Error, Result};
@@ -77,7 +77,11 @@ impl Logs {
             whole_reports(&folder.join("qv.log"), qv),
             &report::header(&names),
         )?;
-        let atm = Log::open(folder.join("atm.log"), atm, &format!("ferrel {VERSION}\n"))?;
+        let atm = Log::open(
+            folder.join("atm.log"),
+            atm,
+            concat!("ferrel ", env!("FERREL_VERSION"), "\n"),
+        )?;
         // An unchanged one is left alone: it may be the very file that the run was started from.
         let (path, text) =
             (folder.join("config.yaml"), format!("{CONFIG_HEADING}\n{}", settings.yaml()));

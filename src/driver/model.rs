@@ -5,12 +5,14 @@ use super::budget::{Budget, Leak, MEAN_MASS};
 use super::diagnostics::Outputs;
 use super::inject::Injection;
 use super::monitor::Monitor;
+use super::physics_state::{Holds, PhysicsState};
 use super::planner::{Action, Parts, Programs};
 use super::report::{Report, WATER_TOLERANCE};
 use super::seasons::Seasons;
+use super::uncomputed::Uncomputed;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
-use crate::grid::{Layout, Patch, Space};
+use crate::grid::{Layout, Patch, PhysicsGrid, Space};
 use crate::process::{self, Bounds, Entry, Registry, Role};
 use crate::{Error, Result};
 use std::fmt::Display;
@@ -47,15 +49,16 @@ pub struct Model {
     pub(super) owes_occasional_work: bool,
     /// Of the last step.
     tallies: Tallies,
-    /// Whether the physics' fields show the present state.
-    is_refreshed: bool,
+    pub(super) physics_state: PhysicsState,
+    pub(super) uncomputed: Uncomputed,
 }
 
 impl Model {
     /// Checks the configuration and sets up its initial state. `threads` is for the CPU; by default
     /// it is the number of cores that the process may use.
     pub fn new(config: &Config, device: DeviceChoice, threads: Option<usize>) -> Result<Self> {
-        Self::build(Blueprint::new(config)?, Hardware::choose(&Ranks::ALONE, device, threads)?)
+        let settings = Settings { is_queried: true, ..Settings::new(config, None, &Ranks::ALONE)? };
+        Self::build(Blueprint::whole(settings)?, Hardware::choose(&Ranks::ALONE, device, threads)?)
     }
 
     /// `whole` is planned for one rank.
@@ -72,6 +75,7 @@ impl Model {
             )));
         }
         ranks.set_timeout(std::time::Duration::from_secs_f64(whole.settings.compute.timeout.0));
+        whole.check_regular_grids()?;
         hardware.check_room(
             whole.device_bytes() / ranks.count as u64,
             whole.host_bytes() / ranks.count as u64,
@@ -92,6 +96,8 @@ impl Model {
             averages,
             seasons,
             injection,
+            mut physics_state,
+            uncomputed,
         } = own;
         seasons.check(&patch)?;
         let Parts { coupling, dycore, .. } = parts;
@@ -114,6 +120,12 @@ impl Model {
         device.wait()?;
         let mut tallies = Tallies::default();
         tallies.copy_from(device.tallies());
+        if let Some(file) = origin.as_ref().map(|it| &it.file).filter(|it| physics_state.is_in(it))
+        {
+            device.run(&programs.refresh)?;
+            device.wait()?;
+            physics_state.load(file, &mut device, (&layout, &patch))?;
+        }
         device.restart_timers(false);
 
         let lacks = |file: &crate::io::RestartFile| {
@@ -149,7 +161,8 @@ impl Model {
             has_stepped: false,
             owes_occasional_work,
             tallies,
-            is_refreshed: false,
+            physics_state,
+            uncomputed,
         })
     }
 
@@ -195,8 +208,9 @@ impl Model {
         self.device.wait()?;
         let (new, now) = (self.monitor.open(self.device.tallies()).now, &mut self.budget.now);
         now.repaired += new.water - now.water;
-        (now.water, now.ice, now.energy, self.is_refreshed) =
-            (new.water, new.ice, new.energy, false);
+        (now.water, now.ice, now.energy) = (new.water, new.ice, new.energy);
+        let is_pg2 = self.settings.physics_grid() == PhysicsGrid::Pg2;
+        self.physics_state.holds = if is_pg2 { Holds::Own } else { Holds::Nothing };
         Ok(())
     }
 
@@ -219,8 +233,9 @@ impl Model {
 
     /// Queues the work that brings the physics' fields up to date, and says if there was any.
     pub(super) fn refresh(&mut self) -> Result<bool> {
-        let is_stale = !std::mem::replace(&mut self.is_refreshed, true);
+        let is_stale = self.physics_state.holds == Holds::Nothing;
         if is_stale {
+            self.physics_state.holds = Holds::Mapped;
             self.device.run(&self.programs.refresh)?;
         }
         Ok(is_stale)
@@ -252,7 +267,12 @@ impl Model {
     }
 
     fn try_step(&mut self) -> Result<()> {
-        self.is_refreshed = false;
+        let leaves_physics_state = self.settings.leaves_physics_state();
+        let rewinds_physics_state = self.programs.rewinds_physics_state;
+        if rewinds_physics_state && leaves_physics_state {
+            self.refresh()?;
+        }
+        let held = std::mem::replace(&mut self.physics_state.holds, Holds::Nothing);
         let grid = (&self.layout, &self.patch);
         self.seasons.update(&mut self.device, grid, &self.settings, self.steps_done)?;
         self.device.run(&self.programs.save)?;
@@ -267,11 +287,15 @@ impl Model {
         };
         if verdict.is_err() {
             self.failure = failure;
+            self.physics_state.holds = if rewinds_physics_state { held } else { Holds::Nothing };
             self.device.run(&self.programs.rewind)?;
             self.device.run(&self.programs.start)?;
             return self.device.wait().and(verdict);
         }
         self.tallies.copy_from(self.device.tallies());
+        self.physics_state.holds = if leaves_physics_state { Holds::Own } else { Holds::Nothing };
+        let (number, owed) = (self.step_number(), self.owes_occasional_work);
+        self.uncomputed.update(|interval| owed || number.is_multiple_of(interval));
         (self.has_stepped, self.owes_occasional_work) = (true, false);
         self.steps_done += 1;
         Ok(())

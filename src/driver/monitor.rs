@@ -10,7 +10,7 @@ use crate::Result;
 use crate::compute::{Extrema, Field, Hash, Plan, Sum, Tallies};
 use crate::constants::GRAVITY;
 use crate::constants::physics::{FUSION_HEAT, LATENT_HEAT};
-use crate::dynamics::{Budgets, Counter, Coupling, Diagnose};
+use crate::dynamics::{Budgets, Counter, Coupling, Diagnose, MeasurePhysics};
 use crate::grid::{Layout, Space};
 use crate::physics::fields::{PRECIP_ICE_SURF_MASS, QI};
 use crate::process::*;
@@ -46,6 +46,8 @@ pub struct Monitor {
     exchanges: Vec<(FieldSpec, Sum)>,
     /// What the processes let in through the top and the surface.
     heat: Sum,
+    /// The energy that external forcing added, if a process is such.
+    forced: Option<Sum>,
     dry_air: Sum,
     energy: Sum,
     /// What the energy fixer added.
@@ -75,6 +77,7 @@ impl Monitor {
             tracers: Vec::new(),
             exchanges: Vec::new(),
             heat: plan.sum(),
+            forced: None,
             dry_air: plan.sum(),
             energy: plan.sum(),
             fixed: parts.fixer.map(|fixer| fixer.added),
@@ -108,14 +111,13 @@ impl Monitor {
             registry.in_space(space).filter(move |it| it.spec.role == role).map(|it| it.stored)
         };
         let fallen = with_role(Role::Precipitation).map(|field| (field, 1.0));
+        let sources = with_role(Role::Evaporation).chain(with_role(Role::ForcedWater));
         let ledger = process.map(|process| (process, plan.sum()));
         self.ledgers.extend(ledger);
         plan.launch(WaterLedger {
             tiling: self.layout.tiling(space),
             water: with_role(Role::Water).collect(),
-            exchanged: fallen
-                .chain(with_role(Role::Evaporation).map(|field| (field, -1.0)))
-                .collect(),
+            exchanged: fallen.chain(sources.map(|field| (field, -1.0))).collect(),
             weights,
             balance: self.balances[space as usize],
             change: ledger.map(|ledger| ledger.1),
@@ -141,6 +143,24 @@ impl Monitor {
             weights,
             sum: self.heat,
         })
+    }
+
+    /// Plans `work`, and counts all the energy that it adds to the physics' columns as external forcing.
+    pub fn plan_forcing(
+        &mut self,
+        plan: &mut Plan,
+        registry: &Registry,
+        physics: Coupling,
+        work: impl FnOnce(&mut Plan) -> Result<()>,
+    ) -> Result<()> {
+        let sum = *self.forced.get_or_insert_with(|| plan.sum());
+        let before = plan.scratch("energy before the forcing", self.layout.columns, 1, 1)?;
+        let ice = registry.find(Space::Columns, &QI.name).filter(|it| it.spec.role == Role::Water);
+        let (ice, weights) = (ice.map(|it| it.stored), registry.weights(Space::Columns));
+        let measure = |gain| MeasurePhysics { physics, ice, before, weights, gain };
+        plan.launch(measure(Vec::new()))?;
+        work(plan)?;
+        plan.launch(measure(vec![sum]))
     }
 
     pub fn plan_hashes(
@@ -203,7 +223,7 @@ impl Monitor {
 
     /// Starts a budget from the tallies of the initial state.
     pub fn open(&self, tallies: &Tallies) -> Budget {
-        let mut now = Totals { supplied: Some(0.0), ..Totals::default() };
+        let mut now = Totals::default();
         self.measure(tallies, &mut now);
         Budget { start: now, now, logged: (now, 0), ..Budget::default() }
     }
@@ -226,6 +246,9 @@ impl Monitor {
         if let Some(fixed) = self.fixed {
             *now.fixed.get_or_insert(0.0) += tallies.sum(fixed);
         }
+        if let Some(forced) = self.forced {
+            now.forced.get_or_insert_default()[1] += tallies.sum(forced);
+        }
         let (before, ice) = (now.water, now.ice);
         self.measure(tallies, &mut now);
         let mut unexplained = now.water - before;
@@ -234,6 +257,7 @@ impl Monitor {
             let amount = GRAVITY * tallies.sum(*sum);
             let (total, sign, heat) = match spec.role {
                 Role::Evaporation => (&mut now.evaporation, 1.0, LATENT_HEAT),
+                Role::ForcedWater => (&mut now.forced.get_or_insert_default()[0], 1.0, 0.0),
                 _ if spec.name == PRECIP_ICE_SURF_MASS.name => {
                     (&mut now.precipitation, -1.0, FUSION_HEAT)
                 }
@@ -243,7 +267,7 @@ impl Monitor {
             unexplained -= sign * amount;
             supplied += heat * amount;
         }
-        *now.supplied.get_or_insert(0.0) += supplied;
+        now.supplied += supplied;
         let leaks = &mut self.leaks;
         leaks.extend(self.ledgers.iter().map(|&(name, sum)| (name, tallies.sum(sum))));
         for watch in self.watches.iter().filter(|watch| watch.spec.role == Role::Water) {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 options! {
-    /// The `grid` section. An initial file overrides what it tells of the grid.
+    /// The `grid` section. An initial file gives what it tells of the grid.
     pub struct GridOptions {
         /// Elements along an edge of the cube. Required, unless an initial file gives it.
         ne: Option<usize> = None, 2..=4096;
@@ -55,7 +55,7 @@ options! {
     pub struct TimeOptions {
         /// The date of the initial state.
         start: Date = Date::default();
-        /// `noleap` or `gregorian`.
+        /// `noleap` or `gregorian`. A branch takes its parent's.
         calendar: Calendar = Calendar::Noleap;
         /// In steps, seconds, minutes, hours, days, months or years; a whole number of coupling steps.
         duration: Span = Span::days(1);
@@ -162,6 +162,8 @@ options! {
         frequency: Option<Span> = None;
         /// How many to keep, or `all`. Older ones go once the new one is safe.
         keep: Keep = Keep(Some(2));
+        /// After this much time on the wall clock without a restart, an interim one is written. The next restart replaces it, whatever `keep` says.
+        wall_time_interval: Seconds = Seconds(600.0);
     }
 }
 

@@ -2,18 +2,20 @@
 
 use super::collect::Names;
 use super::diagnostics::Outputs;
+use super::physics_state::PhysicsState;
 use super::{Model, Settings};
 use crate::Result;
 use crate::calendar::{Date, Span};
 use crate::compute::Copying;
 use crate::files::{Precision, Reader};
 use crate::grid::Space;
-use crate::io::{Averaging, Description, Layout, Scribe, Stream, StreamOptions, Target, Variable};
+use crate::io::{
+    Averaging, Description, Layout, Rewind, Scribe, Stream, StreamOptions, Target, Variable,
+};
 use crate::physics::fields::LANDFRAC;
 use crate::process::standard::PHIS;
 use crate::process::{Entry, FieldSpec, Registry, Shape};
 use std::collections::VecDeque;
-use std::path::Path;
 
 pub fn variable(spec: &FieldSpec) -> Variable {
     let layout = match spec.shape {
@@ -62,6 +64,16 @@ impl Recurrence {
         steps_in(settings, self.span, self.count.saturating_sub(1))
     }
 
+    /// In seconds, for each snapshot that is yet to come. `first` is the step at which the window
+    /// under way began, or `None` for instants.
+    fn window_starts(&self, settings: &Settings, first: Option<u64>) -> impl Iterator<Item = u64> {
+        let ends = (self.count..).map(|count| steps_in(settings, self.span, count));
+        let starts = ends.take_while(|&step| step <= settings.steps).scan(first, |start, end| {
+            Some(start.as_mut().map_or(end, |start| std::mem::replace(start, end)))
+        });
+        starts.map(|step| step * settings.step_seconds)
+    }
+
     pub fn is_due(&mut self, settings: &Settings, step: u64) -> bool {
         let is_due = step == steps_in(settings, self.span, self.count);
         self.count += u64::from(is_due);
@@ -77,7 +89,7 @@ fn has_initial_state(stream: &StreamOptions) -> bool {
 pub fn bytes(
     settings: &Settings,
     registry: &Registry,
-    outputs: &[Outputs],
+    (outputs, physics_state): (&[Outputs], &PhysicsState),
     steps_done: u64,
 ) -> u64 {
     let (columns, steps) =
@@ -109,7 +121,11 @@ pub fn bytes(
         settings.column_count(entry.space) * entry.stored.levels() * entry.stored.members()
     };
     let windows = streams().filter(|it| it.0.averaging_type != Averaging::Instant);
-    let state = registry.restarted().map(values).sum::<usize>() as f64
+    let is_mapped = |it: &Entry| physics_state.fields().any(|field| field == it.stored);
+    let of_physics = registry
+        .in_space(Space::Columns)
+        .filter(|it| settings.leaves_physics_state() && is_mapped(it));
+    let state = registry.restarted().chain(of_physics).map(values).sum::<usize>() as f64
         + 3.0 * columns
         + windows.map(|it| snapshot(it.1, columns)).sum::<f64>();
     let written = settings
@@ -147,7 +163,8 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(model: &mut Model, folder: &Path) -> Result<Self> {
+    /// For a folder as `rewind` will leave it. It writes nothing yet.
+    pub fn new(model: &mut Model, rewind: &Rewind) -> Result<Self> {
         let has_land = model.has_land()?;
         let settings = &model.settings;
         let description = Description {
@@ -163,28 +180,34 @@ impl History {
         let mut streams = Vec::new();
         for (options, outputs) in settings.output.iter().zip(&model.outputs) {
             let variables = outputs.quantities.iter().map(|it| it.variable.clone()).collect();
-            let mut stream = Stream::new(folder, options.clone(), variables);
-            if model.device.ranks.is_root() {
-                let grid = (settings.physics_grid(), settings.ne, settings.projection);
-                stream.target = Target::of_stream(options, grid)?.map(Into::into);
-                if settings.is_resumed {
-                    stream.resume(&description)?;
-                }
-            }
+            let mut stream = Stream::new(rewind.manifest.folder(), options.clone(), variables);
             let recurrence = match settings.is_resumed || !has_initial_state(options) {
                 true => Recurrence::after(settings, options.frequency, model.steps_done()),
                 false => Recurrence { span: options.frequency, count: 0 },
             };
+            if model.device.ranks.is_root() {
+                let first = model.averages.first_step(streams.len());
+                let grid = (settings.physics_grid(), settings.ne, settings.projection);
+                stream.target = Target::of_stream(options, grid)?.map(Into::into);
+                stream.resume(&description, &rewind.history)?;
+                let starts = recurrence.window_starts(settings, first);
+                stream.check_names(&description, starts, &rewind.removed)?;
+            }
             streams.push((stream, recurrence));
         }
-        Ok(Self { description, streams, scribe: Scribe::start()?, queued: VecDeque::new() })
+        Ok(Self {
+            description,
+            streams,
+            scribe: Scribe::start(rewind.manifest.recorder())?,
+            queued: VecDeque::new(),
+        })
     }
 
     /// Queues the snapshots that are due.
     pub fn write(&mut self, model: &mut Model) -> Result<()> {
         for number in 0..self.streams.len() {
             if self.streams[number].1.is_due(&model.settings, model.steps_done()) {
-                self.queue(model, number)?;
+                model.masking_uncomputed(|model| self.queue(model, number))?;
             }
         }
         self.log_written(|_| false)
@@ -223,8 +246,8 @@ impl History {
     }
 
     /// Compresses the files that are full, or `all`, of the streams that ask for it.
-    pub fn compress(&self, all: bool) -> Result<()> {
-        self.streams.iter().try_for_each(|(stream, _)| stream.compress(all))
+    pub fn compress(&mut self, all: bool) -> Result<()> {
+        self.streams.iter_mut().try_for_each(|(stream, _)| stream.compress(all))
     }
 
     /// Waits for the snapshots of the streams that are `awaited`.

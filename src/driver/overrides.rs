@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub fn check(settings: &Settings, registry: &Registry) -> Result<()> {
     for (name, value) in &settings.initial.constants {
         let error = |message: String| {
-            settings.document.error(&format!("initial.constants.{name}"), message)
+            settings.config.document.error(&format!("initial.constants.{name}"), message)
         };
         let (entry, _) = fields::find(registry, Space::Columns, name).map_err(error)?;
         if entry.spec.role == Role::Derived {
@@ -24,8 +24,9 @@ pub fn check(settings: &Settings, registry: &Registry) -> Result<()> {
     }
     let initial = &settings.initial;
     for (number, name) in initial.perturbed_fields.iter().enumerate() {
-        let error =
-            |it: String| settings.document.error(&format!("initial.perturbed_fields.{number}"), it);
+        let error = |it: String| {
+            settings.config.document.error(&format!("initial.perturbed_fields.{number}"), it)
+        };
         let (Entry { spec, .. }, _) =
             fields::find(registry, Space::Columns, name).map_err(error)?;
         if spec.shape != Shape::Midpoints || !spec.is_kept() {

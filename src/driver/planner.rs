@@ -4,6 +4,7 @@ use super::Settings;
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::options::HashDetail;
+use super::physics_state::PhysicsState;
 use super::schedule::{ENERGY_FIXER, Kind, Slot};
 use super::tendencies::Tendency;
 use crate::Result;
@@ -12,7 +13,7 @@ use crate::dynamics::friction::RayleighFriction;
 use crate::dynamics::{
     Coupling, Diagnose, Dycore, EnergyFixer, SetTheta, State, Stepper, Transport, plan_slope,
 };
-use crate::grid::Space;
+use crate::grid::{PhysicsGrid, Space};
 use crate::physics::conservation::{COLUMN_ERRORS, plan_checked};
 use crate::process::standard::{FLOW_PHASE, PHI_INT, PHIS};
 use crate::process::{Bounds, Call, CheckFields, Entry, Process, Registry, Role, Weights};
@@ -56,8 +57,11 @@ pub struct Programs {
     pub report: Program,
     /// Brings the physics' fields up to date, for output.
     pub refresh: Program,
-    /// Takes what a host has changed in those to the dynamics.
+    /// These two go before and after a host changes those, and take its change to the dynamics.
+    pub rebase: Program,
     pub impose: Program,
+    /// Whether `rewind` brings the physics' copy of the state back too.
+    pub rewinds_physics_state: bool,
 }
 
 /// One process's share of a coupling step.
@@ -78,25 +82,46 @@ struct Planner<'a> {
     dycore: Option<Dycore>,
     fixer: Option<EnergyFixer>,
     injection: Option<&'a Injection>,
-    /// For each field of the state, its copy.
-    backups: Vec<Field>,
+    /// Each field that a failed step must put back, and its copy.
+    backups: Vec<(Space, [Field; 2])>,
+    rewinds_physics_state: bool,
 }
 
 pub fn plan_programs(
     plan: &mut Plan,
     monitor: &mut Monitor,
     settings: &Settings,
-    (registry, Parts { coupling, dycore, friction, fixer }): (&Registry, Parts),
+    (registry, Parts { coupling, dycore, friction, fixer }, physics_state): (
+        &Registry,
+        Parts,
+        &PhysicsState,
+    ),
     injection: Option<&Injection>,
 ) -> Result<Programs> {
-    let backup = |it: &Entry| {
-        let tiling = coupling.state.layout.tiling(it.space);
-        plan.field("backup", tiling, it.stored.levels(), it.stored.members())
-    };
-    let backups = registry.state().map(backup).collect();
     let tendencies = Tendency::plan_all(plan, settings, registry, coupling.state.layout.columns)?;
-    let mut planner =
-        Planner { plan, monitor, settings, registry, coupling, dycore, fixer, injection, backups };
+    // The copies are costly, and matter only to what reads the physics' state after a failure.
+    let rewinds_physics_state = settings.physics_grid() == PhysicsGrid::Pg2
+        && (settings.is_queried || tendencies.iter().any(|it| it.is_of_dynamics));
+    let of_physics =
+        physics_state.fields().filter(|_| rewinds_physics_state).map(|it| (Space::Columns, it));
+    let backup = |(space, field): (Space, Field)| {
+        let tiling = coupling.state.layout.tiling(space);
+        (space, [field, plan.field("backup", tiling, field.levels(), field.members())])
+    };
+    let backups =
+        registry.state().map(|it| (it.space, it.stored)).chain(of_physics).map(backup).collect();
+    let mut planner = Planner {
+        plan,
+        monitor,
+        settings,
+        registry,
+        coupling,
+        dycore,
+        fixer,
+        injection,
+        backups,
+        rewinds_physics_state,
+    };
     let mut planned = Vec::new();
     for (number, slot) in settings.schedule.slots.iter().enumerate() {
         let mut plan = |process: &dyn Process| planner.process(number, slot, process);
@@ -136,9 +161,13 @@ impl Planner<'_> {
         let opening = Action::Occasional(steps, self.plan.finish_program(slot.name));
         process.plan_occasional(self.plan, &call)?;
         let occasional = Action::Occasional(steps, self.plan.finish_program(slot.name));
-        match slot.checks_columns {
-            true => plan_checked(self.plan, process, &call)?,
-            false => process.plan(self.plan, &call)?,
+        let work = |plan: &mut Plan| match slot.checks_columns {
+            true => plan_checked(plan, process, &call),
+            false => process.plan(plan, &call),
+        };
+        match declaration.is_forcing {
+            true => self.monitor.plan_forcing(self.plan, registry, self.coupling, work)?,
+            false => work(self.plan)?,
         }
         let work = vec![occasional, Action::Run(self.plan.finish_program(slot.name))];
 
@@ -280,12 +309,18 @@ impl Planner<'_> {
         let transfers = [self.transfer(Space::Elements)?, self.transfer(Space::Columns)?];
         self.coupling.plan_to_physics(self.plan)?;
         let refresh = self.plan.finish_program("output");
+        // What the way back to the elements changes counts for the dynamics' tendencies. Where the
+        // history shows the state before the last way back, it counts in the next step.
+        let of_dynamics = tendencies.iter().find(|it| it.is_of_dynamics);
+        let leaves_physics_state = settings.leaves_physics_state();
+        let way_back = of_dynamics.filter(|_| leaves_physics_state).into_iter();
+        step.extend(
+            way_back.flat_map(|it| [&it.opening, &refresh, &it.closing]).cloned().map(Action::Run),
+        );
         let mut holder = Space::Elements;
-        let mut enter = |step: &mut Vec<Action>, space: Space| {
+        let mut enter = |step: &mut Vec<Action>, space: Space, is_counted: bool| {
             if std::mem::replace(&mut holder, space) != space {
-                // What the way back to the elements changes counts for the dynamics' tendencies.
-                let taker =
-                    tendencies.iter().find(|it| it.is_of_dynamics && space == Space::Elements);
+                let taker = of_dynamics.filter(|_| is_counted && space == Space::Elements);
                 step.extend(taker.map(|it| Action::Run(it.opening.clone())));
                 let transfer = transfers[space as usize].clone();
                 step.extend([Action::Begin(COUPLING), Action::Run(transfer)]);
@@ -307,7 +342,7 @@ impl Planner<'_> {
                     is_stale.then(|| refresh.clone()).into_iter().chain(programs).map(Action::Run),
                 );
             };
-            enter(&mut step, process.space);
+            enter(&mut step, process.space, true);
             sample(
                 &mut step,
                 tendencies.iter().filter_map(|it| it.before(calls, position)).collect(),
@@ -330,7 +365,7 @@ impl Planner<'_> {
                 step.push(Action::Run(self.plan.finish_program("reports")));
             }
         }
-        enter(&mut step, Space::Elements);
+        enter(&mut step, Space::Elements, !leaves_physics_state);
 
         self.monitor.plan_report(self.plan, registry, &self.coupling)?;
         let report = self.plan.finish_program("reports");
@@ -338,19 +373,34 @@ impl Planner<'_> {
         self.monitor.plan_ledger(self.plan, registry, (Space::Elements, state.weights()), None)?;
         let start = self.plan.finish_program("start-up");
         if settings.is_hosted {
+            self.coupling.plan_rebase(self.plan)?;
+        }
+        let rebase = self.plan.finish_program(COUPLING);
+        if settings.is_hosted {
             self.coupling.plan_to_dynamics(self.plan)?;
         }
         let impose = self.plan.finish_program(COUPLING);
         let (save, rewind) = (self.copy_state(false)?, self.copy_state(true)?);
-        Ok(Programs { prepare, start, save, rewind, step: step.into(), report, refresh, impose })
+        Ok(Programs {
+            prepare,
+            start,
+            save,
+            rewind,
+            step: step.into(),
+            report,
+            refresh,
+            rebase,
+            impose,
+            rewinds_physics_state: self.rewinds_physics_state,
+        })
     }
 
     /// Copies the state to its backup, or `back` from there.
     fn copy_state(&mut self, back: bool) -> Result<Program> {
-        for (entry, &backup) in self.registry.state().zip(&self.backups) {
-            let (from, to) = if back { (backup, entry.stored) } else { (entry.stored, backup) };
+        for &(space, [field, backup]) in &self.backups {
+            let (from, to) = if back { (backup, field) } else { (field, backup) };
             self.plan.launch(CopyField {
-                tiling: self.coupling.state.layout.tiling(entry.space),
+                tiling: self.coupling.state.layout.tiling(space),
                 from,
                 to,
             })?;

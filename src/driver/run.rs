@@ -1,7 +1,6 @@
 //! The time loop: steps, reports, history and restarts, until the run ends or is stopped.
 
 use super::Model;
-use super::folder::FAILURE_FILE;
 use super::logs::Logs;
 use super::output::{History, Recurrence};
 use super::post_mortem::Repeat;
@@ -9,6 +8,7 @@ use super::progress::{Progress, say, years_per_day};
 use super::restart::{self, LogLengths};
 use crate::compute::Hardware;
 use crate::constants::SECONDS_PER_DAY;
+use crate::io::{FAILURE_FILE, FileKind, Manifest};
 use crate::{Error, ErrorKind, Result};
 use indicatif::DecimalBytes;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
@@ -51,7 +51,7 @@ impl Stop {
 
 pub struct Run {
     pub model: Model,
-    folder: PathBuf,
+    manifest: Manifest,
     /// Only the root has these.
     root: Option<(Logs, Progress)>,
     inputs: BTreeMap<String, String>,
@@ -59,31 +59,33 @@ pub struct Run {
     restarts: Option<Recurrence>,
     /// The longest that a step with its output, and a restart, have taken, s.
     longest: [f64; 2],
+    /// When the last restart was written, or else the run began.
+    last_restart: Instant,
     /// Set once the logs have their last lines.
     final_lengths: Option<LogLengths>,
 }
 
 impl Run {
     pub fn new(
-        mut model: Model,
-        folder: PathBuf,
+        model: Model,
+        (manifest, history): (Manifest, History),
         root: Option<(Logs, Progress)>,
         inputs: BTreeMap<String, String>,
-    ) -> Result<Self> {
-        let history = History::new(&mut model, &folder)?;
+    ) -> Self {
         let frequency = model.settings.restart.frequency;
         let restarts =
             frequency.map(|span| Recurrence::after(&model.settings, span, model.steps_done()));
-        Ok(Self {
+        Self {
             model,
-            folder,
+            manifest,
             root,
             inputs,
             history,
             restarts,
             longest: [0.0; 2],
+            last_restart: Instant::now(),
             final_lengths: None,
-        })
+        }
     }
 
     pub fn go_on(mut self, stop: &Stop) -> Result<Ending> {
@@ -137,6 +139,8 @@ impl Run {
         let (settings, step) = (&self.model.settings, self.model.steps_done());
         if self.restarts.as_mut().is_some_and(|it| it.is_due(settings, step)) {
             self.checkpoint(false)?;
+        } else if self.is_interim_restart_due()? {
+            self.write_restart(FileKind::Interim, false)?;
         }
         let started = Instant::now();
         self.model.step()?;
@@ -144,6 +148,13 @@ impl Run {
         self.record()?;
         self.longest[0] = self.longest[0].max(started.elapsed().as_secs_f64());
         Ok(())
+    }
+
+    /// By any rank's clock.
+    fn is_interim_restart_due(&self) -> Result<bool> {
+        let interval = self.model.settings.restart.wall_time_interval.0;
+        let is_due = self.longest[0] > 0.0 && self.last_restart.elapsed().as_secs_f64() > interval;
+        Ok(self.model.device.ranks.least(is_due.then_some(true))?.is_some())
     }
 
     /// Waits until all history is on disk.
@@ -158,7 +169,7 @@ impl Run {
                 return self.checkpoint(true).map(|_| Ending::Finished);
             } else if let Some(reason) = self.reason_to_stop(stop)? {
                 self.checkpoint(true)?;
-                let folder = self.folder.display();
+                let folder = self.manifest.folder().display();
                 self.announce(format!(
                     "stopped by {reason}, with a restart. Go on with --resume --out {folder}"
                 ));
@@ -227,8 +238,17 @@ impl Run {
 
     /// Writes a restart. The last also gets a report and a budget, which `--resume` may drop again.
     pub fn checkpoint(&mut self, is_last: bool) -> Result<Option<PathBuf>> {
+        self.write_restart(FileKind::Restart, is_last)
+    }
+
+    fn write_restart(&mut self, kind: FileKind, is_last: bool) -> Result<Option<PathBuf>> {
         if let Some(lengths) = self.final_lengths {
-            return restart::write(&mut self.model, &self.folder, lengths, &self.inputs);
+            return restart::write(
+                &mut self.model,
+                (&mut self.manifest, kind),
+                lengths,
+                &self.inputs,
+            );
         }
         let (started, needs_report) = (Instant::now(), is_last && !self.is_report_due());
         // A resumed run counts on all history up to its restart.
@@ -247,7 +267,8 @@ impl Run {
             }
             lengths.final_qv = is_last.then_some(logs.qv.length()?);
         }
-        let path = restart::write(&mut self.model, &self.folder, lengths, &self.inputs)?;
+        let path =
+            restart::write(&mut self.model, (&mut self.manifest, kind), lengths, &self.inputs)?;
         path.iter().for_each(|path| info!("wrote the restart {}", path.display()));
         if is_last {
             self.final_lengths = Some(lengths);
@@ -255,6 +276,7 @@ impl Run {
             averages.unwritten(settings, self.model.steps_done()).for_each(|line| info!("{line}"));
         }
         self.longest[1] = self.longest[1].max(started.elapsed().as_secs_f64());
+        self.last_restart = Instant::now();
         Ok(path)
     }
 
@@ -277,10 +299,11 @@ impl Run {
             }
         }
         if let Some(failure) = self.model.failure.clone() {
-            let path = self.folder.join(FAILURE_FILE);
+            let path = self.manifest.folder().join(FAILURE_FILE);
             let finding = self.model.repeat_failed_step(&failure, &lines[0]).and_then(|repeat| match repeat {
                 Repeat::Reproduced(_) if self.root.is_none() => Ok(String::new()),
                 Repeat::Reproduced(column) => {
+                    self.manifest.recorder().announce(FileKind::Other, &path)?;
                     column.write(&path).map(|()| {
                         let next = if failure.is_in_elements { "--resume repeats the step" } else { "`ferrel replay` repeats the process" };
                         format!("The column is in {}; {next}.", path.display())

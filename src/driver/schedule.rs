@@ -7,7 +7,7 @@ use crate::dynamics::{DynamicsOptions, Steps, friction, parts};
 use crate::grid::{Levels, PhysicsGrid};
 use crate::physics::{SCHEMES, fields::TRACERS};
 use crate::process::{FieldSpec, Process};
-use crate::settings::{Document, suggestion};
+use crate::settings::{Derived, Document, Rule, suggestion};
 use serde::Serialize;
 use serde_yaml::{Mapping, Value};
 use std::ops::Range;
@@ -21,6 +21,8 @@ pub const ENERGY_FIXER: &str = "energy_fixer";
 
 /// More calls in one coupling step are taken for a mistake.
 const MOST_CALLS: usize = 200_000;
+
+const SUBCYCLES: Rule = Rule::new("number_of_subcycles", "the fewest that fit its `substep`");
 
 const DEFAULT_PROCESSES: &str =
     "processes: [dynamics, surface, boundary_layer, macrophysics, radiation]";
@@ -71,9 +73,17 @@ pub struct Schedule {
     pub tendencies: Vec<TendencyRequest>,
     /// What the schemes read, each with its key.
     pub files: Vec<(&'static str, PathBuf)>,
-    /// Each group that has substeps, and their length in seconds.
+    /// Each running group that has substeps, and their length in seconds.
     pub substeps: Vec<(String, f64)>,
-    groups: Vec<String>,
+    pub derived: Vec<Derived>,
+    pub groups: Vec<Group>,
+}
+
+pub struct Group {
+    pub name: String,
+    /// Where the configuration lists it.
+    pub path: String,
+    pub enabled: bool,
 }
 
 /// What a list's entries inherit from the groups around them.
@@ -115,6 +125,7 @@ impl Schedule {
             tendencies: Vec::new(),
             files: Vec::new(),
             substeps: Vec::new(),
+            derived: Vec::new(),
             groups: Vec::new(),
         };
         let seconds = step_seconds as f64;
@@ -123,7 +134,7 @@ impl Schedule {
         let list = schedule.read_list("processes", within)?;
         schedule.resolved.insert("processes".into(), list.into());
 
-        // Options of a process that is not listed have no effect, but a misspelt one is still wrong.
+        // A misspelt option is wrong even if its process is not listed.
         config.document.get::<DynamicsOptions>(config.dynamics_section())?;
         for section in ["remap", "transport"] {
             config.document.get::<SwitchOptions>(section)?;
@@ -152,6 +163,16 @@ impl Schedule {
         })
     }
 
+    /// Those that run.
+    pub fn running_schemes(&self) -> impl Iterator<Item = (&Slot, &dyn Process)> {
+        self.schemes().filter(|it| it.0.enabled)
+    }
+
+    /// Whether a coupling step ends with a call of the physics.
+    pub fn ends_in_physics(&self) -> bool {
+        self.calls.last().is_some_and(|&slot| matches!(self.slots[slot].kind, Kind::Physics(_)))
+    }
+
     /// The tracers that they need, beside vapour.
     pub fn tracers(&self) -> Vec<FieldSpec> {
         let is_needed = |spec: &FieldSpec| {
@@ -161,7 +182,7 @@ impl Schedule {
     }
 
     pub fn has_group(&self, name: &str) -> bool {
-        self.groups.iter().any(|group| group == name)
+        self.groups.iter().any(|group| group.name == name)
     }
 
     fn read_list(&mut self, path: &str, within: Within) -> Result<Vec<Value>> {
@@ -214,7 +235,8 @@ impl Schedule {
             return error("group", "this name is taken. Choose another for the group");
         }
         let has_substeps = group.substep.is_some() || group.number_of_subcycles > Some(1);
-        let count = match (group.substep.take(), group.number_of_subcycles) {
+        let substep = group.substep.take();
+        let count = match (substep, group.number_of_subcycles) {
             (Some(_), Some(_)) => {
                 return error("substep", "give this or `number_of_subcycles`, not both");
             }
@@ -230,8 +252,10 @@ impl Schedule {
         };
         let (seconds, enabled) = (within.seconds / count as f64, within.enabled && group.enabled);
         self.note(within, format!("{name}: {count} subcycles of {seconds} s"));
-        self.groups.push(name.clone());
-        self.substeps.extend(has_substeps.then(|| (name.clone(), seconds)));
+        self.groups.push(Group { name: name.clone(), path: path.into(), enabled });
+        self.substeps.extend((has_substeps && enabled).then(|| (name.clone(), seconds)));
+        let derived = |it| SUBCYCLES.gave(&name, count, Some(("substep", to_yaml(it))));
+        self.derived.extend(substep.map(derived));
 
         let (first, first_slot) = (self.calls.len(), self.slots.len());
         let inner = Within { seconds, enabled, depth: within.depth + 1, ..within };
@@ -304,6 +328,7 @@ impl Schedule {
             return Err(within.document.error(&path, message));
         }
         self.files.extend(configured.files);
+        self.derived.extend(configured.derived);
         let detail = match configured.process.occasional_steps(within.step_seconds) {
             1 => format!("every {seconds} s"),
             steps => format!("every {seconds} s, computed anew every {steps} coupling steps"),
@@ -332,8 +357,11 @@ impl Schedule {
         }
         let (mut options, first_slot): (DynamicsOptions, _) =
             (document.get(section)?, self.slots.len());
+        let given = to_yaml(&options);
         let steps = options.resolve(&error, within.grid, within.seconds)?;
-        self.resolved.insert("dynamics".into(), to_yaml(&options));
+        let resolved = to_yaml(&options);
+        self.derived.extend(Rule::applied(DynamicsOptions::RULES, "dynamics", [&given, &resolved]));
+        self.resolved.insert("dynamics".into(), resolved);
         let running = within.enabled && options.enabled;
 
         let mut is_enabled = |name: &'static str| -> Result<bool> {

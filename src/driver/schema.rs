@@ -1,6 +1,7 @@
 //! A JSON Schema of the configuration, for editors.
 
 use super::options::*;
+use super::resolved::FORMAT;
 use super::schedule::process_names;
 use crate::cases::Sounding;
 use crate::compute::ComputeOptions;
@@ -8,7 +9,7 @@ use crate::dynamics::DynamicsOptions;
 use crate::io::StreamOptions;
 use crate::physics::SCHEMES;
 use crate::process::BoundsOptions;
-use crate::settings::{OptionHelp, Options};
+use crate::settings::{DERIVED, OptionHelp, Options};
 use serde_json::{Map, Value, json};
 
 fn section(options: Vec<OptionHelp>) -> Value {
@@ -34,6 +35,8 @@ pub fn json_schema() -> Value {
     group["properties"]["processes"] = processes.clone();
     let mut sections = json!({
         "case": {"type": ["string", "number", "null"], "description": "Names the default folder and the restarts."},
+        FORMAT: {"type": "integer", "description": "The format of a run's own config.yaml."},
+        DERIVED: {"type": "object", "description": "The keys of a run's own config.yaml that follow from others."},
         "grid": section(GridOptions::describe()),
         "time": section(TimeOptions::describe()),
         "initial": initial,

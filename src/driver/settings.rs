@@ -5,19 +5,19 @@ use super::diagnostics::{exports, needs};
 use super::domain::Domain;
 use super::options::*;
 use super::restart::Restart;
-use super::schedule::{Kind, Schedule, process_names, to_yaml};
+use super::schedule::{Kind, Schedule, process_names};
 use super::streams::{fit_frequency, read_output};
+use super::time::{NCPL, read_time};
 use crate::Result;
 use crate::calendar::{Date, Span};
 use crate::cases::BuiltInState;
 use crate::compute::{ComputeOptions, Ranks};
-use crate::constants::SECONDS_PER_DAY;
 use crate::dynamics::{DynamicsOptions, stability};
 use crate::grid::{Levels, PhysicsGrid, Projection, Space};
 use crate::io::{InitialFile, StreamOptions};
 use crate::process::{BoundsOptions, FieldSpec};
-use crate::settings::{Document, suggestion};
-use serde_yaml::{Mapping, Value};
+use crate::settings::{Derived, Document, suggestion};
+use serde_yaml::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -40,19 +40,16 @@ pub const SECTIONS: [&str; 12] = [
 /// Each takes a pointer in a kernel's 4 kB of arguments.
 const MOST_TRACERS: usize = 100;
 
-/// EAMxx's `ATM_NCPL` for each `ne` that it lists.
-const COUPLING_STEPS: [(usize, u64); 4] = [(4, 24), (30, 48), (120, 96), (256, 144)];
-const FINEST_COUPLING_STEPS: u64 = 864;
-
 pub struct Settings {
-    pub(super) document: Document,
+    /// As it was given, with what it takes from a restart.
+    pub(super) config: Config,
     pub case: String,
     pub ne: usize,
     pub levels: Levels,
     pub(super) projection: Projection,
     /// Those two of an initial file that is to be regridded.
     pub(super) of_file: Option<(Projection, Levels)>,
-    grid: GridOptions,
+    pub(super) grid: GridOptions,
     pub(super) time: TimeOptions,
     pub step_seconds: u64,
     /// Coupling steps in the whole run.
@@ -67,10 +64,10 @@ pub struct Settings {
     pub(super) is_continued: bool,
     /// Whether another program steps the run.
     pub(super) is_hosted: bool,
-    /// Whether it passed on the defaults of format 1, which this run's restarts then do too.
-    pub(super) has_former_defaults: bool,
-    /// Likewise the grey radiation of the cases `ne4` and `ne30`.
-    pub(super) has_grey_cases: bool,
+    /// Whether another program reads its fields.
+    pub(super) is_queried: bool,
+    /// The values that follow from other keys.
+    pub(super) derived: Vec<Derived>,
     /// What a user may not expect of how the configuration was read.
     pub(super) warnings: Vec<String>,
     pub(super) initial: InitialOptions,
@@ -88,6 +85,11 @@ pub struct Settings {
 impl Settings {
     pub(super) fn new(config: &Config, resumed: Option<Restart>, ranks: &Ranks) -> Result<Self> {
         let resumed = if resumed.is_some() { resumed } else { config.continued_restart()? };
+        let config = match (&resumed, &config.misfit) {
+            (Some(restart), _) => config.resuming(restart)?,
+            (None, Some(error)) => return Err(error.clone()),
+            (None, None) => config.clone(),
+        };
         let config = &config.continuing(resumed.as_ref())?;
         let document = &config.document;
         let known = || SECTIONS.into_iter().chain(process_names());
@@ -118,12 +120,13 @@ impl Settings {
             }
             (resumed, _) => resumed,
         };
-        let (config, edition_warning) = config.in_edition_of(origin.as_ref())?;
-        let config =
-            &origin.as_ref().map_or_else(|| Ok(config.clone()), |it| it.pass_on(&config))?;
+        let config = &match origin.as_ref().filter(|_| !is_resumed) {
+            Some(parent) => parent.pass_on(config.clone())?,
+            None => config.clone(),
+        };
         let document = &config.document;
         let Domain { options: grid, ne, levels, projection, of_file } =
-            Domain::read(document, &initial, origin.as_ref())?;
+            Domain::read(config, &initial, (origin.as_ref(), is_resumed))?;
         let branch = origin.as_ref().filter(|_| initial.restart.is_some()).map(
             |Restart { file, record }| match is_resumed {
                 true => (record.start, record.seconds_before_start),
@@ -154,18 +157,20 @@ impl Settings {
             );
         }
         let schedule = Schedule::read(config, (ne, grid.physics_grid, &levels), step_seconds)?;
+        let ncpl = (!document.contains("time.ncpl")).then(|| NCPL.gave("time", time.ncpl, None));
+        let derived =
+            config.derived.iter().chain(&ncpl).chain(&schedule.derived).cloned().collect();
         Ok(Self {
             case,
             tracers: read_tracers(document, &schedule.tracers())?,
-            has_grey_cases: origin.as_ref().is_some_and(|it| !it.record.has_rrtmgp_cases)
-                && schedule.slot("rrtmgp").is_none(),
-            warnings: config.warnings.iter().cloned().chain(edition_warning).collect(),
+            warnings: config.warnings.clone(),
+            derived,
             schedule,
             checks: document.get("checks")?,
             log: document.get("log")?,
             output: read_output(config, (grid.physics_grid, ne), &time, step_seconds)?,
             inject: document.get("inject")?,
-            document: document.clone(),
+            config: config.clone(),
             ne,
             levels,
             projection,
@@ -175,11 +180,11 @@ impl Settings {
             step_seconds,
             steps,
             seconds_before_start: branch.map_or(0, |branch| branch.1),
-            has_former_defaults: origin.as_ref().is_some_and(Restart::has_former_defaults),
             origin,
             is_resumed,
             is_continued: config.continuation.is_some(),
             is_hosted: false,
+            is_queried: false,
             initial,
             compute,
             restart,
@@ -188,6 +193,11 @@ impl Settings {
 
     pub(super) fn physics_grid(&self) -> PhysicsGrid {
         self.grid.physics_grid
+    }
+
+    /// Whether a step leaves the physics' fields as the history is to show them.
+    pub(super) fn leaves_physics_state(&self) -> bool {
+        self.physics_grid() == PhysicsGrid::Pg2 && self.schedule.ends_in_physics()
     }
 
     pub(super) fn column_count(&self, space: Space) -> usize {
@@ -296,33 +306,6 @@ impl Settings {
         let of_schemes = self.schedule.files.iter().map(|(key, path)| (*key, Some(path)));
         files.into_iter().chain(of_schemes).filter_map(|(key, path)| Some((key, path?.as_path())))
     }
-
-    /// A configuration that repeats the run, whatever the defaults of a later version.
-    pub(super) fn yaml(&self) -> String {
-        let head = [
-            ("case", to_yaml(&self.case)),
-            ("grid", to_yaml(&self.grid)),
-            ("time", to_yaml(&self.time)),
-            ("initial", to_yaml(&self.initial)),
-            ("tracers", to_yaml(&self.tracers)),
-        ];
-        let tail = [
-            ("checks", to_yaml(&self.checks)),
-            ("log", to_yaml(&self.log)),
-            ("compute", to_yaml(&self.compute)),
-            ("output", to_yaml(&self.output)),
-            ("restart", to_yaml(&self.restart)),
-            ("inject", to_yaml(&self.inject)),
-        ];
-        let keyed = |(key, value): (&str, Value)| (Value::from(key), value);
-        let all = head
-            .map(keyed)
-            .into_iter()
-            .chain(self.schedule.resolved.clone())
-            .chain(tail.map(keyed));
-        let all: Mapping = all.filter(|(_, value)| !value.is_null()).collect();
-        serde_yaml::to_string(&all).unwrap_or_default()
-    }
 }
 
 fn read_initial(document: &Document) -> Result<InitialOptions> {
@@ -372,54 +355,6 @@ fn open_parent(path: &Path, ranks: &Ranks) -> Result<Restart> {
             path.display()
         ))),
     }
-}
-
-/// Returns the options, the coupling step in seconds, and the number of steps.
-fn read_time(
-    document: &Document,
-    ne: usize,
-    branch_date: Option<Date>,
-) -> Result<(TimeOptions, u64, u64)> {
-    let mut time: TimeOptions = document.get("time")?;
-    time.start = branch_date.unwrap_or(time.start);
-    let listed = COUPLING_STEPS.iter().find(|grid| grid.0 >= ne);
-    let ncpl = *time.ncpl.get_or_insert(listed.map_or(FINEST_COUPLING_STEPS, |grid| grid.1));
-    let divides = |count: &u64| SECONDS_PER_DAY.is_multiple_of(*count);
-    if !divides(&ncpl) {
-        let below = (1..ncpl).rev().find(divides).unwrap_or(1);
-        let above = (ncpl..).find(divides).unwrap_or(SECONDS_PER_DAY);
-        let message =
-            format!("{ncpl} does not divide the 86400 seconds of a day. Use {below} or {above}");
-        return Err(document.error("time.ncpl", message));
-    }
-    if !time.start.exists_in(time.calendar) {
-        let (calendar, start) = (time.calendar, time.start);
-        let key = if branch_date.is_some() { "time.calendar" } else { "time.start" };
-        return Err(document
-            .error(key, format!("the {calendar} calendar has no {start}. Change one of the two")));
-    }
-    let step_seconds = SECONDS_PER_DAY / ncpl;
-    let steps = whole_steps(time.duration, &time, step_seconds);
-    let steps = steps.map_err(|(message, _)| document.error("time.duration", message))?;
-    Ok((time, step_seconds, steps))
-}
-
-/// The steps in `span`; or why it is not whole, and the next whole number.
-pub(super) fn whole_steps(
-    span: Span,
-    time: &TimeOptions,
-    step_seconds: u64,
-) -> std::result::Result<u64, (String, u64)> {
-    let steps = span.seconds(time.start, time.calendar, step_seconds) / step_seconds as f64;
-    if steps.fract() == 0.0 {
-        return Ok(steps as u64);
-    }
-    let next = steps.ceil() as u64;
-    let message = format!(
-        "{span} is not a whole number of coupling steps of {step_seconds} s. Use `{} seconds`, or change time.ncpl",
-        next * step_seconds
-    );
-    Err((message, next))
 }
 
 /// Vapour, then those that are listed, then any others that the processes need.

@@ -1,17 +1,19 @@
 //! Starts a run or resumes one. Whatever can refuse the input comes before the folder is touched.
 
-use super::folder::{self, FAILURE_FILE, Lock};
+use super::folder::{self, Lock};
 use super::logs::Logs;
+use super::output::History;
 use super::progress::{Progress, say};
 use super::restart::{self, Restart};
 use super::run::{Ending, Run, Stop};
-use super::{Blueprint, Config, Model, Settings, fields, output};
+use super::{Blueprint, Config, Model, Settings, output};
 use crate::compute::{Hardware, Ranks};
-use crate::grid::Space;
-use crate::io::{is_temporary_file, own_restarts, trim_history};
+use crate::io::{
+    FAILURE_FILE, FileKind, MANIFEST, Manifest, RESTART_POINTER, Rewind, is_temporary_file,
+};
 use crate::{Error, Result};
 use indicatif::DecimalBytes;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 use tracing::dispatcher::with_default;
 use tracing::{Dispatch, info, warn};
@@ -22,35 +24,6 @@ pub enum Earlier {
     Refuse,
     Overwrite,
     Resume,
-}
-
-/// Removes what a run wrote after its restart, apart from its logs. Returns warnings.
-fn cut_back(folder: &Path, restart: &Path, model: &Model) -> Result<Vec<String>> {
-    let own = own_restarts(folder, &model.settings.case);
-    let newer = &own[..own.iter().position(|path| path == restart).unwrap_or(0)];
-    let is_stale = |path: &PathBuf| is_temporary_file(path) || path.ends_with(FAILURE_FILE);
-    folder::remove(newer.iter().cloned().chain(folder::entries(folder).filter(is_stale)))?;
-    let damaged = trim_history(folder, model.steps_done() * model.settings.step_seconds)?;
-    let removed =
-        newer.iter().map(|path| format!("the later restart {} is removed", path.display()));
-    let damaged =
-        damaged.iter().map(|path| format!("{} was cut short, and lacks snapshots", path.display()));
-    Ok(removed.chain(damaged).collect())
-}
-
-/// A branch's constants that its parent's restart overrules.
-fn idle_constants(blueprint: &Blueprint) -> impl Iterator<Item = String> {
-    let Blueprint { settings, registry, .. } = blueprint;
-    let parent = settings.origin.as_ref().filter(|_| !settings.is_resumed);
-    let is_held = move |name: &&String| {
-        let field =
-            fields::find(registry, Space::Elements, name).map(|(entry, _)| entry.stored_spec());
-        parent.is_some_and(|it| it.file.has(field.as_ref().map_or(name, |spec| &spec.name)))
-    };
-    let idle = settings.initial.constants.keys().filter(is_held);
-    idle.map(|name| {
-        format!("initial.constants.{name} has no effect, since the restart holds that field")
-    })
 }
 
 /// A run that is ready for its first step.
@@ -91,18 +64,18 @@ pub(super) fn open(
     };
     let own_folder = named.filter(|_| ranks.is_root());
     let lock = own_folder.map(Lock::take).transpose()?.flatten();
-    let old_files = own_folder.map(folder::earlier_run).transpose()?.unwrap_or_default();
+    let manifest = own_folder.map(Manifest::read);
+    let old_files = manifest.as_ref().map(folder::earlier_run).transpose()?.unwrap_or_default();
     let (resumed, faults) = match named {
         Some(folder) if earlier == Earlier::Resume => Restart::newest(folder, ranks)?,
         _ => (None, Vec::new()),
     };
     let is_in_place = resumed.is_some();
     let mut settings = Settings::new(config, resumed, ranks)?;
-    settings.is_hosted = is_hosted;
+    (settings.is_hosted, settings.is_queried) = (is_hosted, is_hosted);
     let blueprint = Blueprint::whole(settings)?;
     warnings
         .extend(faults.iter().map(|fault| format!("another restart is taken, because {fault}")));
-    warnings.extend(idle_constants(&blueprint));
     warnings.extend(blueprint.warnings());
     warnings.extend(blueprint.averages.warnings(&blueprint.settings));
     let (settings, description) = (&blueprint.settings, blueprint.describe());
@@ -112,7 +85,9 @@ pub(super) fn open(
     let resumed = settings.origin.as_ref().filter(|_| settings.is_resumed);
     if let Some(restart) = resumed {
         restart.check_unchanged(settings, &blueprint.registry)?;
-        warnings.extend(restart.warnings(&inputs));
+        if ranks.is_root() {
+            warnings.extend(restart.check_inputs(settings, &inputs)?);
+        }
     }
     let source = resumed.map(|restart| restart.file.path().to_owned());
     let resumed = resumed.filter(|_| is_in_place);
@@ -142,33 +117,55 @@ pub(super) fn open(
                 return Err(Error::input(message));
             }
             Earlier::Resume => {
+                if let Some(name) = manifest.as_ref().and_then(Manifest::last_restart) {
+                    return Err(Error::input(format!(
+                        "{folder} has no restart, but its run wrote {name}. Put that back and resume, \
+                         or start again with --overwrite"
+                    )));
+                }
                 warnings.push(format!("{folder} has no restart yet, so the run starts afresh"))
             }
             Earlier::Overwrite => {}
         }
     }
-    let resumed = resumed.map(|restart| (restart.file.path().to_owned(), restart.record.logs));
-    let model = Model::build(blueprint, choose_hardware()?)?;
+    let rewind = match manifest.as_ref().zip(resumed) {
+        Some((manifest, restart)) => {
+            let mut rewind = Rewind::plan(manifest, &restart.file)?;
+            let is_stale = |path: &Path| is_temporary_file(path) || path.ends_with(FAILURE_FILE);
+            rewind.removed.extend(old_files.iter().filter(|it| is_stale(it)).cloned());
+            Some(rewind)
+        }
+        None => None,
+    };
+    let lengths = resumed.map(|restart| restart.record.logs);
+    let mut model = Model::build(blueprint, choose_hardware()?)?;
 
     if !ranks.is_root() {
-        let run = Run::new(model, PathBuf::new(), None, inputs)?;
+        let history = History::new(&mut model, &Rewind::default())?;
+        let run = Run::new(model, (Manifest::default(), history), None, inputs);
         return Ok(Some(Opened { run, log: Dispatch::none(), _lock: None }));
     }
     let folder = named
         .map_or_else(|| folder::first_free(&model.settings.case), |folder| Ok(folder.into()))?;
+    let is_new = rewind.is_none() && old_files.is_empty();
+    let mut rewind = rewind.unwrap_or_else(|| Rewind::to_start(&folder, old_files));
+    let history = History::new(&mut model, &rewind)?;
+    folder::check_restart_names(&rewind, &model.settings, model.steps_done())?;
+
     std::fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
     let _lock = if lock.is_some() { lock } else { Lock::take(&folder)? };
-    match &resumed {
-        Some((path, _)) => warnings.extend(cut_back(&folder, path, &model)?),
-        None if old_files.is_empty() && folder.join("qv.log").exists() => {
-            return Err(Error::input(format!(
-                "another run has just used {}. Give each its own --out",
-                folder.display()
-            )));
-        }
-        None => folder::remove(old_files)?,
+    if is_new && folder.join(MANIFEST).exists() {
+        return Err(Error::input(format!(
+            "another run has just used {}. Give each its own --out",
+            folder.display()
+        )));
     }
-    let logs = Logs::open(&folder, &model.settings, resumed.as_ref().map(|resumed| resumed.1))?;
+    for name in folder::TEXT_FILES.map(|it| it.0).into_iter().chain([RESTART_POINTER]) {
+        rewind.manifest.enter(FileKind::Other, name, Vec::new());
+    }
+    warnings.append(&mut rewind.warnings);
+    let manifest = rewind.apply()?;
+    let logs = Logs::open(&folder, &model.settings, lengths)?;
     say(format!("device: {}\nfolder: {}", model.hardware, folder.display()));
 
     let progress = Progress::new(model.steps_done(), model.settings.steps);
@@ -177,13 +174,17 @@ pub(super) fn open(
     let run = with_default(&log, || {
         if let Some(path) = &source {
             let line = format!("resumed from {} at step {}", path.display(), model.step_number());
-            info!("{line}, with ferrel {}", restart::VERSION);
+            info!("{line}, with ferrel {}", env!("FERREL_VERSION"));
             say(line);
         }
         info!("device: {}\n{}\n{description}", model.hardware, model.roster.join("\n"));
         model.notes.iter().for_each(|note| info!("{note}"));
-        let need =
-            output::bytes(&model.settings, &model.registry, &model.outputs, model.steps_done());
+        let need = output::bytes(
+            &model.settings,
+            &model.registry,
+            (&model.outputs, &model.physics_state),
+            model.steps_done(),
+        );
         if let Some(free) = folder::free_bytes(&folder).filter(|&free| free < need) {
             warnings.push(format!(
                 "the output needs {}, and the disk has {} free",
@@ -193,7 +194,7 @@ pub(super) fn open(
         }
         warnings.iter().for_each(|warning| warn!("warning: {warning}"));
         info!("start-up: {:.2} s", started.elapsed().as_secs_f64());
-        Run::new(model, folder, Some((logs, progress)), inputs)
-    })?;
+        Run::new(model, (manifest, history), Some((logs, progress)), inputs)
+    });
     Ok(Some(Opened { run, log, _lock }))
 }

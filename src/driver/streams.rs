@@ -2,7 +2,7 @@
 
 use super::Config;
 use super::options::TimeOptions;
-use super::settings::whole_steps;
+use super::time::whole_steps;
 use crate::Result;
 use crate::calendar::Span;
 use crate::files::{ColumnMap, Reader};

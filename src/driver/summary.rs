@@ -1,6 +1,6 @@
 //! What a finished run came to, from its last restart.
 
-use super::budget::{MEAN_MASS, relative};
+use super::budget::MEAN_MASS;
 use super::restart::Restart;
 use super::{Blueprint, Config, Model, Settings};
 use crate::Result;
@@ -47,9 +47,6 @@ impl Summary {
 
         let seconds = (model.steps_done() * model.settings.step_seconds).max(1) as f64;
         let (start, now) = (model.budget.start, model.budget.now);
-        let lost = now.water - start.water - (now.evaporation - now.precipitation + now.repaired);
-        let heat =
-            now.supplied.map(|it| now.energy - start.energy - it + start.supplied.unwrap_or(0.0));
         let figures = [
             ("temperature_K", Some(mean(&masses, |n| fields[0][n]))),
             ("water_kg_m2", Some(now.water * MEAN_MASS)),
@@ -58,8 +55,8 @@ impl Summary {
                 Some(model.precipitation() * SECONDS_PER_DAY as f64 / seconds),
             ),
             ("outgoing_longwave_W_m2", longwave.map(|it| mean(&areas, |n| it[n * (levels + 1)]))),
-            ("water_residual", Some(relative(lost, start.water.max(now.water)))),
-            ("unexplained_heat_W_m2", heat.map(|it| it * MEAN_MASS / seconds)),
+            ("water_residual", Some(now.water_residual(&start))),
+            ("unexplained_heat_W_m2", Some(now.unexplained_heat(&start) * MEAN_MASS / seconds)),
             ("repairs", Some(model.budget.breaches.values().fold(0.0, |sum, it| sum + it.count))),
         ];
         let moment =

@@ -17,7 +17,7 @@ fn requested(
 ) -> Result<Vec<(Field, FieldSpec)>> {
     let one = |(number, name): (usize, &String)| {
         let key = format!("{}.compute_tendencies.{number}", request.section);
-        let error = |message: String| settings.document.error(&key, message);
+        let error = |message: String| settings.config.document.error(&key, message);
         let (entry, member) = fields::find(registry, Space::Columns, name).map_err(error)?;
         if request.fields[..number].contains(name) {
             return Err(error(format!("`{name}` is listed twice. Remove one")));

@@ -3,9 +3,9 @@
 use super::catalogue::{list_fields, with_every_field};
 use super::config::CASES;
 use super::options::*;
-use super::{Blueprint, Config};
+use super::{Blueprint, Config, Settings};
 use crate::cases::Sounding;
-use crate::compute::{Compiler, ComputeOptions, Plan};
+use crate::compute::{Compiler, ComputeOptions, Plan, Ranks};
 use crate::dynamics::DynamicsOptions;
 use crate::grid::Space;
 use crate::io::StreamOptions;
@@ -30,7 +30,7 @@ fn with_every_process(changes: &[&str]) -> Blueprint {
     let endings = "U_at_500hPa_horiz_avg, qv_at_2m_above_surface";
     config.set(&format!("output.state.fields=[{}, {endings}]", names.join(", "))).unwrap();
     changes.iter().for_each(|change| config.set(change).unwrap());
-    Blueprint::new(&config).unwrap()
+    Blueprint::unchecked(Settings::new(&config, None, &Ranks::ALONE).unwrap()).unwrap()
 }
 
 fn bare_plan(scheme: &BareScheme) -> Plan {
@@ -71,14 +71,14 @@ fn nvrtc_compiles_every_kernel() {
         "checks={T_mid: {action: repair}, ps: {action: warn}}",
         "compute.poison=true",
         "grid.physics_grid=gll",
-        "output.state={averaging_type: average, fields: [phi_int_dyn, T_mid_at_500hPa]}",
+        "output.state={averaging_type: average, fields: [phi_int_dyn, T_mid_at_500hPa, T_2m]}",
     ];
     let blueprints = [
         with_every_process(&[
             "p3={enable_column_conservation_checks: true, compute_tendencies: [qc]}",
         ]),
         blueprint("idealized", &other_branches),
-        blueprint("ne4", &["mac_mic.processes=[shoc]", "radiation.enabled=true"]),
+        blueprint("ne4", &["mac_mic.processes=[shoc]", "processes.3=radiation"]),
         blueprint("bench-dycore", &[]),
         blueprint("deformational-flow", &[]),
     ];

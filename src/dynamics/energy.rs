@@ -5,7 +5,7 @@ use super::state::{Diagnose, SetTheta, State};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Reduction, Sum};
 use crate::constants::dynamics::HEAT_CAPACITY;
-use crate::constants::physics::{self, LATENT_HEAT};
+use crate::constants::physics::{self, FUSION_HEAT, LATENT_HEAT};
 use crate::grid::Space;
 use crate::process::standard::T_MID;
 use crate::process::{Call, Declaration, Process, Weights, total};
@@ -99,7 +99,13 @@ impl EnergyFixer {
         weights: Weights,
     ) -> Result<()> {
         let Some(before) = self.before_physics else { return Ok(()) };
-        plan.launch(MeasurePhysics { physics: *physics, before, weights, gain: Vec::new() })
+        plan.launch(MeasurePhysics {
+            physics: *physics,
+            ice: None,
+            before,
+            weights,
+            gain: Vec::new(),
+        })
     }
 
     /// Plans the map back, after which the elements have gained just what the physics did.
@@ -111,7 +117,7 @@ impl EnergyFixer {
     ) -> Result<()> {
         let Some(before) = self.before_physics else { return physics.plan_to_dynamics(plan) };
         let gain = vec![self.added, self.totals.sum(0)];
-        plan.launch(MeasurePhysics { physics: *physics, before, weights, gain })?;
+        plan.launch(MeasurePhysics { physics: *physics, ice: None, before, weights, gain })?;
         plan.launch(Measure { fixer: *self, is_after: false })?;
         physics.plan_to_dynamics(plan)?;
         self.plan_fix(plan)
@@ -167,12 +173,15 @@ impl Kernel for Measure {
     }
 }
 
-struct MeasurePhysics {
-    physics: Coupling,
-    before: Field,
-    weights: Weights,
+/// Measures the energy of the physics' columns, in J/kg Pa.
+pub struct MeasurePhysics {
+    pub physics: Coupling,
+    /// With it, the energy is less by its heat of fusion.
+    pub ice: Option<Field>,
+    pub before: Field,
+    pub weights: Weights,
     /// What takes the change since `before`; with none, that is set.
-    gain: Vec<Sum>,
+    pub gain: Vec<Sum>,
 }
 
 impl Kernel for MeasurePhysics {
@@ -188,6 +197,7 @@ impl Kernel for MeasurePhysics {
             let [east, north] = [0, 1].map(|n| at.load(winds.member(n), k));
             let heat = physics::HEAT_CAPACITY * at.load(temperature, k)
                 + LATENT_HEAT * at.load(tracers.member(0), k);
+            let heat = self.ice.map_or(heat, |ice| heat - FUSION_HEAT * at.load(ice, k));
             (heat + 0.5 * (east.squared() + north.squared())).mul_add(at.load(dp, k), sum)
         });
         for &sum in &self.gain {

@@ -9,6 +9,7 @@ mod equations;
 pub mod friction;
 mod gas;
 mod hybrid;
+mod keys;
 mod limiter;
 mod operators;
 mod options;
@@ -29,7 +30,7 @@ mod views;
 mod viscosity;
 
 pub use coupling::{Coupling, Pending};
-pub use energy::{Budgets, EnergyFixer};
+pub use energy::{Budgets, EnergyFixer, MeasurePhysics};
 pub use operators::Planet;
 pub use options::{DynamicsOptions, Steps, parts};
 pub use remap::Remap;

@@ -6,7 +6,7 @@ use std::path::Path;
 use netcdf::{AttributeValue, Options};
 use serde::{Deserialize, Serialize};
 
-use super::{FILL_VALUE, Reader, Writer, write_by_rename};
+use super::{FILL_VALUE, Reader, Writer, is_rewritten, write_by_rename};
 use crate::{Error, Result};
 
 /// The most that a variable, or one record of it, may hold in the 64-bit offset format.
@@ -80,7 +80,7 @@ impl Schema {
                 && (values.is_none() || file.stored_whole(name).ok() == *values)
                 && file.shape(name).is_ok_and(|shape| shape.iter().map(|it| &it.0).eq(dimensions))
         };
-        file.is_classic()
+        (file.is_classic() || is_rewritten(file))
             && file.names().len() == self.variables.len()
             && self.dimensions.iter().all(has_dimension)
             && self.variables.iter().all(has_variable)

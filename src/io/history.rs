@@ -1,19 +1,21 @@
 //! A history stream: which file takes each snapshot.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::history_files::{dated_files, expand, split_name};
+use super::history_files::{dated_files, split_name};
 use super::history_layout::{Description, schema};
-use super::layout::{Variable, is_own_file};
+use super::layout::Variable;
+use super::manifest::in_the_way;
 use super::snapshots::Snapshot;
 use super::{Averaging, StreamOptions, Target};
-use crate::calendar::Date;
+use crate::Result;
 use crate::constants::SECONDS_PER_DAY;
 use crate::files::{Reader, Schema, rewrite};
-use crate::{Error, Result};
 
 /// A series of history files.
+#[derive(Clone)]
 pub struct Stream {
     folder: PathBuf,
     options: StreamOptions,
@@ -22,22 +24,36 @@ pub struct Stream {
     pub target: Option<Arc<Target>>,
     /// The file that has room, and the number of snapshots in it.
     current: Option<(PathBuf, usize)>,
+    /// Its files that are yet to be compressed, if it is to.
+    uncompressed: Vec<PathBuf>,
 }
 
 impl Stream {
     pub fn new(folder: &Path, options: StreamOptions, variables: Vec<Variable>) -> Self {
-        Self { folder: folder.into(), options, variables, target: None, current: None }
+        Self {
+            folder: folder.into(),
+            options,
+            variables,
+            target: None,
+            current: None,
+            uncompressed: Vec::new(),
+        }
     }
 
-    /// Continues the newest file, if it is laid out as this stream's would be and has room.
-    pub fn resume(&mut self, description: &Description) -> Result<()> {
-        let Some(path) = self.own_files().next() else { return Ok(()) };
-        let records = Reader::open(&path)?.whole_records();
-        self.continue_in(path.clone(), records);
-        if self.current.is_some() {
-            expand(&path)?;
-            let is_alike = self.schema(description).describes(&Reader::open(&path)?);
-            self.current.take_if(|_| !is_alike);
+    /// Takes up its own among the run's files, each with its number of snapshots. It continues the
+    /// newest, if that is laid out as this stream's would be and has room.
+    pub fn resume(&mut self, description: &Description, files: &[(PathBuf, usize)]) -> Result<()> {
+        let series = self.series();
+        let own = files
+            .iter()
+            .filter_map(|file| Some((split_name(&file.0).filter(|it| it.0 == series)?.1, file)));
+        self.uncompressed.extend(
+            own.clone().filter(|_| self.options.compression > 0).map(|(_, file)| file.0.clone()),
+        );
+        if let Some((_, (path, snapshots))) = own.max()
+            && self.schema(description).describes(&Reader::open_unfinished(path)?)
+        {
+            self.continue_in(path.clone(), *snapshots);
         }
         Ok(())
     }
@@ -46,41 +62,92 @@ impl Stream {
         schema(description, &self.options, &self.variables, self.target.as_deref())
     }
 
-    /// Newest first.
-    fn own_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        let series = self.series();
-        dated_files(&self.folder, |it| it == series).into_iter().filter(|path| is_own_file(path))
-    }
-
     /// Compresses its full files, or `all`, if it is to.
-    pub fn compress(&self, all: bool) -> Result<()> {
-        if self.options.compression == 0 {
-            return Ok(());
-        }
-        let is_open = |path: &PathBuf| self.current.as_ref().is_some_and(|it| it.0 == *path);
-        let is_plain = |path: &PathBuf| Reader::open(path).is_ok_and(|it| it.is_classic());
-        let mut due = self.own_files().filter(|path| (all || !is_open(path)) && is_plain(path));
-        due.try_for_each(|path| rewrite(&path, Some(self.options.compression)))
+    pub fn compress(&mut self, all: bool) -> Result<()> {
+        let open = self.current.as_ref().map(|it| &it.0).filter(|_| !all);
+        let due = self.uncompressed.extract_if(.., |path| Some(&*path) != open);
+        // A user may have moved or converted one meanwhile.
+        let mut plain = due.filter(|path| Reader::open(path).is_ok_and(|it| it.is_classic()));
+        plain.try_for_each(|path| rewrite(&path, Some(self.options.compression)))
     }
 
     /// Finds the next snapshot its place. Its `window` is in seconds from the run's start, and for
     /// an instant has no length. Snapshots must be written in this order.
     pub fn next(&mut self, description: &Description, window: [u64; 2]) -> Result<Snapshot> {
         let days = window.map(|seconds| seconds as f64 / SECONDS_PER_DAY as f64);
-        let date = description.start.plus_seconds(window[0], description.calendar);
+        let (path, is_new) = self.place(description, window[0], &Path::exists)?;
+        if self.options.compression > 0 && (is_new || !self.uncompressed.contains(&path)) {
+            self.uncompressed.push(path.clone());
+        }
+        Ok(Snapshot {
+            path,
+            schema: is_new.then(|| self.schema(description)),
+            date: description.start.plus_seconds(window[1], description.calendar),
+            days: days[1],
+            bounds: (self.options.averaging_type != Averaging::Instant).then_some(days),
+            variables: self.variables.clone(),
+            columns: description.physics_grid.column_count(description.ne),
+            target: self.target.clone(),
+        })
+    }
+
+    /// Refuses a folder in which snapshots whose windows begin at these times would need the name of
+    /// a file that is there, and is not about to be `removed`.
+    pub fn check_names(
+        &self,
+        description: &Description,
+        starts: impl Iterator<Item = u64>,
+        removed: &[PathBuf],
+    ) -> Result<()> {
+        let series = self.series();
+        let mut taken: HashSet<_> =
+            dated_files(&self.folder, |it| it == series).into_iter().collect();
+        for path in removed {
+            taken.remove(path);
+        }
+        let Some(last) = taken.iter().filter_map(|it| split_name(it)).map(|it| it.1).max() else {
+            return Ok(());
+        };
+        let mut trial = self.clone();
+        starts
+            .take_while(|&seconds| {
+                description.start.plus_seconds(seconds, description.calendar) <= last
+            })
+            .try_for_each(|seconds| {
+                let (path, _) = trial.place(description, seconds, &|path| taken.contains(path))?;
+                taken.insert(path);
+                Ok(())
+            })
+    }
+
+    /// The file for a window that begins at this time, and whether it is new.
+    fn place(
+        &mut self,
+        description: &Description,
+        seconds: u64,
+        exists: &dyn Fn(&Path) -> bool,
+    ) -> Result<(PathBuf, bool)> {
+        let date = description.start.plus_seconds(seconds, description.calendar);
         let period = |date| self.options.file_max_storage_type.period(date);
         let is_current = |(path, _): &(PathBuf, _)| {
             split_name(path).is_some_and(|(_, first)| period(first) == period(date))
         };
-        let (path, earlier, schema) = match self.current.clone().filter(is_current) {
-            Some((path, earlier)) => (path, earlier, None),
-            None => (self.new_path(date)?, 0, Some(self.schema(description))),
-        };
+        let (path, earlier) = self.current.clone().filter(is_current).unwrap_or_else(|| {
+            let named = |stamp: String| self.folder.join(format!("{}.{stamp}.nc", self.series()));
+            // A second file of one period has the whole stamp.
+            (
+                period(date)
+                    .map(named)
+                    .filter(|it| !exists(it))
+                    .unwrap_or_else(|| named(date.stamp())),
+                0,
+            )
+        });
+        if earlier == 0 && exists(&path) {
+            return Err(in_the_way(&path));
+        }
         self.continue_in(path.clone(), earlier + 1);
-        let bounds = (self.options.averaging_type != Averaging::Instant).then_some(days);
-        let (variables, target) = (self.variables.clone(), self.target.clone());
-        let columns = description.physics_grid.column_count(description.ne);
-        Ok(Snapshot { path, schema, days: days[1], bounds, variables, columns, target })
+        Ok((path, earlier == 0))
     }
 
     fn continue_in(&mut self, path: PathBuf, snapshots: usize) {
@@ -93,19 +160,5 @@ impl Stream {
         let (frequency, units) = self.options.frequency.as_frequency();
         let kind = self.options.averaging_type.label();
         format!("{}.{kind}.{units}_x{frequency}", self.options.filename_prefix)
-    }
-
-    fn new_path(&self, date: Date) -> Result<PathBuf> {
-        let named = |stamp: String| self.folder.join(format!("{}.{stamp}.nc", self.series()));
-        // A second file of one period has the whole stamp.
-        let of_period = self.options.file_max_storage_type.period(date).map(named);
-        let path = of_period.filter(|it| !it.exists()).unwrap_or_else(|| named(date.stamp()));
-        if Reader::open(&path).is_ok() && !is_own_file(&path) {
-            return Err(Error::input(format!(
-                "{} exists, and ferrel did not write it. Move it, or change `filename_prefix`",
-                path.display()
-            )));
-        }
-        Ok(path)
     }
 }

@@ -1,4 +1,4 @@
-//! Finds a folder's history files, and cuts them back to the time of a restart.
+//! Finds a folder's history files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::Averaging;
 use super::layout::is_own_file;
+use crate::Result;
 use crate::calendar::Date;
-use crate::constants::SECONDS_PER_DAY;
-use crate::files::{Reader, Writer, is_rewritten, rewrite};
-use crate::{Error, Result};
+use crate::files::{Reader, is_rewritten, rewrite};
 
 /// The parts of a name such as `<series>.<YYYY-MM-DD-SSSSS>.nc`. A history file's stamp may end
 /// after the day, month or year.
@@ -53,48 +52,8 @@ pub fn is_history_file(path: &Path) -> bool {
     split_name(path).is_some_and(|(series, _)| is_history_series(series)) && is_own_file(path)
 }
 
-/// Drops every snapshot after `elapsed_seconds` or half written, and the files left with none.
-/// Returns the files that were cut short before that time.
-pub fn trim_history(folder: &Path, elapsed_seconds: u64) -> Result<Vec<PathBuf>> {
-    let mut damaged = Vec::new();
-    for path in dated_files(folder, is_history_series).into_iter().filter(|path| is_own_file(path))
-    {
-        if trim(&path, elapsed_seconds)? {
-            damaged.push(path);
-        }
-    }
-    Ok(damaged)
-}
-
 /// Undoes our own compression, so that the file can change.
 pub fn expand(path: &Path) -> Result<()> {
     let is_compressed = is_rewritten(&Reader::open_unfinished(path)?);
     if is_compressed { rewrite(path, None) } else { Ok(()) }
-}
-
-fn trim(path: &Path, elapsed_seconds: u64) -> Result<bool> {
-    let file = Reader::open_unfinished(path)?;
-    let whole = 0..file.whole_records();
-    let days = file.stored("time", &[whole])?;
-    let seconds = |days: &f64| (days * SECONDS_PER_DAY as f64).round() as u64;
-    let kept = days.iter().take_while(|days| seconds(days) <= elapsed_seconds).count();
-    let ends_early = days.last().is_none_or(|last| seconds(last) < elapsed_seconds);
-    let is_damaged = ends_early && file.dimension("time") > Some(days.len());
-    if kept == 0 {
-        fs::remove_file(path).map_err(|cause| Error::writing(path, cause))
-    } else if file.dimension("time") == Some(kept) && !file.has_excess() {
-        // Earlier files may have been compressed or made read-only since.
-        Ok(())
-    } else if file.is_classic() || is_rewritten(&file) {
-        drop(file);
-        expand(path)?;
-        Writer::open(path)?.keep_records(kept)
-    } else {
-        Err(file.error(format!(
-            "has snapshots after the restart's time, and has been converted to NetCDF-4, which \
-             cannot be shortened. Move it, or keep the earlier ones: ncks -d time,0,{} IN.nc OUT.nc",
-            kept - 1
-        )))
-    }
-    .map(|()| is_damaged)
 }

@@ -9,6 +9,9 @@ use crate::grid::{Levels, PhysicsGrid};
 /// Only the files of a run over the Earth's ground have it.
 pub const LAND_ATTRIBUTE: &str = "ground";
 
+/// The attribute `history`, to which tools that edit a file add.
+pub(super) const UNEDITED: &str = "written by ferrel";
+
 /// What every file says about the run and its grid.
 #[derive(Clone, Debug)]
 pub struct Description {
@@ -38,8 +41,8 @@ pub fn schema(
     schema.add_attributes([
         ("Conventions", "CF-1.8".into()),
         ("title", format!("{} of the case {}", options.filename_prefix, run.case).into()),
-        ("history", "written by ferrel".into()),
-        ("git_version", env!("CARGO_PKG_VERSION").into()),
+        ("history", UNEDITED.into()),
+        ("git_version", layout::version().into()),
         ("case", run.case.as_str().into()),
         ("case_t0", run.start.stamp().into()),
         ("run_t0", run.start.stamp().into()),

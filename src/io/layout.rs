@@ -22,7 +22,10 @@ pub const POINTS: &str = "ncol_d";
 /// The start and the end of the time that a snapshot covers.
 pub const TIME_BOUNDS: &str = "time_bnds";
 
-const RESERVED_NAMES: [&str; 14] = [
+const RESERVED_NAMES: [&str; 17] = [
+    "plev",
+    "lat_bnds",
+    "lon_bnds",
     "time",
     TIME_BOUNDS,
     "ncol",
@@ -142,6 +145,12 @@ impl Variable {
     }
 }
 
+/// The version and the commit. The build's features change no result, and so are not in the files.
+pub fn version() -> String {
+    let whole = env!("FERREL_VERSION");
+    whole.split_once(';').map_or(whole.into(), |(start, _)| format!("{start})"))
+}
+
 /// Whether this is a NetCDF file that ferrel wrote.
 pub fn is_own_file(path: &Path) -> bool {
     text_attribute(path, "source").is_some_and(|source| source.starts_with(SOURCE_PREFIX))
@@ -151,7 +160,11 @@ pub fn is_own_file(path: &Path) -> bool {
 pub fn is_reserved_name(name: &str, grid: PhysicsGrid) -> bool {
     let is_of_points =
         name.strip_suffix("_d").is_some_and(|it| ["ncol", "lat", "lon", "area"].contains(&it));
-    RESERVED_NAMES.contains(&name) || (grid == PhysicsGrid::Pg2 && is_of_points)
+    let is_numbered = |stem| name.strip_prefix(stem).is_some_and(|it| it.parse::<usize>().is_ok());
+    RESERVED_NAMES.contains(&name)
+        || is_numbered("dim")
+        || is_numbered("plev")
+        || (grid == PhysicsGrid::Pg2 && is_of_points)
 }
 
 /// A file of ours with the dimensions of fields, and no variables yet.

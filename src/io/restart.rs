@@ -9,12 +9,13 @@ use super::layout::{self, POINTS, Variable};
 use super::restart_files::{restart_name, write_pointer};
 use super::source::{Sink, Source, write_coordinates, write_record};
 use crate::calendar::{Calendar, Date};
-use crate::files::{Reader, canonical, chunks, gather};
+use crate::files::{Reader, canonical, chunks, gather, text_attribute};
 use crate::grid::{Levels, PhysicsGrid};
 use crate::{Error, Result};
 
-/// Version 1 is version 2 on `gll`.
-const FORMAT_VERSION: i32 = 2;
+/// Of restarts, and of the configurations that they and `config.yaml` hold.
+pub const FORMAT_VERSION: i32 = 3;
+const OLDEST_FORMAT: i32 = 2;
 const VERSION_ATTRIBUTE: &str = "restart_format_version";
 const HEADER_HASH: &str = "header_sha256";
 /// Of a variable's values as big-endian doubles, which is how the file holds them.
@@ -83,6 +84,7 @@ pub fn write_restart(
     let header_hash = header.hash(shapes);
     schema.add_attributes([
         (VERSION_ATTRIBUTE, FORMAT_VERSION.into()),
+        ("git_version", layout::version().into()),
         ("case", case.as_str().into()),
         ("date", date.stamp().into()),
         ("record", record.as_str().into()),
@@ -160,10 +162,6 @@ impl RestartFile {
         Reader::open(path).is_ok_and(|file| stored_version(&file) > Some(FORMAT_VERSION))
     }
 
-    pub fn format_version(&self) -> i32 {
-        stored_version(&self.file).unwrap_or(FORMAT_VERSION)
-    }
-
     pub fn path(&self) -> &Path {
         self.file.path()
     }
@@ -188,6 +186,11 @@ impl RestartFile {
     }
 }
 
+/// What tells one restart from another, if it can be read.
+pub(super) fn header_hash(path: &Path) -> Option<String> {
+    text_attribute(path, HEADER_HASH)
+}
+
 fn column_dimension(file: &Reader, name: &str) -> Result<&'static str> {
     Ok(if file.shape(name)?.iter().any(|it| it.0 == POINTS) { POINTS } else { "ncol" })
 }
@@ -198,7 +201,7 @@ fn stored_version(file: &Reader) -> Option<i32> {
 
 fn check_version(file: &Reader) -> Result<()> {
     match stored_version(file) {
-        Some(1..=FORMAT_VERSION) => Ok(()),
+        Some(OLDEST_FORMAT..=FORMAT_VERSION) => Ok(()),
         Some(version) if version > FORMAT_VERSION => Err(file.error(format!(
             "has restart format version {version}, but this ferrel reads only up to {FORMAT_VERSION}. \
              Unless the file is damaged, a newer ferrel wrote it: use that"

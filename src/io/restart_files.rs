@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::history_files::dated_files;
-use super::layout::is_own_file;
+use super::manifest::Manifest;
 use crate::Result;
 use crate::calendar::Date;
 use crate::files::write_text;
@@ -25,17 +25,11 @@ pub fn restart_files(folder: &Path) -> Vec<PathBuf> {
     dated_files(folder, |series| series.strip_suffix(".r").is_some_and(|case| !case.is_empty()))
 }
 
-/// A case's own restarts, newest first: not a user's copies under other names, nor another model's.
-pub fn own_restarts(folder: &Path, case: &str) -> Vec<PathBuf> {
-    let mut files = dated_files(folder, |series| series.strip_suffix(".r") == Some(case));
-    files.retain(|path| is_own_file(path));
-    files
-}
-
-/// The restart that the pointer names and all earlier ones; or all, if it names none of them. In
-/// that case the text of the pointer comes too, if it has any.
-pub fn resumable_restarts(folder: &Path) -> (Vec<PathBuf>, Option<String>) {
-    let mut files = restart_files(folder);
+/// The restart that the pointer names and the run's earlier ones; or all of the run's, if it names
+/// none. In that case the text of the pointer comes too, if it has any. In a folder where no run has
+/// written a restart, any will do.
+pub fn resumable_restarts(folder: &Path, manifest: &Manifest) -> (Vec<PathBuf>, Option<String>) {
+    let files = restart_files(folder);
     let pointer = folder.join(RESTART_POINTER);
     let bytes = pointer.is_file().then(|| fs::read(pointer).ok()).flatten().unwrap_or_default();
     // Users edit the pointer by hand, with any editor.
@@ -46,5 +40,17 @@ pub fn resumable_restarts(folder: &Path) -> (Vec<PathBuf>, Option<String>) {
         files.iter().position(|file| file.canonicalize().is_ok_and(|it| names.contains(&Some(it))))
     });
     let astray = text.trim().lines().next().filter(|_| named.is_none()).map(String::from);
-    (files.split_off(named.unwrap_or(0)), astray)
+    let takes_any = manifest.restarts().is_empty();
+    let is_taken =
+        |(n, path): &(usize, PathBuf)| takes_any || named == Some(*n) || manifest.owns(path);
+    (
+        files
+            .into_iter()
+            .enumerate()
+            .skip(named.unwrap_or(0))
+            .filter(is_taken)
+            .map(|it| it.1)
+            .collect(),
+        astray,
+    )
 }

@@ -1,8 +1,11 @@
 //! Writes history snapshots on a thread of their own, while the model goes on.
 
 use super::Target;
+use super::history_files::expand;
 use super::layout::{COORDINATES, Variable, coordinate};
+use super::manifest::{FileKind, Recorder};
 use super::source::{Feed, Sink, Source, write_coordinates, write_record};
+use crate::calendar::Date;
 use crate::files::{FILL_VALUE, Schema, Writer};
 use crate::{Error, Result};
 use std::path::PathBuf;
@@ -18,6 +21,7 @@ pub struct Snapshot {
     pub path: PathBuf,
     /// If it begins the file.
     pub(super) schema: Option<Schema>,
+    pub(super) date: Date,
     pub(super) days: f64,
     pub(super) bounds: Option<[f64; 2]>,
     pub(super) variables: Vec<Variable>,
@@ -70,7 +74,10 @@ impl Snapshot {
         let Self { path, schema, days, bounds, variables, .. } = &self;
         let source = &mut |name: &str, sink: Sink| self.convert(name, source, sink);
         match schema {
-            None => write_record(&mut Writer::open(path)?, *days, *bounds, variables, source)?,
+            None => {
+                expand(path)?;
+                write_record(&mut Writer::open(path)?, *days, *bounds, variables, source)?
+            }
             Some(schema) => schema.create(path, |file| {
                 self.coordinates()
                     .into_iter()
@@ -79,6 +86,15 @@ impl Snapshot {
             })?,
         }
         Ok(self.path)
+    }
+
+    /// Likewise, with its lines in the manifest.
+    fn write_recorded(self, recorder: &Recorder, source: Source) -> Result<PathBuf> {
+        if self.schema.is_some() {
+            recorder.announce(FileKind::History, &self.path)?;
+        }
+        let (date, path) = (self.date, self.write(source)?);
+        recorder.add_snapshot(&path, date).map(|()| path)
     }
 }
 
@@ -104,7 +120,7 @@ fn gone() -> Error {
     Error::environment("the history could not be written")
 }
 
-fn write_all(messages: &Receiver<Message>, results: &Sender<Result<PathBuf>>) {
+fn write_all(messages: &Receiver<Message>, results: &Sender<Result<PathBuf>>, recorder: &Recorder) {
     let mut source = |_: &str, sink: Sink| loop {
         match messages.recv() {
             Ok(Message::Chunk(first, values)) => sink(first, &values)?,
@@ -114,10 +130,11 @@ fn write_all(messages: &Receiver<Message>, results: &Sender<Result<PathBuf>>) {
     };
     loop {
         let result = match messages.recv() {
-            Ok(Message::Begin(snapshot)) => snapshot.write(&mut source),
+            Ok(Message::Begin(snapshot)) => snapshot.write_recorded(recorder, &mut source),
             Ok(Message::Whole(snapshot, feeds)) => {
                 let mut feeds = feeds.into_iter();
-                snapshot.write(&mut |_, sink| feeds.next().ok_or_else(gone)?(sink))
+                snapshot
+                    .write_recorded(recorder, &mut |_, sink| feeds.next().ok_or_else(gone)?(sink))
             }
             _ => return,
         };
@@ -129,9 +146,10 @@ fn write_all(messages: &Receiver<Message>, results: &Sender<Result<PathBuf>>) {
 }
 
 impl Scribe {
-    pub fn start() -> Result<Self> {
+    pub fn start(recorder: Recorder) -> Result<Self> {
         let ((messages, inbox), (outbox, results)) = (sync_channel(QUEUED_CHUNKS), channel());
-        let thread = std::thread::Builder::new().spawn(move || write_all(&inbox, &outbox));
+        let thread =
+            std::thread::Builder::new().spawn(move || write_all(&inbox, &outbox, &recorder));
         let thread = thread.map_err(|cause| {
             Error::environment(format!("cannot start the thread that writes history: {cause}"))
         })?;

@@ -318,7 +318,7 @@ fn only_our_own_files_count_as_history_or_are_replaced() {
     std::fs::rename(&path, &kept).unwrap();
     std::fs::copy(sample(&[], &[]), &path).unwrap();
     assert!(!is_history_file(&kept) && !is_history_file(&path));
-    assert_refused(write(folder.path()), "ferrel did not write it");
+    assert_refused(write(folder.path()), "not a file that this run wrote");
     assert_eq!(write(&folder.path().join("absent")).unwrap_err().exit_code(), 3);
 }
 

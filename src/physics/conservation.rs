@@ -33,11 +33,11 @@ pub fn plan_checked(plan: &mut Plan, process: &dyn Process, call: &Call) -> Resu
     };
     // Energy counts from ice.
     let latent_heat = |spec: &FieldSpec| match &spec.name {
-        name if *name == QV.name || spec.role == Role::Evaporation => SUBLIMATION_HEAT,
+        name if *name == QV.name || spec.is_water_source() => SUBLIMATION_HEAT,
         name if [QC.name, QR.name, PRECIP_LIQ_SURF_MASS.name].contains(name) => FUSION_HEAT,
         _ => 0.0,
     };
-    let with_role = |role| {
+    let with_role = |role| -> Vec<_> {
         let entries = entries().filter(|entry| entry.spec.role == role);
         entries.map(|entry| (entry.stored, latent_heat(&entry.spec))).collect()
     };
@@ -46,7 +46,7 @@ pub fn plan_checked(plan: &mut Plan, process: &dyn Process, call: &Call) -> Resu
         seconds: call.seconds,
         air: [T_MID, HORIZ_WINDS, PSEUDO_DENSITY, PS, PHIS].map(|spec| find(&spec)),
         water: with_role(Role::Water),
-        entered: with_role(Role::Evaporation),
+        entered: [Role::Evaporation, Role::ForcedWater].into_iter().flat_map(with_role).collect(),
         left: with_role(Role::Precipitation),
         heat: process.heat_inputs(call),
         before: plan.scratch("column totals", call.tiling, 2, 2)?,

@@ -30,7 +30,7 @@ pub use tms::TOPOGRAPHY_FIELDS;
 
 use crate::Result;
 use crate::process::Process;
-use crate::settings::{Document, OptionHelp, Options};
+use crate::settings::{Derived, Document, OptionHelp, Options, Rule};
 use serde::{Serialize, de::DeserializeOwned};
 use std::path::PathBuf;
 
@@ -123,6 +123,13 @@ impl<P: Process + 'static> IntoProcess for P {
 }
 
 trait Scheme: IntoProcess + HasRequests + Options + Default + Serialize + DeserializeOwned {
+    /// The keys to which [`Scheme::resolve`] may give a value.
+    const RULES: &[Rule] = &[];
+    /// The keys that change no bit, and so may change when a run is resumed.
+    const NEUTRAL_KEYS: &[&str] = &[];
+    /// Options with which it supplies further fields, for the advice in messages.
+    const VARIANTS: &[&str] = &[];
+
     /// Fits the options to each other, to the configuration's folder and to the coupling step.
     fn resolve(&mut self, _document: &Document, _step_seconds: u64) -> Result<()> {
         Ok(())
@@ -141,6 +148,7 @@ pub struct Configured {
     pub files: Vec<(&'static str, PathBuf)>,
     /// With every default filled in.
     pub options: serde_yaml::Value,
+    pub derived: Vec<Derived>,
 }
 
 pub struct Registered {
@@ -148,21 +156,32 @@ pub struct Registered {
     /// Takes the section's name and the coupling step in seconds.
     pub configure: fn(&Document, &str, u64) -> Result<Configured>,
     pub describe: fn() -> Vec<OptionHelp>,
+    pub neutral_keys: &'static [&'static str],
+    pub variants: &'static [&'static str],
 }
 
 const fn register<S: Scheme>(name: &'static str) -> Registered {
     let configure = |document: &Document, name: &str, step| {
         let mut scheme: S = document.get(name)?;
+        let to_value =
+            |it: &S| serde_yaml::to_value(it).map_err(|cause| document.error(name, cause));
+        let given = to_value(&scheme)?;
         scheme.resolve(document, step)?;
-        let options = serde_yaml::to_value(&scheme).map_err(|cause| document.error(name, cause))?;
+        let options = to_value(&scheme)?;
+        let derived = Rule::applied(S::RULES, name, [&given, &options]);
         let (requests, files) = (scheme.requests(), scheme.files());
-        Ok(Configured { requests, files, options, process: scheme.into_process(document, step)? })
+        let process = scheme.into_process(document, step)?;
+        Ok(Configured { process, requests, files, options, derived })
     };
-    Registered { name, configure, describe: S::describe }
+    let (neutral_keys, variants) = (S::NEUTRAL_KEYS, S::VARIANTS);
+    Registered { name, configure, describe: S::describe, neutral_keys, variants }
 }
 
+/// Of the schemes of radiation.
+const RAD_FREQUENCY: Rule = Rule::new("rad_frequency", "its interval in whole coupling steps");
+
 /// Whether `processes` lists this name, and if so whether the groups around it are enabled.
-fn listing(document: &Document, name: &str) -> Option<bool> {
+pub fn listing(document: &Document, name: &str) -> Option<bool> {
     fn search(document: &Document, list: &str, name: &str) -> Option<bool> {
         let count = document.get::<Vec<serde_yaml::Value>>(list).ok()?.len();
         (0..count).map(|n| format!("{list}.{n}")).find_map(|entry| {

@@ -41,6 +41,8 @@ pub enum Role {
     Precipitation,
     /// kg/m2 of water that entered the air, likewise.
     Evaporation,
+    /// kg/m2 of water that large-scale forcing added to the air, likewise.
+    ForcedWater,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -92,9 +94,13 @@ impl FieldSpec {
         matches!(self.role, Role::Tracer | Role::Water)
     }
 
-    /// Whether it adds up water that crosses the surface.
+    /// Whether it adds up water that enters or leaves the air.
     pub fn is_exchange(&self) -> bool {
-        matches!(self.role, Role::Precipitation | Role::Evaporation)
+        self.role == Role::Precipitation || self.is_water_source()
+    }
+
+    pub fn is_water_source(&self) -> bool {
+        matches!(self.role, Role::Evaporation | Role::ForcedWater)
     }
 
     /// Whether its values outlast a step, so that a run starts with some.

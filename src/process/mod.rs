@@ -6,6 +6,7 @@
 mod checks;
 mod data;
 mod fields;
+mod idle;
 pub mod standard;
 mod summary;
 
@@ -13,11 +14,29 @@ pub use checks::{Action, Bounds, BoundsOptions, Breaches, CheckFields, Checked};
 pub use data::{CLOCK, Clock, Data, Monthly};
 pub(crate) use fields::field_group;
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};
+pub use idle::{Cause, IdleKeys};
 pub use summary::{HashField, SumField, SummariseTracer, WaterLedger, total};
 
 use crate::Result;
 use crate::compute::{Field, LANES, Plan, Tiling};
 use crate::grid::Space;
+
+/// A change of the air that only one process of a run may make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    RadiativeHeating,
+    SurfaceFluxes,
+}
+
+impl Effect {
+    /// What a process with this effect does, for messages.
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::RadiativeHeating => "heat and cool the air by radiation",
+            Self::SurfaceFluxes => "apply the surface fluxes to the air",
+        }
+    }
+}
 
 /// The fields that a process touches, all in one space.
 #[derive(Clone, Debug)]
@@ -28,12 +47,17 @@ pub struct Declaration {
     pub may_read: Vec<FieldSpec>,
     /// Read and changed; something else must supply them.
     pub updates: Vec<FieldSpec>,
-    /// Supplied by this process. They keep their values from call to call.
+    /// Supplied by this process, and by no other. They keep their values from call to call.
     pub computes: Vec<FieldSpec>,
+    /// Kept at their initial values, or at what a host sets, unless another process computes them.
+    pub holds: Vec<FieldSpec>,
     /// Computed only if an output names them.
     pub offers: Vec<FieldSpec>,
     /// Whether it also updates every tracer, whichever the run has.
     pub updates_tracers: bool,
+    pub effects: &'static [Effect],
+    /// Whether it stands for the world outside the model. The energy budget then has a term for it.
+    pub is_forcing: bool,
 }
 
 impl Declaration {
@@ -44,13 +68,21 @@ impl Declaration {
         may_read: Vec::new(),
         updates: Vec::new(),
         computes: Vec::new(),
+        holds: Vec::new(),
         offers: Vec::new(),
         updates_tracers: false,
+        effects: &[],
+        is_forcing: false,
     };
 
     /// The tracers that it names, which a run has whenever the process is listed.
     pub fn tracers(&self) -> impl Iterator<Item = &FieldSpec> {
         self.reads.iter().chain(&self.updates).filter(|spec| spec.is_tracer())
+    }
+
+    /// Whether the values of a field from before a call can matter to it.
+    pub fn takes(&self, name: &str) -> bool {
+        self.reads.iter().chain(&self.may_read).chain(&self.updates).any(|it| it.name == name)
     }
 
     pub fn writes(&self, spec: &FieldSpec) -> bool {
@@ -72,6 +104,11 @@ pub trait Process: Send + Sync {
     /// What its kernels read beside fields, on a grid with this many columns.
     fn data(&self, _columns: usize) -> Result<Data> {
         Ok(Data::default())
+    }
+
+    /// Those of its keys that may have no effect on a run.
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        Vec::new()
     }
 
     /// The longest call that it can take, in seconds.

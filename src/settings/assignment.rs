@@ -35,7 +35,7 @@ fn mark(node: &mut Node, path: &str) {
 }
 
 /// The keys and list indices behind a path, which may name a group or a stream.
-fn address(root: &Node, path: &str) -> Result<Vec<String>, String> {
+pub fn address(root: &Node, path: &str) -> Result<Vec<String>, String> {
     let mut names = groups(root, "");
     let streams = root.child("output").map_or(&[][..], Node::items);
     let prefixes = streams.iter().map(|stream| {
@@ -63,6 +63,12 @@ fn address(root: &Node, path: &str) -> Result<Vec<String>, String> {
         _ if steps.len() > yaml::MAX_DEPTH => Err(yaml::too_deep()),
         _ => Ok(steps),
     }
+}
+
+/// What tells an item of a list from the others: its text, or its name if it has keys.
+pub fn label(item: &Node) -> &str {
+    let name = ["group", "filename_prefix", "name"].iter().find_map(|key| item.child(key));
+    name.unwrap_or(item).text().unwrap_or(DEFAULT_PREFIX)
 }
 
 /// The name and path of each group under `parent`, at any depth.

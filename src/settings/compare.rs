@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_yaml::Value;
 
-use super::DEFAULT_PREFIX;
+use super::{DEFAULT_PREFIX, DERIVED};
 
 /// Stands for the value of a key that one side lacks.
 pub const NOT_SET: &str = "not set";
@@ -14,6 +14,8 @@ pub fn config_differences(a: &Value, b: &Value) -> Vec<(String, String, String)>
     let sides = [a, b].map(|config| {
         let mut settings = BTreeMap::new();
         flatten("", config, &mut settings);
+        // It only repeats values that stand elsewhere.
+        settings.retain(|key: &String, _| key.split('.').next() != Some(DERIVED));
         settings
     });
     let keys: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).collect();

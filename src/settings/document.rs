@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use serde_yaml::Value;
@@ -23,6 +24,8 @@ pub struct Document {
     /// Empty for a built-in case.
     folder: PathBuf,
     root: Node,
+    /// The tree before the first `--set`, once there has been one.
+    written: Option<Node>,
 }
 
 /// The text of a configuration or a namelist.
@@ -56,7 +59,60 @@ impl Document {
 
     /// One with no keys, under the same name and in the same folder.
     pub fn emptied(&self) -> Self {
-        Self { root: Node { content: Content::Null, origin: Origin::Text(0) }, ..self.clone() }
+        let root = Node { content: Content::Mapping(Vec::new()), origin: Origin::Text(0) };
+        Self { root, written: None, ..self.clone() }
+    }
+
+    /// The same document without any `--set`.
+    pub fn as_written(&self) -> Self {
+        let root = self.written.as_ref().unwrap_or(&self.root).clone();
+        Self { root, written: None, ..self.clone() }
+    }
+
+    pub fn begins_with(&self, opening: &str) -> bool {
+        self.text.starts_with(opening)
+    }
+
+    pub fn to_value(&self) -> Value {
+        Value::deserialize(&self.root).unwrap_or_default()
+    }
+
+    /// Like [`Self::put`], for a value that the user did not give.
+    pub fn put_default(&mut self, path: &str, value: impl Into<Value>, place: &str) {
+        *self.make(path) = Node::from_value(value.into(), &Origin::Default(place.into()));
+    }
+
+    /// Takes from `other` every key that the user did not give. Its errors begin with `place`.
+    pub fn fill_from(&mut self, other: &Self, place: &str) {
+        let mut other = other.root.clone();
+        other.set_origin(&Origin::Default(place.into()));
+        self.root.fill_from(&other);
+    }
+
+    /// Removes a key, or an item of a list.
+    pub fn remove(&mut self, path: &str) {
+        if self.root.find(path).is_none() {
+            return;
+        }
+        let (parent, step) = match path.rsplit_once('.') {
+            Some((parent, step)) => (self.make(parent), step),
+            None => (&mut self.root, path),
+        };
+        match (&mut parent.content, step.parse()) {
+            (Content::Mapping(entries), _) => entries.retain(|it| it.0 != step),
+            (Content::List(items), Ok(index)) => drop(items.remove(index)),
+            _ => {}
+        }
+    }
+
+    /// A path as `--set` takes it, with numbers for the groups and streams that it names.
+    pub fn address(&self, path: &str) -> Option<String> {
+        assignment::address(&self.root, path.trim()).ok().map(|steps| steps.join("."))
+    }
+
+    /// The name or the text of each item of a list.
+    pub fn labels(&self, path: &str) -> Vec<&str> {
+        self.root.find(path).iter().flat_map(|it| it.items()).map(assignment::label).collect()
     }
 
     /// Sets a key to a value whose errors begin with `place`.
@@ -94,12 +150,19 @@ impl Document {
             }
         };
         let root = Node { content, origin: root.origin };
-        Ok(Self { label: label.into(), text: text.into(), folder: PathBuf::new(), root })
+        Ok(Self {
+            label: label.into(),
+            text: text.into(),
+            folder: PathBuf::new(),
+            root,
+            written: None,
+        })
     }
 
     /// Applies `PATH=VALUE`.
     pub fn set(&mut self, assignment: &str) -> Result<()> {
         let (path, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+        self.written.get_or_insert_with(|| self.root.clone());
         assignment::apply(&mut self.root, path.trim(), value.trim())
             .map_err(|cause| Error::input(format!("--set {path}: {cause}")))
     }
@@ -122,6 +185,16 @@ impl Document {
 
     pub fn is_from_set(&self, path: &str) -> bool {
         self.root.find(path).is_some_and(Node::is_from_set)
+    }
+
+    /// Whether a `--set` gave the value at `path`, or any part of it.
+    pub fn is_changed_by_set(&self, path: &str) -> bool {
+        self.root.find(path).is_some_and(|it| !it.is_null() && it.has_part_from_set())
+    }
+
+    /// Whether `path` has a value that the user did not give.
+    pub fn is_default(&self, path: &str) -> bool {
+        self.root.find(path).is_some_and(|it| matches!(it.origin, Origin::Default(_)))
     }
 
     pub fn is_translated(&self, path: &str) -> bool {
@@ -158,7 +231,7 @@ impl Document {
             Origin::Set(typed) if reached => format!("--set {typed}"),
             Origin::Set(typed) => format!("--set {typed}: `{path}`"),
             Origin::Foreign(place) if reached => place.clone(),
-            Origin::Foreign(place) => format!("{place}: `{path}`"),
+            Origin::Foreign(place) | Origin::Default(place) => format!("{place}: `{path}`"),
             Origin::Text(0) => format!("{}: `{path}`", self.label),
             Origin::Text(index) => {
                 format!("{}: `{path}`", place(&self.label, yaml::line(&self.text, *index)))

@@ -4,6 +4,7 @@ mod assignment;
 mod compare;
 mod convert;
 mod declare;
+mod derived;
 mod document;
 mod kinds;
 pub mod namelist;
@@ -17,6 +18,7 @@ pub use assignment::DEFAULT_PREFIX;
 pub use compare::{NOT_SET, config_differences};
 pub(crate) use declare::options;
 pub use declare::{OptionHelp, Options};
+pub use derived::{DERIVED, Derived, Rule};
 pub use document::Document;
 pub use suggest::{nearest, suggestion};
 

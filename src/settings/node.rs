@@ -25,6 +25,8 @@ pub enum Origin {
     Set(String),
     /// The place in another program's file that it was translated from.
     Foreign(String),
+    /// Where a value that the user did not give comes from, such as a restart.
+    Default(String),
 }
 
 impl Node {
@@ -73,6 +75,33 @@ impl Node {
 
     pub fn is_from_set(&self) -> bool {
         matches!(self.origin, Origin::Set(_))
+    }
+
+    /// Whether a `--set` gave it or any part of it.
+    pub fn has_part_from_set(&self) -> bool {
+        let mut parts = self.items().iter().chain(self.entries().iter().map(|it| &it.1));
+        self.is_from_set() || parts.any(Self::has_part_from_set)
+    }
+
+    pub fn set_origin(&mut self, origin: &Origin) {
+        self.origin = origin.clone();
+        match &mut self.content {
+            Content::List(items) => items.iter_mut().for_each(|it| it.set_origin(origin)),
+            Content::Mapping(entries) => entries.iter_mut().for_each(|it| it.1.set_origin(origin)),
+            _ => {}
+        }
+    }
+
+    /// Takes from `other` every key that the user did not give here. A list counts as one value.
+    pub fn fill_from(&mut self, other: &Self) {
+        let Content::Mapping(entries) = &mut self.content else { return };
+        entries.retain(|(_, it)| !it.is_null() && !matches!(it.origin, Origin::Default(_)));
+        for (key, value) in other.entries() {
+            match entries.iter_mut().find(|it| it.0 == *key) {
+                Some((_, own)) => own.fill_from(value),
+                None => entries.push((key.clone(), value.clone())),
+            }
+        }
     }
 
     pub fn text(&self) -> Option<&str> {

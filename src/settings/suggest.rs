@@ -1,27 +1,34 @@
 //! Finds what a misspelt name was meant to be.
 
-/// The share of letters that must be right.
-const LEAST_SIMILARITY: f64 = 0.5;
+/// A longer list of choices would bury the message.
+const MOST_CHOICES: usize = 30;
 
-/// The candidate most like `word`, ignoring case, if any is close.
+/// The candidate most like `word`, ignoring case: within a slip of the fingers for every four
+/// letters, or else one that it shortens or extends.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let similarity =
-        |name: &str| strsim::normalized_damerau_levenshtein(&word, &name.to_lowercase());
-    candidates
-        .into_iter()
-        .map(|name| (similarity(name), name))
-        .filter(|&(similarity, _)| similarity >= LEAST_SIMILARITY)
-        .min_by(|a, b| b.0.total_cmp(&a.0))
-        .map(|(_, name)| name)
+    let distance = |name: &str| {
+        let name = name.to_lowercase();
+        let (shorter, longer) =
+            if name.len() < word.len() { (&name, &word) } else { (&word, &name) };
+        let slips = strsim::damerau_levenshtein(&word, &name);
+        let is_part =
+            shorter.len() >= 3 && 2 * shorter.len() >= longer.len() && longer.contains(&**shorter);
+        (slips <= (longer.len() + 1) / 4 || is_part).then_some(slips)
+    };
+    let close = candidates.into_iter().filter_map(|name| Some((distance(name)?, name)));
+    close.min_by_key(|it| it.0).map(|it| it.1)
 }
 
-/// A sentence that offers the nearest candidate, or else all of them.
+/// A sentence that offers the nearest candidate, or else all of them if they are few.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<_> = candidates.into_iter().collect();
     match nearest(word, candidates.iter().copied()) {
         Some(name) => format!("Did you mean `{name}`?"),
         None if candidates.is_empty() => "There are none to choose from".into(),
+        None if candidates.len() > MOST_CHOICES => {
+            format!("None of the {} known names is like it", candidates.len())
+        }
         None => format!("Choose from: {}", candidates.join(", ")),
     }
 }

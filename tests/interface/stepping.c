@@ -24,6 +24,16 @@ int main(int count, char **words) {
       const ferrel_array row = ferrel_contiguous(values[n], shape[0], 1, 1, 1);
       OK(ferrel_model_get(first, names[n], &row));
     }
+    /* A field that is set to what it holds changes no bit. */
+    const char *state[] = {"T_mid", "qv", "horiz_winds"};
+    for (int n = 0; n < 3; n++) {
+      int64_t size[3];
+      OK(ferrel_model_shape(first, state[n], size));
+      double field[size[0] * size[1] * size[2]];
+      const ferrel_array all = ferrel_contiguous(field, size[0], size[1], size[2], 1);
+      OK(ferrel_model_get(first, state[n], &all));
+      OK(ferrel_model_set(first, state[n], &all));
+    }
     if (step == 1) {
       OK(ferrel_model_write_restart(second));
       OK(ferrel_model_destroy(second));

@@ -286,3 +286,11 @@ pub fn assert_holds(text: &str, words: &[&str]) {
         assert!(text.contains(word), "`{word}` is missing from:\n{text}");
     }
 }
+
+/// The name and the bytes of each file in a folder.
+pub fn contents(folder: &Path) -> std::collections::BTreeMap<String, Vec<u8>> {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    entries
+        .map(|it| (it.file_name().into_string().unwrap(), fs::read(it.path()).unwrap()))
+        .collect()
+}

@@ -17,12 +17,16 @@ mod eamxx;
 mod eamxx_defaults;
 mod failures;
 mod folders;
+mod friction;
 mod history;
 mod initial;
+mod keys;
 mod logs;
 mod machines;
 mod manual;
 mod output_grids;
+mod own_files;
+mod physics_state;
 mod planet;
 mod plot;
 mod radiation;
@@ -32,9 +36,11 @@ mod real_files;
 #[expect(dead_code, reason = "only the unit tests have property tests")]
 #[path = "../../src/reference.rs"]
 mod reference;
+mod release;
 mod reproducibility;
 mod restarts;
 mod schedule;
+mod screen;
 mod single_column;
 mod sky;
 mod spectra;

@@ -258,55 +258,6 @@ fn a_write_that_fails_names_its_file_and_spares_the_last_restart() {
 }
 
 #[test]
-fn a_restart_of_each_format_still_resumes_and_branches() {
-    let data = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data"));
-    for case in ["format-1", "format-2"] {
-        let (sandbox, restart) = (Sandbox::new(), format!("{case}.r.0001-01-01-03600.nc"));
-        sandbox.write(&format!("run/{restart}"), fs::read(data.join(&restart)).unwrap());
-        sandbox.write("case.yaml", fs::read(data.join(format!("{case}.yaml"))).unwrap());
-        sandbox
-            .ferrel("run case.yaml --out branch", &["initial.restart=run"])
-            .ends(0, &["02:00:00"]);
-        let resumed =
-            sandbox.ferrel("run case.yaml --out run --resume", &["time.duration=2 steps"]);
-        resumed.ends(0, &["at step 1"]);
-        assert!(!resumed.text.contains("warning: output"), "{}", resumed.text);
-        let last = |folder| {
-            sandbox.read(&format!("{folder}/qv.log")).split_once("\nstep 2 ").unwrap().1.to_owned()
-        };
-        assert_eq!(last("run"), last("branch"));
-    }
-}
-
-/// Its file names none of the keys whose defaults have changed since.
-#[test]
-fn a_restart_of_format_1_keeps_its_equations_unless_a_branch_is_given_others() {
-    let sandbox = Sandbox::new();
-    let restart = include_bytes!("../data/format-1.r.0001-01-01-03600.nc");
-    sandbox.write("run/format-1.r.0001-01-01-03600.nc", restart);
-    sandbox.write(
-        "case.yaml",
-        "{initial: {restart: run}, processes: [dynamics], time: {duration: 1 step}}",
-    );
-    let output = every_step("T_mid");
-    sandbox.ferrel("run case.yaml --out kept", &[&output]).ends(0, &[]);
-    let kept = [
-        "physics_grid: gll",
-        "theta_hydrostatic_mode: true",
-        "transport_alg: 0",
-        "pgrad_correction: 0",
-    ];
-    assert_holds(&sandbox.read("kept/config.yaml"), &kept);
-
-    sandbox
-        .ferrel("run case.yaml --out new", &[&output, "dynamics.theta_hydrostatic_mode=false"])
-        .ends(0, &[]);
-    let [kept, new] = ["kept", "new"].map(|it| variable(&sandbox.history_files(it)[0], "T_mid"));
-    assert!((1e-9..0.01).contains(&largest_difference(&kept, &new)));
-    sandbox.ferrel("check case.yaml", &["grid.physics_grid=pg2"]).ends(2, &["physics on gll"]);
-}
-
-#[test]
 fn a_branch_without_physics_still_takes_what_its_parents_physics_left() {
     let output = every_step("T_mid, U");
     let parent = Run::small(&[&output]);

@@ -1,7 +1,7 @@
 //! The members of a sweep: one for each combination of the varied values.
 
 use crate::constants::SECONDS_PER_DAY;
-use crate::driver::{Blueprint, held_intervals};
+use crate::driver::{Blueprint, IdleKey, held_intervals};
 use crate::settings::Document;
 use crate::{Config, Error, Result};
 use sha2::{Digest, Sha256};
@@ -67,14 +67,15 @@ pub struct Member {
     pub case: String,
     pub step_seconds: u64,
     pub intervals: [(&'static str, Option<f64>); 6],
+    idle_keys: Vec<IdleKey>,
 }
 
 impl Member {
     /// Refuses whatever a run would before its first step.
     fn new(name: String, values: Vec<String>, series: String, config: Config) -> Result<Self> {
-        let checked =
-            Blueprint::new(&config).and_then(|it| it.check_if_room().map(|_| it.settings));
-        let settings = checked.map_err(|cause| in_member(&name, cause))?;
+        let checked = Blueprint::new(&config).and_then(|it| it.check_if_room().map(|_| it));
+        let blueprint = checked.map_err(|cause| in_member(&name, cause))?;
+        let (idle_keys, settings) = (blueprint.idle_keys(), blueprint.settings);
         let (intervals, step_seconds) = (settings.intervals(), settings.step_seconds);
         Ok(Self {
             name,
@@ -85,6 +86,7 @@ impl Member {
             case: settings.case,
             step_seconds,
             intervals,
+            idle_keys,
         })
     }
 
@@ -153,6 +155,7 @@ pub fn members(
         let (name, others) = (changes.join(","), changes.iter().filter(is_other));
 
         let mut config = base.clone();
+        config.allows_idle_keys = true;
         let mut configure = || {
             others.clone().try_for_each(|change| config.set(change))?;
             let held = if steps.is_empty() {
@@ -166,6 +169,12 @@ pub fn members(
         first_held.get_or_insert(configure().map_err(|cause| in_member(&name, cause))?);
         let series = others.filter(|_| coupling.is_some()).cloned().collect::<Vec<_>>().join(",");
         members.push(Member::new(name, values, series, config)?);
+    }
+    // A key may be idle in some members, such as those that switch its process off.
+    let is_idle =
+        |key: &&IdleKey| members.iter().all(|it| it.idle_keys.iter().any(|it| it.path == key.path));
+    if let Some(key) = members[0].idle_keys.iter().filter(|it| it.is_from_set).find(is_idle) {
+        return Err(Error::input(format!("in every member: {}. No member was run", key.message)));
     }
     Ok((members, first_held.unwrap_or_default()))
 }

@@ -16,7 +16,7 @@ use crate::dynamics::{State, VIEWS};
 use crate::grid::{PhysicsGrid, Space};
 use crate::io::{Layout, StreamOptions, Variable};
 use crate::process::standard::HORIZ_WINDS;
-use crate::process::{FieldSpec, Registry};
+use crate::process::{FieldSpec, Registry, Role};
 use crate::{Error, Result};
 use formulas::Evaluate;
 use names::Ending;
@@ -46,16 +46,24 @@ impl Outputs {
         registry: &Registry,
         state: State,
     ) -> Result<Vec<Self>> {
-        let one = |(number, stream): (usize, &StreamOptions)| {
-            let mut finder = Finder::new(plan, settings, registry, state);
-            let find = |(n, name): (usize, &String)| {
+        let (mut all, mut faults) = (Vec::new(), Vec::new());
+        for (number, stream) in settings.output.iter().enumerate() {
+            let (mut finder, mut quantities) =
+                (Finder::new(plan, settings, registry, state), Vec::new());
+            for (n, name) in stream.fields.iter().enumerate() {
                 let key = format!("output.{number}.fields.{n}");
-                finder.for_stream(name, stream).map_err(|it| settings.document.error(&key, it))
-            };
-            let quantities = stream.fields.iter().enumerate().map(find).collect::<Result<_>>()?;
-            Ok(Self { quantities, derive: plan.finish_program("output") })
-        };
-        let mut all = settings.output.iter().enumerate().map(one).collect::<Result<Vec<_>>>()?;
+                match finder.for_stream(name, stream) {
+                    Ok(quantity) => quantities.push(quantity),
+                    Err(cause) => {
+                        faults.push(format!("{}: {cause}", settings.config.document.place(&key)))
+                    }
+                }
+            }
+            all.push(Self { quantities, derive: plan.finish_program("output") });
+        }
+        if !faults.is_empty() {
+            return Err(Error::input(faults.join("\n")));
+        }
         // After the streams' come the exports that the case's schemes can give.
         let mut finder = Finder::new(plan, settings, registry, state);
         let quantities = settings.exports().flat_map(|name| finder.find(name)).collect();
@@ -124,13 +132,19 @@ impl<'a> Finder<'a> {
         let own_name = tendency.map_or(name.into(), |it| format!("dynamics_{it}"));
         let own = fields::find(self.registry, Space::Columns, &own_name);
         if let Ok((entry, member)) = own {
-            let quantity = whole(&entry.spec, Space::Columns, entry.shown);
+            // A run that starts from a restart without it may go several steps before it is computed.
+            let has_gaps = entry.spec.role == Role::Requested
+                && self.settings.origin.as_ref().is_some_and(|it| !it.file.has(&entry.spec.name));
+            let quantity = Quantity { has_gaps, ..whole(&entry.spec, Space::Columns, entry.shown) };
             return member.map_or(Ok(quantity.clone()), |it| component(quantity, it));
         } else if let Some(named) = NAMED.iter().find(|it| it.name == name) {
-            let mut inputs = Vec::new();
+            let (mut inputs, mut has_gaps) = (Vec::new(), false);
             for input in named.inputs {
                 match self.find(input.trim_end_matches('?')) {
-                    Ok(found) => inputs.push(found.field),
+                    Ok(found) => {
+                        has_gaps |= found.has_gaps;
+                        inputs.push(found.field);
+                    }
                     Err(_) if input.ends_with('?') => {}
                     Err(cause) => return Err(Error::input(format!("for `{name}`: {cause}"))),
                 }
@@ -140,7 +154,7 @@ impl<'a> Finder<'a> {
             let step_seconds = self.settings.step_seconds as f64;
             self.plan.launch(Evaluate { tiling, formula, inputs, step_seconds, to })?;
             let spec = FieldSpec::new(named.name, named.shape, named.unit, named.long_name);
-            return Ok(whole(&spec, Space::Columns, to));
+            return Ok(Quantity { has_gaps, ..whole(&spec, Space::Columns, to) });
         } else if let Some((spec, view)) = VIEWS.iter().find(|it| it.0.name == name) {
             let field = self.settings.dynamics().and_then(|_| view.plan(self.plan, self.state));
             let field = field.ok_or_else(|| {
@@ -225,7 +239,7 @@ impl<'a> Finder<'a> {
             to,
         })?;
         let variable = Variable { layout: Layout::Surface, ..from.variable };
-        Ok(Quantity { variable, field: to, has_gaps: !is_height, ..from })
+        Ok(Quantity { variable, field: to, has_gaps: from.has_gaps || !is_height, ..from })
     }
 }
 

@@ -16,7 +16,7 @@ pub use pending::Pending;
 
 use super::state::{Diagnose, SetTheta, State};
 use crate::Result;
-use crate::compute::{Backend, Device, Extent, Field, Kernel, Plan, Real, Tiling};
+use crate::compute::{Backend, CopyField, Device, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::grid::{Layout, Patch};
 use cells::Cells;
 
@@ -119,6 +119,27 @@ impl Coupling {
             self.plan_field_to_physics(plan, on_elements, omega)?;
         }
         plan.launch(Pressures(*self))
+    }
+
+    /// Whether [`Coupling::plan_to_physics`] sets this field.
+    pub fn maps(&self, field: Field) -> bool {
+        let Self { temperature, winds, dp, midpoint_pressure, interface_pressure, ps, .. } = *self;
+        let always = [temperature, winds, dp, midpoint_pressure, interface_pressure, ps];
+        let tracers = (0..self.tracers.members()).map(|n| self.tracers.member(n));
+        let others = self.dry.into_iter().flatten().chain(self.w).chain(self.omega);
+        always.into_iter().chain(tracers).chain(others).any(|it| it == field)
+    }
+
+    /// Makes the physics' fields as they are now the base from which its increments count.
+    pub fn plan_rebase(&self, plan: &mut Plan) -> Result<()> {
+        let Some(Cells { received, .. }) = self.cells else { return Ok(()) };
+        let tiling = self.state.layout.columns;
+        let pairs = [
+            (self.temperature, received.temperature),
+            (self.winds, received.winds),
+            (self.tracers, received.tracers),
+        ];
+        pairs.into_iter().try_for_each(|(from, to)| plan.launch(CopyField { tiling, from, to }))
     }
 
     /// Maps a scalar that the physics only reads, by area.

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use super::*;
 use crate::Error;
+use crate::files::Reader;
+use crate::io::rewind::keep_snapshots;
 
 const FIELDS: [(&str, Layout); 2] = [("ps", Layout::Surface), ("T_mid", Layout::Midpoints)];
 const THREE_A_FILE: &str = "frequency: 1 hour, max_snapshots_per_file: 3";
@@ -29,15 +31,21 @@ fn run(hours: u64, chunk: usize) -> tempfile::TempDir {
     folder
 }
 
+/// Each file with its number of snapshots.
+fn files(folder: &Path) -> Vec<(std::path::PathBuf, usize)> {
+    let count = |path: &Path| Reader::open(path).unwrap().whole_records();
+    history_files(folder).concat().iter().map(|path| (path.clone(), count(path))).collect()
+}
+
 #[test]
 fn a_resumed_history_has_the_bytes_of_an_unbroken_one() {
     let unbroken = contents(run(8, COLUMNS).path());
     for restart in 0..7 {
-        let folder = run(7, 1 + restart as usize);
-        trim_history(folder.path(), 3600 * restart).unwrap();
+        let folder = run(restart / 3 * 3 + 3, 1 + restart as usize);
+        keep_snapshots(&files(folder.path()).pop().unwrap().0, restart as usize % 3 + 1).unwrap();
         assert!(contents(folder.path()) == contents(run(restart + 1, 9).path()));
         let mut resumed = stream(folder.path(), THREE_A_FILE, &FIELDS);
-        resumed.resume(&description()).unwrap();
+        resumed.resume(&description(), &files(folder.path())).unwrap();
         write_hours(&mut resumed, restart + 1..8, 55);
         assert!(contents(folder.path()) == unbroken);
     }
@@ -52,7 +60,7 @@ fn a_half_written_record_is_dropped_whether_or_not_it_was_counted() {
         for header in [&two, &three] {
             fs::write(folder.path().join(&name), [&header[..8], &three[8..length]].concat())
                 .unwrap();
-            trim_history(folder.path(), 86_400).unwrap();
+            keep_snapshots(&folder.path().join(&name), 2).unwrap();
             assert!(contents(folder.path())[&name] == two);
         }
     }
@@ -60,7 +68,7 @@ fn a_half_written_record_is_dropped_whether_or_not_it_was_counted() {
 
 #[test]
 fn other_variables_or_precision_or_no_room_begin_a_new_file() {
-    for (yaml, fields, files) in [
+    for (yaml, fields, count) in [
         ("", &FIELDS[..], 1),
         ("", &FIELDS[..1], 2),
         ("floating_point_precision: double", &FIELDS, 2),
@@ -68,9 +76,9 @@ fn other_variables_or_precision_or_no_room_begin_a_new_file() {
     ] {
         let folder = run(2, 9);
         let mut resumed = stream(folder.path(), &format!("frequency: 1 hour, {yaml}"), fields);
-        resumed.resume(&description()).unwrap();
+        resumed.resume(&description(), &files(folder.path())).unwrap();
         write_hours(&mut resumed, 2..3, 9);
-        assert_eq!(contents(folder.path()).len(), files, "{yaml}");
+        assert_eq!(contents(folder.path()).len(), count, "{yaml}");
     }
 }
 
@@ -81,7 +89,7 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
         let before = contents(folder.path());
         let next = || {
             let mut resumed = stream(folder.path(), THREE_A_FILE, &FIELDS);
-            resumed.resume(&description()).unwrap();
+            resumed.resume(&description(), &files(folder.path())).unwrap();
             resumed.next(&description(), [3600; 2]).unwrap()
         };
         let failed = next().write(&mut |name, sink| {

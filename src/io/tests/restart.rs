@@ -81,8 +81,8 @@ fn a_flipped_bit_or_a_cut_is_refused_unless_it_changes_nothing() {
 fn a_newer_format_or_another_kind_of_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = write(folder.path(), "0001-01-01", 9);
-    netcdf::append(&path).unwrap().add_attribute("restart_format_version", 3).unwrap();
-    assert_refused(RestartFile::open(&path), "format version 3");
+    netcdf::append(&path).unwrap().add_attribute("restart_format_version", 4).unwrap();
+    assert_refused(RestartFile::open(&path), "format version 4");
     assert_refused(RestartFile::open(sample(&[], &[]).path()), "not a ferrel restart");
 }
 
@@ -94,12 +94,12 @@ fn the_pointer_chooses_among_restarts_ordered_by_date() {
     fs::write(&files[1], "").unwrap();
     fs::write(folder.join("a.r.0001-01-02.nc"), "").unwrap();
     assert_eq!(restart_files(folder), files);
-    assert_eq!(resumable_restarts(folder).0, files[2..]);
+    assert_eq!(resumable_restarts(folder, &Manifest::empty(folder)).0, files[2..]);
     let edited = "\u{feff}\r\n ./a.b c.r.9999-12-31-00000.nc \r\n";
     for (text, first) in [(edited, 1), ("gone.r.0001-01-01-00000.nc", 0), ("", 0)] {
         fs::write(folder.join(RESTART_POINTER), text).unwrap();
-        assert_eq!(resumable_restarts(folder).0, files[first..]);
+        assert_eq!(resumable_restarts(folder, &Manifest::empty(folder)).0, files[first..]);
     }
     fs::remove_file(folder.join(RESTART_POINTER)).unwrap();
-    assert_eq!(resumable_restarts(folder).0, files);
+    assert_eq!(resumable_restarts(folder, &Manifest::empty(folder)).0, files);
 }

@@ -14,7 +14,7 @@ use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling};
 use crate::constants::GRAVITY;
 use crate::constants::physics::DRY_GAS_CONSTANT;
 use crate::process::standard::{HORIZ_WINDS, P_INT, P_MID, PSEUDO_DENSITY, QV, T_MID};
-use crate::process::{Call, Declaration, Process};
+use crate::process::{Call, Declaration, Effect, Process};
 use diffusion::Diffuse;
 
 scheme_options! {
@@ -41,6 +41,7 @@ impl Process for BoundaryLayer {
             updates: vec![T_MID, HORIZ_WINDS, SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX],
             computes: vec![SURF_EVAP_MASS],
             updates_tracers: true,
+            effects: &[Effect::SurfaceFluxes],
             ..Declaration::PHYSICS
         }
     }

@@ -9,7 +9,7 @@ use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling, 
 use crate::constants::GRAVITY;
 use crate::constants::physics::HEAT_CAPACITY;
 use crate::process::standard::{P_MID, PSEUDO_DENSITY, QV, T_MID};
-use crate::process::{Call, Declaration, FieldSpec, Process, Shape};
+use crate::process::{Call, Declaration, Effect, FieldSpec, Process, Shape};
 
 const LW_FLUX_NET: FieldSpec =
     FieldSpec::new("LW_flux_net", Shape::Interfaces, "W/m2", "net upward longwave flux");
@@ -43,6 +43,7 @@ impl Process for DycomsRadiation {
             reads: vec![P_MID, PSEUDO_DENSITY, QV, QC],
             updates: vec![T_MID],
             computes: vec![LW_FLUX_NET],
+            effects: &[Effect::RadiativeHeating],
             ..Declaration::PHYSICS
         }
     }

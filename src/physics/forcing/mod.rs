@@ -1,5 +1,5 @@
-//! `forcing`: what the world around a single column does to it. It stands in for the dynamics and
-//! the surface, with profiles and fluxes that do not change with time.
+//! `forcing`: what the world around a single column does to it. It stands in for the dynamics, and
+//! for the surface if it is given fluxes. Its profiles and fluxes do not change with time.
 
 mod subsidence;
 
@@ -21,7 +21,8 @@ const FORCED_WATER_MASS: FieldSpec = FieldSpec::new(
     "kg/m2",
     "water that the forcing brought in this coupling step",
 )
-.role(Role::Evaporation);
+.role(Role::ForcedWater);
+const SURFACE_FLUXES: [FieldSpec; 3] = [SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX];
 
 scheme_options! {
     /// The options of `forcing`.
@@ -38,25 +39,38 @@ scheme_options! {
         geostrophic_u: Profile = Profile::constant(0.0);
         /// The same to the north.
         geostrophic_v: Profile = Profile::constant(0.0);
-        /// Upward at the surface, W/m2.
-        sensible_heat_flux: f64 = 0.0, -2000.0..=2000.0;
-        /// Likewise.
-        latent_heat_flux: f64 = 0.0, -2000.0..=2000.0;
+        /// The upward flux of sensible heat at the surface, W/m2. Giving any of these three keys prescribes all surface fluxes, with 0 for the others.
+        sensible_heat_flux: Option<f64> = None, -2000.0..=2000.0;
+        /// The upward flux of latent heat at the surface, W/m2.
+        latent_heat_flux: Option<f64> = None, -2000.0..=2000.0;
         /// The square root of the surface stress over the air's density, m/s.
-        friction_velocity: f64 = 0.0, 0.0..=10.0;
+        friction_velocity: Option<f64> = None, 0.0..=10.0;
     }
 }
 
 impl Scheme for Forcing {}
 
+impl Forcing {
+    /// Sensible heat, latent heat and the friction velocity, if any is given.
+    fn surface_fluxes(&self) -> Option<[f64; 3]> {
+        let given = [self.sensible_heat_flux, self.latent_heat_flux, self.friction_velocity];
+        given.iter().any(Option::is_some).then(|| given.map(Option::unwrap_or_default))
+    }
+}
+
 impl Process for Forcing {
     fn declare(&self) -> Declaration {
-        let omega = OMEGA.role(Role::Plain);
+        let (prescribed, holds): (&[_], _) = match self.surface_fluxes() {
+            Some(_) => (&SURFACE_FLUXES, Vec::new()),
+            None => (&[], SURFACE_FLUXES.into()),
+        };
         Declaration {
             reads: vec![P_MID, PSEUDO_DENSITY, SIN_LATITUDE],
             updates: vec![T_MID, HORIZ_WINDS],
-            computes: vec![omega, SURF_EVAP, SURF_SENS_FLUX, SURF_MOM_FLUX, FORCED_WATER_MASS],
+            computes: [&[OMEGA.role(Role::Plain)], prescribed, &[FORCED_WATER_MASS]].concat(),
+            holds,
             updates_tracers: true,
+            is_forcing: true,
             ..Declaration::PHYSICS
         }
     }
@@ -77,9 +91,7 @@ impl Process for Forcing {
             sin_latitude: call.field(&SIN_LATITUDE),
             omega: call.field(&OMEGA),
             courant,
-            evaporation: call.field(&SURF_EVAP),
-            heat_flux: call.field(&SURF_SENS_FLUX),
-            momentum_flux: call.field(&SURF_MOM_FLUX),
+            fluxes: self.surface_fluxes().map(|it| (it, SURFACE_FLUXES.map(|it| call.field(&it)))),
         })?;
         let carried =
             [(air.temperature, Some(air.pressure)), (winds, None), (call.tracers(), None)];
@@ -121,9 +133,8 @@ struct ApplyProfiles {
     sin_latitude: Field,
     omega: Field,
     courant: Field,
-    evaporation: Field,
-    heat_flux: Field,
-    momentum_flux: Field,
+    /// [`Forcing::surface_fluxes`], and the fields of [`SURFACE_FLUXES`].
+    fluxes: Option<([f64; 3], [Field; 3])>,
 }
 
 impl ApplyProfiles {
@@ -140,15 +151,16 @@ impl ApplyProfiles {
     }
 
     fn set_surface_fluxes<B: Backend>(&self, at: B, density: Real<B>) {
-        let Forcing { sensible_heat_flux, latent_heat_flux, friction_velocity, .. } = self.options;
+        let Some((given, [evaporation, heat_flux, momentum_flux])) = self.fluxes else { return };
+        let [sensible_heat_flux, latent_heat_flux, friction_velocity] = given;
         let wind = [0, 1].map(|n| at.load(self.winds.member(n), self.winds.levels() - 1));
         let speed = (wind[0].squared() + wind[1].squared()).sqrt().max(f64::EPSILON);
         for (component, wind) in wind.into_iter().enumerate() {
             let stress = friction_velocity * friction_velocity * density * wind / speed;
-            at.store(self.momentum_flux.member(component), 0, -stress);
+            at.store(momentum_flux.member(component), 0, -stress);
         }
-        at.store(self.heat_flux, 0, sensible_heat_flux.into());
-        at.store(self.evaporation, 0, (latent_heat_flux / LATENT_HEAT).into());
+        at.store(heat_flux, 0, sensible_heat_flux.into());
+        at.store(evaporation, 0, (latent_heat_flux / LATENT_HEAT).into());
     }
 }
 

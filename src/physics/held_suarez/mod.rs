@@ -7,7 +7,7 @@ use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::{REFERENCE_PRESSURE, SECONDS_PER_DAY};
 use crate::process::standard::{HORIZ_WINDS, P_MID, PS, SIN_LATITUDE, T_MID};
-use crate::process::{Call, Declaration, Process};
+use crate::process::{Call, Declaration, Effect, Process};
 
 /// The paper's `k_f`, `k_a` and `k_s`, per day, and its `sigma_b`.
 const FRICTION: f64 = 1.0;
@@ -28,7 +28,8 @@ impl Scheme for HeldSuarez {}
 impl Process for HeldSuarez {
     fn declare(&self) -> Declaration {
         let (reads, updates) = (vec![P_MID, PS, SIN_LATITUDE], vec![T_MID, HORIZ_WINDS]);
-        Declaration { reads, updates, ..Declaration::PHYSICS }
+        let effects = &[Effect::RadiativeHeating];
+        Declaration { reads, updates, effects, is_forcing: true, ..Declaration::PHYSICS }
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {

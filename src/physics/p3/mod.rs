@@ -26,7 +26,7 @@ use crate::Result;
 use crate::compute::Plan;
 use crate::process::Shape::Midpoints;
 use crate::process::standard::{P_DRY_MID, P_MID, PSEUDO_DENSITY, PSEUDO_DENSITY_DRY, QV, T_MID};
-use crate::process::{Call, Data, Declaration, FieldSpec, Process};
+use crate::process::{Call, Data, Declaration, FieldSpec, IdleKeys, Process};
 use crate::settings::Document;
 use conversions::{Conversion, FromModel, ToModel};
 use diagnostics::Diagnostics;
@@ -115,6 +115,8 @@ impl P3 {
 }
 
 impl Scheme for P3 {
+    const VARIANTS: &[&str] = &["extra_p3_diags: true"];
+
     fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
         if self.min_rime_rho > self.max_rime_rho {
             return Err(document.error("p3.min_rime_rho", "is above `max_rime_rho`. Change one"));
@@ -135,6 +137,24 @@ impl Process for P3 {
         computes.extend(Diagnostics::specs().into_iter().filter(|_| self.extra_p3_diags));
         let updates = vec![T_MID, QV, QC, QR, QI, QM, NC, NR, NI, BM];
         Declaration { reads, updates, computes, ..Declaration::PHYSICS }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        let of_ice = [
+            "cldliq_to_ice_collection_factor",
+            "rain_to_ice_collection_factor",
+            "immersion_freezing_exponent",
+            "deposition_nucleation_exponent",
+        ];
+        IdleKeys::of_options(&[
+            (
+                !self.do_prescribed_ccn,
+                &["spa_ccn_to_nc_factor", "spa_ccn_to_nc_exponent"],
+                "`do_prescribed_ccn` is false",
+            ),
+            (!self.do_ice_production, &of_ice, "`do_ice_production` is false"),
+            (self.takes_activation(), &of_ice[3..], "ice nuclei come from `ni_activated`"),
+        ])
     }
 
     fn data(&self, _: usize) -> Result<Data> {

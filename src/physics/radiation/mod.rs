@@ -4,15 +4,15 @@
 use super::fields::{LW_FLUX_DN, LW_FLUX_UP, RAD_HEATING_PDEL};
 use super::surface::SURF_RADIATIVE_T;
 use super::thermodynamics::black_body;
-use super::{Scheme, scheme_options};
+use super::{RAD_FREQUENCY, Scheme, scheme_options};
 use crate::Result;
 use crate::calendar::{Interval, Span};
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::GRAVITY;
 use crate::constants::physics::HEAT_CAPACITY;
 use crate::process::standard::{P_INT, PSEUDO_DENSITY, SIN_LATITUDE, T_MID};
-use crate::process::{Call, Declaration, Process};
-use crate::settings::Document;
+use crate::process::{Call, Declaration, Effect, Process};
+use crate::settings::{Document, Rule};
 
 scheme_options! {
     /// The options of `radiation`.
@@ -31,6 +31,8 @@ scheme_options! {
 }
 
 impl Scheme for Radiation {
+    const RULES: &[Rule] = &[RAD_FREQUENCY];
+
     fn resolve(&mut self, _: &Document, step_seconds: u64) -> Result<()> {
         self.rad_frequency = Interval(Span::steps(self.rad_frequency.whole_steps(step_seconds)));
         Ok(())
@@ -43,6 +45,7 @@ impl Process for Radiation {
             reads: vec![P_INT, PSEUDO_DENSITY, SIN_LATITUDE, SURF_RADIATIVE_T],
             updates: vec![T_MID],
             computes: vec![LW_FLUX_UP, LW_FLUX_DN, RAD_HEATING_PDEL],
+            effects: &[Effect::RadiativeHeating],
             ..Declaration::PHYSICS
         }
     }

@@ -27,7 +27,7 @@ impl Scheme for RayleighSponge {}
 impl Process for RayleighSponge {
     fn declare(&self) -> Declaration {
         let (reads, updates) = (vec![P_MID, P_INT, SIN_LATITUDE], vec![HORIZ_WINDS]);
-        Declaration { reads, updates, ..Declaration::PHYSICS }
+        Declaration { reads, updates, is_forcing: true, ..Declaration::PHYSICS }
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {

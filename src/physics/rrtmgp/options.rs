@@ -6,9 +6,9 @@ use super::sun::Orbit;
 use crate::Result;
 use crate::calendar::{Interval, Span};
 use crate::physics::spa::Spa;
-use crate::physics::{IntoProcess, Scheme, listing, scheme_options};
+use crate::physics::{IntoProcess, RAD_FREQUENCY, Scheme, listing, scheme_options};
 use crate::process::Process;
-use crate::settings::{Document, suggestion};
+use crate::settings::{Document, Rule, suggestion};
 use std::path::PathBuf;
 
 scheme_options! {
@@ -96,6 +96,9 @@ impl Rrtmgp {
 }
 
 impl Scheme for Rrtmgp {
+    const RULES: &[Rule] = &[RAD_FREQUENCY];
+    const NEUTRAL_KEYS: &[&str] = &["column_chunk_size"];
+
     fn resolve(&mut self, document: &Document, step_seconds: u64) -> Result<()> {
         self.rad_frequency = Interval(Span::steps(self.rad_frequency.whole_steps(step_seconds)));
         for (n, gas) in self.active_gases.iter_mut().enumerate() {
@@ -113,11 +116,6 @@ impl Scheme for Rrtmgp {
         ];
         for (key, file) in FILE_KEYS.into_iter().zip(files) {
             *file = file.as_ref().map(|file| document.resolve(key, file));
-        }
-        let elements = [self.orbital_eccentricity, self.orbital_obliquity, self.orbital_mvelp];
-        if document.is_from_set("rrtmgp.orbital_year") && elements.iter().all(Option::is_some) {
-            let message = "has no effect beside `orbital_eccentricity`, `orbital_obliquity` and `orbital_mvelp`. Set those to null";
-            return Err(document.error("rrtmgp.orbital_year", message));
         }
         Ok(())
     }

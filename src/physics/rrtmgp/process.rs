@@ -15,7 +15,9 @@ use crate::physics::fields::*;
 use crate::physics::radiation::Heat;
 use crate::physics::spa::{self, Quantity, Spa};
 use crate::process::standard::*;
-use crate::process::{CLOCK, Call, Data, Declaration, FieldSpec, Process, Role};
+use crate::process::{
+    CLOCK, Call, Cause, Data, Declaration, Effect, FieldSpec, IdleKeys, Process, Role,
+};
 use crate::{Error, Result};
 use std::sync::OnceLock;
 
@@ -199,8 +201,46 @@ impl Process for Radiation {
             updates: vec![T_MID],
             computes: [&ALL_SKY[..], &others, &COVERS].concat(),
             offers: [&CLEAR_SKY[..], &FORCINGS, &ground::PARTS].concat(),
+            effects: &[Effect::RadiativeHeating],
             ..Declaration::PHYSICS
         }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        const ORBIT: [&str; 4] =
+            ["orbital_year", "orbital_eccentricity", "orbital_obliquity", "orbital_mvelp"];
+        let options = &self.options;
+        let elements =
+            [options.orbital_eccentricity, options.orbital_obliquity, options.orbital_mvelp];
+        let has_fixed_angle = options.fixed_solar_zenith_angle.is_some();
+        let mut idle = IdleKeys::of_options(&[
+            (
+                elements.iter().all(Option::is_some),
+                &ORBIT[..1],
+                "`orbital_eccentricity`, `orbital_obliquity` and `orbital_mvelp` replace that year's orbit. Set those to null",
+            ),
+            (options.orbital_eccentricity == Some(0.0), &ORBIT[3..], "the orbit is a circle"),
+            (has_fixed_angle, &ORBIT[2..3], "`fixed_solar_zenith_angle` holds the sun still"),
+            (
+                has_fixed_angle && options.fixed_total_solar_irradiance.is_some(),
+                &ORBIT,
+                "the sun's angle and its irradiance are both fixed",
+            ),
+            (!options.do_subcol_sampling, &["subcolumn_seed"], "`do_subcol_sampling` is false"),
+            (
+                options.do_aerosol_rad && self.aerosol.is_none(),
+                &["do_aerosol_rad"],
+                "`spa` does not run",
+            ),
+        ]);
+        for key in ["co2vmr", "n2ovmr", "ch4vmr", "covmr", "n2vmr"] {
+            let gas = key.trim_end_matches("vmr");
+            let cause = Cause::Options(format!("`{gas}` is not among the `active_gases`"));
+            idle.extend((!options.is_active(gas)).then(|| IdleKeys::new(&[key], cause)));
+        }
+        let of_cloud = ["do_subcol_sampling", "subcolumn_seed", "double_ice_radius"];
+        idle.push(IdleKeys::new(&of_cloud, Cause::Unsupplied(CLDFRAC_TOT)));
+        idle
     }
 
     fn data(&self, columns: usize) -> Result<Data> {

@@ -23,7 +23,7 @@ use crate::Result;
 use crate::compute::{Field, Plan};
 use crate::process::Shape::{Midpoints, Surface};
 use crate::process::standard::*;
-use crate::process::{Call, Declaration, FieldSpec, Process};
+use crate::process::{Call, Cause, Declaration, Effect, FieldSpec, IdleKeys, Process};
 use closure::{Air, Closure, Given, Moments, Pressures, Results};
 use conversions::{FromModel, ToModel};
 use dew::RedistributeDew;
@@ -81,7 +81,9 @@ scheme_options! {
     }
 }
 
-impl Scheme for Shoc {}
+impl Scheme for Shoc {
+    const VARIANTS: &[&str] = &["extra_shoc_diags: true"];
+}
 
 impl Process for Shoc {
     fn declare(&self) -> Declaration {
@@ -110,8 +112,13 @@ impl Process for Shoc {
             updates,
             computes,
             updates_tracers: true,
+            effects: &[Effect::SurfaceFluxes],
             ..Declaration::PHYSICS
         }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        vec![IdleKeys::new(&["apply_tms"], Cause::Unsupplied(SURF_DRAG_COEFF_TMS))]
     }
 
     /// Its turbulence is stepped explicitly.

@@ -1,18 +1,19 @@
 //! The surface of the full model: sea and land side by side under the same air.
 
 use super::land::{FillBucket, LAND_TEMPERATURE, Land, SOIL_WATER};
+use super::screen::{Screen, ScreenFields};
 use super::sea::{self, DIFFUSE_ALBEDO, WATER_HEAT};
 use super::similarity::Air;
 use super::sst::{self, Prescribed};
-use super::{Fluxes, Offer, Surface};
+use super::{Fluxes, LAND_KEYS, Offer, Profile, SEA_KEYS, Surface};
 use crate::Result;
-use crate::compute::{Backend, Extent, Field, Index, Kernel, Plan, Real, Tiling};
+use crate::compute::{Backend, Carry, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::physics::{LATENT_HEAT, STEFAN_BOLTZMANN};
 use crate::physics::column::MoistAir;
 use crate::physics::fields::*;
-use crate::physics::thermodynamics::{black_body, density, exner, virtual_temperature};
+use crate::physics::thermodynamics::black_body;
 use crate::process::standard::*;
-use crate::process::{Call, Data, Declaration, FieldSpec, Process};
+use crate::process::{Call, Cause, Data, Declaration, FieldSpec, IdleKeys, Process};
 
 /// As in E3SM's coupler, m/s.
 const LEAST_SPEED: f64 = 0.5;
@@ -36,8 +37,20 @@ impl Process for Exchange {
             reads,
             may_read: [&RADIATION[..], &FALLEN].concat(),
             computes,
+            offers: ScreenFields::offers(),
             ..Declaration::PHYSICS
         }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        let mut idle = IdleKeys::of_options(&[
+            (true, &["exchange_coefficient"], "it belongs to `surface.scheme: idealized`"),
+            (!self.0.land, &LAND_KEYS, "`surface.land` is false"),
+            (self.0.sst_filename.is_some(), &["sst_profile"], "`sst_filename` replaces it"),
+        ]);
+        let of_start = [&SEA_KEYS[..], &["sst_offset"]].concat();
+        idle.extend(self.0.slab_depth.map(|_| IdleKeys::new(&of_start, Cause::Inherited(SST))));
+        idle
     }
 
     fn data(&self, _: usize) -> Result<Data> {
@@ -76,6 +89,7 @@ impl Process for Exchange {
             fluxes: Fluxes::declared(call),
             emission: call.field(&SURF_LW_FLUX_UP),
             albedos: ALBEDOS.map(|spec| call.field(&spec)),
+            screen: ScreenFields::requested(call),
         })
     }
 }
@@ -94,40 +108,36 @@ struct SurfaceFluxes {
     fluxes: Fluxes,
     emission: Field,
     albedos: [Field; 4],
+    screen: Option<ScreenFields>,
 }
 
 impl SurfaceFluxes {
     fn air<B: Backend>(&self, at: B) -> (Air<B>, [Real<B>; 2]) {
-        let (moist, k) = (&self.moist, Index::from(self.winds.levels() - 1));
-        let [temperature, vapour, pressure] =
-            [moist.temperature, moist.vapour, moist.pressure].map(|it| at.load(it, k));
-        let (wind, ps) = ([0, 1].map(|n| at.load(self.winds.member(n), k)), at.load(self.ps, 0));
+        let wind = [0, 1].map(|n| at.load(self.winds.member(n), self.winds.levels() - 1));
         let gusts = self.options.gustiness * self.options.gustiness;
-        let air = Air {
-            height: 0.5 * moist.depth(at, k),
-            speed: (wind[0].squared() + wind[1].squared() + gusts).sqrt().max(LEAST_SPEED),
-            temperature: temperature * exner(ps) / exner(pressure),
-            vapour,
-            density: density(pressure, virtual_temperature(temperature, vapour)),
-            surface_pressure: ps,
-        };
-        (air, wind)
+        let speed = (wind[0].squared() + wind[1].squared() + gusts).sqrt().max(LEAST_SPEED);
+        (Air::lowest(at, &self.moist, self.ps, speed), wind)
     }
 
     /// `gain` gives the net radiation at a temperature.
-    fn sea<B: Backend>(&self, at: B, air: Air<B>, gain: impl Fn(Real<B>) -> Real<B>) -> Offer<B> {
+    fn sea<B: Backend>(
+        &self,
+        at: B,
+        air: Air<B>,
+        gain: impl Fn(Real<B>) -> Real<B>,
+    ) -> (Offer<B>, Profile<B>) {
         let mut temperature = self.prescribed.temperature(at) + self.options.sst_offset;
         if self.options.slab_depth.is_some() {
             let own = at.load(self.sea_temperature, at.level());
             temperature = own.equals(0.0).select(temperature, own);
         }
-        let mut offer = sea::offer(at, air, temperature);
+        let (mut offer, profile) = sea::offer(at, air, temperature);
         if let Some(depth) = self.options.slab_depth {
             let budget = gain(temperature) - offer.heat - LATENT_HEAT * offer.evaporation;
             offer.temperature = budget.mul_add(self.seconds / (WATER_HEAT * depth), temperature);
         }
         at.store(self.sea_temperature, at.level(), offer.temperature);
-        offer
+        (offer, profile)
     }
 }
 
@@ -156,11 +166,19 @@ impl Kernel for SurfaceFluxes {
             sunlight * absorbs / sea_absorbs.towards(land_absorbs, part) + longwave
         };
 
-        let mut offer = self.sea(at, air, |temperature| gain(sea_absorbs, temperature));
+        let (mut offer, profile) = self.sea(at, air, |temperature| gain(sea_absorbs, temperature));
+        let screen_over = |(layer, surface): Profile<B>| {
+            let speed = || (wind[0].squared() + wind[1].squared()).sqrt();
+            self.screen.as_ref().map(|_| Screen::new(air, speed(), layer, surface))
+        };
+        let mut screen = screen_over(profile);
         let mut emission = black_body(offer.temperature);
         let mut albedos = [sea::direct_albedo(cosine), DIFFUSE_ALBEDO.into()];
         if let Some(land) = &self.land {
-            let own = land.step(at, air, gain(land_absorbs, land.state(at, air)[0]), self.seconds);
+            let (own, profile) =
+                land.step(at, air, gain(land_absorbs, land.state(at, air)[0]), self.seconds);
+            let mix = &mut |sea: Real<B>, land| sea.towards(land, part);
+            screen = screen.zip(screen_over(profile)).map(|(sea, land)| sea.zip(land, mix));
             emission = emission.towards(black_body(own.temperature), part);
             albedos = albedos.map(|albedo| albedo.towards(land.albedo(own.temperature), part));
             offer = Offer {
@@ -172,6 +190,9 @@ impl Kernel for SurfaceFluxes {
             };
         }
         self.fluxes.store(at, offer, air.density, wind);
+        if let Some((fields, screen)) = self.screen.as_ref().zip(screen) {
+            fields.store(at, screen);
+        }
         at.store(self.emission, at.level(), emission);
         for (n, field) in self.albedos.into_iter().enumerate() {
             at.store(field, at.level(), albedos[n / 2]);

@@ -1,16 +1,15 @@
 //! A surface that a host program gives, through the C interface. It only holds EAMxx's imports.
 
-use super::{SURF_EVAP, SURF_MOM_FLUX, SURF_RADIATIVE_T, SURF_SENS_FLUX};
+use super::{
+    LAND_KEYS, SEA_KEYS, SURF_EVAP, SURF_MOM_FLUX, SURF_RADIATIVE_T, SURF_SENS_FLUX, screen,
+};
 use crate::Result;
 use crate::compute::Plan;
 use crate::physics::fields::{ALBEDOS, LANDFRAC, SURF_LW_FLUX_UP, at_surface};
-use crate::process::{Call, Declaration, FieldSpec, Process};
+use crate::process::{Call, Declaration, FieldSpec, IdleKeys, Process};
 
 /// No scheme reads these; they are for the output.
-const KEPT: [FieldSpec; 10] = [
-    at_surface("T_2m", "K", "air temperature at 2 m"),
-    at_surface("qv_2m", "kg/kg", "water vapour at 2 m"),
-    at_surface("wind_speed_10m", "m/s", "wind speed at 10 m"),
+const KEPT: [FieldSpec; 7] = [
     at_surface("snow_depth_land", "m", "depth of snow on the land"),
     at_surface("ocnfrac", "1", "fraction of open sea"),
     at_surface("icefrac", "1", "fraction of sea ice"),
@@ -31,8 +30,14 @@ pub struct Host;
 
 impl Process for Host {
     fn declare(&self) -> Declaration {
-        let computes = [&FLUXES[..], &[SURF_RADIATIVE_T, LANDFRAC], &ALBEDOS, &KEPT].concat();
-        Declaration { computes, ..Declaration::PHYSICS }
+        let holds = [&FLUXES[..], &[SURF_RADIATIVE_T, LANDFRAC], &ALBEDOS, &screen::SPECS, &KEPT];
+        Declaration { holds: holds.concat(), ..Declaration::PHYSICS }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        let of_fluxes = ["exchange_coefficient", "gustiness", "sst_offset"];
+        let keys = [&of_fluxes[..], &SEA_KEYS, &LAND_KEYS].concat();
+        IdleKeys::of_options(&[(true, &keys, "the host gives the surface")])
     }
 
     fn plan(&self, _: &mut Plan, _: &Call) -> Result<()> {

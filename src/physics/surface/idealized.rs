@@ -1,13 +1,16 @@
 //! Bulk fluxes with fixed coefficients over the sea of an aquaplanet (Reed and Jablonowski 2012).
 
+use super::screen::{Screen, ScreenFields};
+use super::similarity::{Air, Scales, SurfaceLayer};
 use super::sst::control_temperature;
-use super::{Fluxes, Offer, Surface};
+use super::{Fluxes, LAND_KEYS, Offer, SEA_KEYS, Surface};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan, Real, Tiling};
 use crate::constants::physics::HEAT_CAPACITY;
-use crate::physics::thermodynamics::{density, saturation, virtual_temperature};
-use crate::process::standard::{HORIZ_WINDS, P_MID, PS, QV, SIN_LATITUDE, T_MID};
-use crate::process::{Call, Declaration, Process};
+use crate::physics::column::MoistAir;
+use crate::physics::thermodynamics::saturation;
+use crate::process::standard::{HORIZ_WINDS, P_MID, PS, PSEUDO_DENSITY, QV, SIN_LATITUDE, T_MID};
+use crate::process::{Call, Declaration, IdleKeys, Process};
 
 /// Rises with the wind up to 20 m/s (Smith and Vogl 2008).
 fn drag_coefficient<B: Backend>(speed: Real<B>) -> Real<B> {
@@ -19,23 +22,28 @@ pub struct Idealized(pub Surface);
 impl Process for Idealized {
     fn declare(&self) -> Declaration {
         Declaration {
-            reads: vec![T_MID, QV, HORIZ_WINDS, P_MID, PS, SIN_LATITUDE],
+            reads: vec![T_MID, QV, HORIZ_WINDS, P_MID, PSEUDO_DENSITY, PS, SIN_LATITUDE],
             computes: Fluxes::SPECS.into(),
+            offers: ScreenFields::offers(),
             ..Declaration::PHYSICS
         }
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        let keys = [&SEA_KEYS[..], &LAND_KEYS].concat();
+        IdleKeys::of_options(&[(true, &keys, "it belongs to `surface.scheme: large-yeager`")])
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
         plan.launch(BulkFluxes {
             options: self.0.clone(),
             tiling: call.tiling,
-            temperature: call.field(&T_MID),
-            vapour: call.field(&QV),
+            moist: MoistAir::declared(call),
             winds: call.field(&HORIZ_WINDS),
-            pressure: call.field(&P_MID),
             ps: call.field(&PS),
             sin_latitude: call.field(&SIN_LATITUDE),
             fluxes: Fluxes::declared(call),
+            screen: ScreenFields::requested(call),
         })
     }
 }
@@ -43,13 +51,12 @@ impl Process for Idealized {
 struct BulkFluxes {
     options: Surface,
     tiling: Tiling,
-    temperature: Field,
-    vapour: Field,
+    moist: MoistAir,
     winds: Field,
-    pressure: Field,
     ps: Field,
     sin_latitude: Field,
     fluxes: Fluxes,
+    screen: Option<ScreenFields>,
 }
 
 impl Kernel for BulkFluxes {
@@ -61,25 +68,34 @@ impl Kernel for BulkFluxes {
 
     fn run<B: Backend>(&self, at: B) {
         let lowest = |field: Field| at.load(field, field.levels() - 1);
-        let (temperature, vapour) = (lowest(self.temperature), lowest(self.vapour));
         let wind = [0, 1].map(|component| lowest(self.winds.member(component)));
         let speed = (wind[0].squared()
             + wind[1].squared()
             + self.options.gustiness * self.options.gustiness)
             .sqrt();
-        let density = density(lowest(self.pressure), virtual_temperature(temperature, vapour));
+        let air @ Air { density, vapour, .. } = Air::lowest(at, &self.moist, self.ps, speed);
+        let temperature = lowest(self.moist.temperature);
         let sea = control_temperature(at.load(self.sin_latitude, 0)) + self.options.sst_offset;
         let (drag, exchange) =
             (drag_coefficient(speed) * speed, self.options.exchange_coefficient * speed);
 
-        let deficit = saturation(sea, at.load(self.ps, 0)) - vapour;
+        let saturated = saturation(sea, air.surface_pressure);
         let offer = Offer {
             temperature: sea,
-            evaporation: density * exchange * deficit,
+            evaporation: density * exchange * (saturated - vapour),
             heat: density * exchange * HEAT_CAPACITY * (sea - temperature),
             drag_velocity: drag,
             heat_velocity: exchange,
         };
         self.fluxes.store(at, offer, density, wind);
+        if let Some(fields) = &self.screen {
+            // The neutral profiles that have these coefficients.
+            let of_wind = drag_coefficient(speed).sqrt();
+            let of_scalars = self.options.exchange_coefficient / of_wind;
+            let scales = Scales { wind: of_wind, heat: of_scalars, vapour: of_scalars };
+            let layer = SurfaceLayer { scales, stability: 0.0.into() };
+            let resolved = (wind[0].squared() + wind[1].squared()).sqrt();
+            fields.store(at, Screen::new(air, resolved, layer, [sea, saturated]));
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A land of one temperature, with a bucket of water (Manabe 1969).
 
 use super::similarity::{Air, REFERENCE_HEIGHT, Scales};
-use super::{Offer, Surface};
+use super::{Offer, Profile, Surface};
 use crate::compute::{Backend, Extent, Field, Kernel, Real, Tiling};
 use crate::constants::physics::{FREEZING_POINT, HEAT_CAPACITY, LATENT_HEAT, VON_KARMAN};
 use crate::physics::fields::{EMISSIVITY, at_surface, up_to};
@@ -58,7 +58,7 @@ impl Land {
         air: Air<B>,
         radiation: Real<B>,
         seconds: f64,
-    ) -> Offer<B> {
+    ) -> (Offer<B>, Profile<B>) {
         let Surface { land_heat_capacity, land_roughness, bucket_capacity, .. } = self.options;
         let [temperature, water] = self.state(at, air);
         let saturated = saturation(temperature, air.surface_pressure);
@@ -68,8 +68,9 @@ impl Land {
             |roughness: f64| Real::from(VON_KARMAN / libm::log(REFERENCE_HEIGHT / roughness));
         let (wind, heat) = (scale(land_roughness), scale(SCALAR_ROUGHNESS * land_roughness));
         let surface = [temperature, air.vapour.towards(saturated, wetness)];
-        let velocities =
-            air.velocities(at, surface, MOST_STABLE, |_, _| Scales { wind, heat, vapour: heat });
+        let layer =
+            air.surface_layer(at, surface, MOST_STABLE, |_, _| Scales { wind, heat, vapour: heat });
+        let velocities = layer.velocities(air.speed);
 
         let (warming, drying) = (
             air.density * velocities.heat * HEAT_CAPACITY,
@@ -88,13 +89,14 @@ impl Land {
 
         at.store(self.temperature, at.level(), temperature + change);
         at.store(self.water, at.level(), (water - seconds * evaporation).max(0.0));
-        Offer {
+        let offer = Offer {
             temperature: temperature + change,
             evaporation,
             heat: warming.mul_add(change, heat),
             drag_velocity: velocities.wind,
             heat_velocity: velocities.heat,
-        }
+        };
+        (offer, (layer, [temperature + change, surface[1]]))
     }
 }
 

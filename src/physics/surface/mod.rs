@@ -5,6 +5,7 @@ mod exchange;
 mod host;
 mod idealized;
 mod land;
+mod screen;
 mod sea;
 mod similarity;
 mod sst;
@@ -17,7 +18,7 @@ use super::{IntoProcess, Scheme, listing, scheme_options};
 use crate::Result;
 use crate::compute::{Backend, Field, Index, Real};
 use crate::process::{Call, FieldSpec, Process};
-use crate::settings::Document;
+use crate::settings::{Document, Rule};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -57,7 +58,7 @@ scheme_options! {
     pub struct Surface {
         /// `false` leaves no fluxes, and a surface at 288 K.
         enabled: bool = true;
-        /// `large-yeager`, whose fluxes depend on stability, `idealized`, which has only the next three keys, or `host`, which leaves all to a program that calls the C interface. Default: the first if `rrtmgp` is listed or a later key is changed.
+        /// `large-yeager`, whose fluxes depend on stability, `idealized`, which has only the next three keys, or `host`, which leaves all to a program that calls the C interface. Default: the first if the case, before any `--set`, lists `rrtmgp` or changes a later key.
         scheme: Option<Formulae> = None;
         /// The `idealized` bulk exchange coefficient of heat and vapour.
         exchange_coefficient: f64 = 0.0011, 0.0..=0.1;
@@ -88,35 +89,71 @@ scheme_options! {
 
 const FILE_KEY: &str = "surface.sst_filename";
 
-impl Scheme for Surface {
-    fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
-        self.sst_filename = self.sst_filename.as_ref().map(|file| document.resolve(FILE_KEY, file));
-        let refuse =
-            |key: &str, message: &str| Err(document.error(&format!("surface.{key}"), message));
-        let later_keys = [
+/// The keys that give the sea its temperature, and those of the land. Only `large-yeager` has them.
+const SEA_KEYS: [&str; 3] = ["sst_profile", "sst_filename", "sst_variable"];
+const LAND_KEYS: [&str; 4] =
+    ["land_heat_capacity", "land_albedo", "land_roughness", "bucket_capacity"];
+
+impl Surface {
+    /// The first key that is changed and needs `large-yeager`. The first two also need sunlight.
+    fn key_of_large_yeager(&self) -> Option<&'static str> {
+        let keys = [
             ("slab_depth", self.slab_depth.is_some()),
             ("land", self.land),
             ("sst_filename", self.sst_filename.is_some()),
             ("sst_profile", self.sst_profile != SeaProfile::Control),
         ];
-        let changed = later_keys.iter().position(|key| key.1);
-        let has_sun = listing(document, "rrtmgp").is_some();
-        let usual =
-            if has_sun || changed.is_some() { Formulae::LargeYeager } else { Formulae::Idealized };
-        match (*self.scheme.get_or_insert(usual), changed) {
-            (Formulae::Idealized | Formulae::Host, Some(n)) => {
-                refuse(later_keys[n].0, "needs `scheme: large-yeager`. Set that, or remove this")
+        keys.into_iter().find(|key| key.1).map(|key| key.0)
+    }
+
+    /// It is that of the case as written, so that no `--set` of another key changes it.
+    fn default_scheme(&self, document: &Document) -> Formulae {
+        let written = document.as_written();
+        let is_added = document.contains("processes") && listing(&written, "surface").is_none();
+        let case = if is_added { document } else { &written };
+        let options = case.get::<Self>("surface").unwrap_or_else(|_| self.clone());
+        match listing(case, "rrtmgp").is_some() || options.key_of_large_yeager().is_some() {
+            true => Formulae::LargeYeager,
+            false => Formulae::Idealized,
+        }
+    }
+}
+
+impl Scheme for Surface {
+    const RULES: &[Rule] = &[Rule::once(
+        "scheme",
+        "as it is `large-yeager` only in a case that lists `rrtmgp` or sets a key of that scheme",
+    )];
+    const VARIANTS: &[&str] = &["scheme: large-yeager", "land: true", "scheme: host"];
+
+    fn resolve(&mut self, document: &Document, _: u64) -> Result<()> {
+        self.sst_filename = self.sst_filename.as_ref().map(|file| document.resolve(FILE_KEY, file));
+        let refuse =
+            |key: &str, message: &str| Err(document.error(&format!("surface.{key}"), message));
+        let scheme = self.scheme.unwrap_or_else(|| self.default_scheme(document));
+        self.scheme = Some(scheme);
+        let runs = |name| {
+            listing(document, name) == Some(true)
+                && document.get_at(&format!("{name}.enabled")).unwrap_or(true)
+        };
+        match (scheme, self.key_of_large_yeager()) {
+            (Formulae::Idealized | Formulae::Host, Some(key)) => {
+                refuse(key, "needs `surface.scheme: large-yeager`. Set that, or remove this")
             }
-            (_, Some(n @ 0..2)) if !has_sun && listing(document, "surface").is_some() => refuse(
-                later_keys[n].0,
-                "needs the radiation of `rrtmgp`. List that process, or remove this",
-            ),
+            (_, Some(key @ ("slab_depth" | "land"))) if runs("surface") && runs("radiation") => {
+                refuse(
+                    key,
+                    "needs the radiation of `rrtmgp`, as the grey `radiation` gives the surface none. List \
+                 that process instead, or remove this",
+                )
+            }
             (Formulae::LargeYeager, _)
                 if self.exchange_coefficient != Self::default().exchange_coefficient =>
             {
                 refuse(
                     "exchange_coefficient",
-                    "needs `scheme: idealized`. Set that, or remove this",
+                    "belongs to `surface.scheme: idealized`, and this surface is `large-yeager`. Set \
+                     that scheme, or remove this",
                 )
             }
             _ if self.sst_variable.is_some() && self.sst_filename.is_none() => {
@@ -150,6 +187,9 @@ struct Offer<B: Backend> {
     drag_velocity: Real<B>,
     heat_velocity: Real<B>,
 }
+
+/// The surface layer over one kind of surface, with that surface's temperature and humidity.
+type Profile<B> = (similarity::SurfaceLayer<B>, [Real<B>; 2]);
 
 /// The fields that hold an [`Offer`].
 struct Fluxes([Field; 6]);

@@ -1,7 +1,7 @@
 //! The sea's albedo and its fluxes.
 
-use super::Offer;
 use super::similarity::{Air, Scales};
+use super::{Offer, Profile};
 use crate::compute::{Backend, Mask, Real};
 use crate::constants::physics::HEAT_CAPACITY;
 
@@ -23,15 +23,17 @@ fn neutral<B: Backend>(speed: Real<B>, is_stable: Mask<B>) -> Scales<B> {
     Scales { wind: drag.sqrt(), heat: is_stable.select(0.018, 0.0327), vapour: 0.0346.into() }
 }
 
-pub fn offer<B: Backend>(at: B, air: Air<B>, temperature: Real<B>) -> Offer<B> {
+pub fn offer<B: Backend>(at: B, air: Air<B>, temperature: Real<B>) -> (Offer<B>, Profile<B>) {
     // Their fit to saturation; salt takes 2% from it.
     let vapour = 0.98 * 640_380.0 * (-5107.4 / temperature).exp() / air.density;
-    let velocities = air.velocities(at, [temperature, vapour], MOST_STABLE, neutral);
-    Offer {
+    let layer = air.surface_layer(at, [temperature, vapour], MOST_STABLE, neutral);
+    let velocities = layer.velocities(air.speed);
+    let offer = Offer {
         temperature,
         evaporation: air.density * velocities.vapour * (vapour - air.vapour),
         heat: air.density * velocities.heat * HEAT_CAPACITY * (temperature - air.temperature),
         drag_velocity: velocities.wind,
         heat_velocity: velocities.heat,
-    }
+    };
+    (offer, (layer, [temperature, vapour]))
 }
