@@ -210,7 +210,7 @@ pub fn find<'a>(
                 "`{name}` needs a scheme with `enable_column_conservation_checks: true`. Set that, or remove the field"
             ),
             Some((process, "")) => format!(
-                "`{name}` is computed by `{process}`. List that process, or remove the field"
+                "`{name}` is computed by `{process}`. List that process (in an input of EAMxx's, in `atm_procs_list`), or remove the field"
             ),
             Some((process, option)) => format!(
                 "`{name}` needs `{process}` with `{option}`. Set that, or remove the field"

@@ -45,7 +45,7 @@ pub struct Monitor {
     tracers: Vec<(FieldSpec, Extrema, Sum)>,
     exchanges: Vec<(FieldSpec, Sum)>,
     /// What the processes let in through the top and the surface.
-    heat: Sum,
+    pub heat: Sum,
     /// The energy that external forcing added, if a process is such.
     forced: Option<Sum>,
     dry_air: Sum,

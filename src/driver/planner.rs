@@ -219,6 +219,14 @@ impl Planner<'_> {
     /// Moves the state into `space`, and opens the water ledger there.
     fn transfer(&mut self, space: Space) -> Result<Program> {
         let (registry, weights) = (self.registry, self.registry.weights(space));
+        // A fixer that covers the coupling takes this energy out again.
+        if space == Space::Elements && !self.fixer.is_some_and(|it| it.covers_coupling()) {
+            self.coupling.plan_vapour_energy(
+                self.plan,
+                registry.weights(Space::Columns),
+                self.monitor.heat,
+            )?;
+        }
         match (space, self.fixer) {
             (Space::Elements, Some(fixer)) => fixer.plan_to_dynamics(
                 self.plan,

@@ -49,6 +49,17 @@ impl Config {
         Self::of(Document::parse(label, text)?, "", false).upgraded()
     }
 
+    /// The same as a document, such as that of a `failure.nc`.
+    pub(crate) fn stored_document(label: &str, text: &str) -> Result<Document> {
+        let document = Document::parse(label, text)?;
+        // Only a run writes the `case` of its columns.
+        if document.contains("case") {
+            Self::stored(label, text).map(|it| it.document)
+        } else {
+            Ok(document)
+        }
+    }
+
     /// If a run wrote this file, makes it a case like any other.
     pub(super) fn reopened(self) -> Result<Self> {
         let is_resolved =

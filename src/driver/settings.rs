@@ -67,7 +67,7 @@ pub struct Settings {
     /// Whether another program reads its fields.
     pub(super) is_queried: bool,
     /// The values that follow from other keys.
-    pub(super) derived: Vec<Derived>,
+    pub derived: Vec<Derived>,
     /// What a user may not expect of how the configuration was read.
     pub(super) warnings: Vec<String>,
     pub(super) initial: InitialOptions,

@@ -2,19 +2,35 @@
 
 use super::Config;
 use crate::settings::Rule;
+use serde_yaml::Value;
 
 /// The format of a stored configuration that does not name its own.
 pub const FIRST_FORMAT: i32 = 2;
 
 /// Gives `config` the keys with which it means what it meant in `format`.
 pub fn upgrade(config: &mut Config, format: i32) {
-    let section = config.dynamics_section();
-    let key = format!("{section}.rayleigh_friction_decay_time");
-    if format < 3 && config.document.contains(section) && !config.document.contains(&key) {
-        config.document.put_default(&key, 0.0, "the upgrade from format 2");
-        let reason = "as the run of format 2 that stored this configuration had no friction";
-        config
-            .derived
-            .push(Rule::once("rayleigh_friction_decay_time", reason).gave(section, 0.0, None));
+    let dynamics = config.dynamics_section();
+    let mut keep = |section: &str, key, value: Value, reason| {
+        let path = format!("{section}.{key}");
+        if config.document.contains(section) && !config.document.contains(&path) {
+            config.document.put_default(
+                &path,
+                value.clone(),
+                &format!("the upgrade from format {format}"),
+            );
+            config.derived.push(Rule::once(key, reason).gave(section, value, None));
+        }
+    };
+    if format < 3 {
+        let reason = "as the run that stored this configuration had no friction";
+        keep(dynamics, "rayleigh_friction_decay_time", 0.0.into(), reason);
+        for scheme in ["tms", "shoc", "p3", "rrtmgp"] {
+            keep(
+                scheme,
+                "reproduce_eamxx_errors",
+                true.into(),
+                "as in the run that stored this configuration",
+            );
+        }
     }
 }

@@ -91,6 +91,10 @@ impl EnergyFixer {
         }
     }
 
+    pub fn covers_coupling(&self) -> bool {
+        self.before_physics.is_some()
+    }
+
     /// Follows the map to the physics, whose columns have these weights.
     pub fn plan_physics_start(
         &self,

@@ -65,6 +65,11 @@ pub struct BareScheme {
     pub carried: &'static [&'static str],
 }
 
+/// A bare scheme stands for E3SM's own routine, and so has its errors unless it is told otherwise.
+fn is_as_in_eamxx(document: &Document, name: &str) -> Result<bool> {
+    Ok(document.get::<Option<bool>>(&format!("{name}.reproduce_eamxx_errors"))?.unwrap_or(true))
+}
+
 /// What a bare scheme needs beside its options and its columns.
 pub struct BareCall {
     pub count: usize,

@@ -75,6 +75,11 @@ impl Display for Derived {
 }
 
 impl Derived {
+    /// Its key and value, if that is a choice which later changes leave as it is.
+    pub fn choice(&self) -> Option<(String, Value)> {
+        self.rule.is_final.then(|| (self.key.clone(), self.entry.value.clone()))
+    }
+
     /// The YAML of the section [`DERIVED`], one line for each key.
     pub fn section(all: &[Self]) -> String {
         let line = |Self { key, entry: Entry { value, from }, .. }: &Self| {

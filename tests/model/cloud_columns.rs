@@ -163,7 +163,12 @@ fn shoc_in_the_model_is_the_bare_scheme_within_the_conversions_of_eamxx() {
     let columns = moderate_columns();
     let arguments: Vec<_> = columns.iter().map(shoc_arguments).collect();
     let bare = replay(&arguments, LEVELS, &[("process", "shoc"), ("dt", "150")]);
-    for ((air, bare), model) in columns.iter().zip(bare).zip(call("shoc", 150.0, "", &columns)) {
+    for ((air, bare), model) in columns.iter().zip(bare).zip(call(
+        "shoc",
+        150.0,
+        "shoc: {reproduce_eamxx_errors: true}",
+        &columns,
+    )) {
         let out = |name: &str| bare[&format!("out_{name}")].clone();
         let (liquid, variance) = (out("shoc_ql"), out("shoc_ql2"));
         for (name, expected) in [
@@ -223,9 +228,12 @@ fn p3_in_the_model_is_the_bare_scheme_within_the_conversions_of_eamxx() {
     let columns = moderate_columns();
     let arguments: Vec<_> = columns.iter().map(p3_arguments).collect();
     let bare = replay(&arguments, LEVELS, &[("process", "p3"), ("dt", "60")]);
-    for (((air, given), bare), model) in
-        columns.iter().zip(&arguments).zip(bare).zip(call("p3", 60.0, ANY_AIR, &columns))
-    {
+    for (((air, given), bare), model) in columns.iter().zip(&arguments).zip(bare).zip(call(
+        "p3",
+        60.0,
+        &format!("{ANY_AIR}\np3: {{reproduce_eamxx_errors: true}}"),
+        &columns,
+    )) {
         let out = |name: &str, k: usize| bare[&format!("out_{name}")][k];
         let dryness = by_level(|k| air["pseudo_density_dry"][k] / air["pseudo_density"][k]);
         // The numbers of traces are left to rounding.
@@ -376,10 +384,13 @@ fn mountain_stress_follows_the_logarithmic_law_until_the_air_is_stable() {
         temperature[LEVELS - 2] = temperature[LEVELS - 1] + 0.02 * (n * n) as f64;
     }
     let mut weakened = [0, 0];
-    for (air, found) in columns.iter().zip(call("tms", 150.0, "", &columns)) {
+    let calls = [("", -1), ("tms: {reproduce_eamxx_errors: true}", 1)].map(|(options, power)| {
+        columns.iter().zip(call("tms", 150.0, options, &columns)).map(move |it| (it, power))
+    });
+    for ((air, found), power) in calls.into_iter().flatten() {
         let (z, (low, next)) = (midpoints(&heights(air)), (LEVELS - 1, LEVELS - 2));
         let wind = |k: usize| [air["horiz_winds"][k], air["horiz_winds"][LEVELS + k]];
-        let warmth = |k: usize| air["T_mid"][k] * exner(air["p_mid"][k]);
+        let warmth = |k: usize| air["T_mid"][k] * exner(air["p_mid"][k]).powi(power);
         let shear = (wind(next)[0] - wind(low)[0]).hypot(wind(next)[1] - wind(low)[1]).powi(2);
         let richardson = GRAVITY * (warmth(next) - warmth(low)) * (z[next] - z[low])
             / (0.5 * (warmth(next) + warmth(low)) * shear.max(0.01));
@@ -397,4 +408,46 @@ fn mountain_stress_follows_the_logarithmic_law_until_the_air_is_stable() {
         weakened[usize::from(richardson > 0.05)] += 1;
     }
     assert!(weakened[0] > 2 && weakened[1] > 2, "{weakened:?}");
+}
+
+/// Holtslag and Boville's least depth is `700 s` times the friction velocity.
+#[test]
+fn in_stable_air_the_boundary_layer_is_as_deep_as_the_friction_velocity_makes_it() {
+    let mut air = moderate_columns().remove(0);
+    let (low, friction) = (LEVELS - 1, 2.0);
+    air.insert("T_mid".into(), by_level(|k| 250.0 + 5.0 * (low - k).min(20) as f64));
+    ["qv", "qc", "surf_evap", "surf_sens_flux"]
+        .iter()
+        .for_each(|&name| air.get_mut(name).unwrap().fill(0.0));
+    air.insert("horiz_winds".into(), vec![5.0; 2 * LEVELS]);
+    let density = air["pseudo_density"][low] / (GRAVITY * depths(&air)[low]);
+    air.insert("surf_mom_flux".into(), vec![-density * friction * friction, 0.0]);
+    let height = call("shoc", 1.0, "", &[air]).remove(0)["pbl_height"][0];
+    assert!((height / (700.0 * friction) - 1.0).abs() < 0.02, "{height}");
+}
+
+#[test]
+fn rime_keeps_its_density_whatever_the_liquid_cloud_fraction() {
+    let mut air = moderate_columns().remove(0);
+    air.insert("T_mid".into(), vec![240.0; LEVELS]);
+    for (name, value) in [
+        ("qv", 1e-4),
+        ("qc", 0.0),
+        ("qr", 0.0),
+        ("qi", 1e-4),
+        ("ni", 1e4),
+        ("qm", 4e-5),
+        ("bm", 1e-7),
+        ("cldfrac_tot", 0.5),
+    ] {
+        air.insert(name.into(), vec![value; LEVELS]);
+    }
+    let density = |options: &str| {
+        let configuration = format!("p3: {{set_cld_frac_l_to_one: true, {options}}}");
+        let found = call("p3", 1.0, &configuration, std::slice::from_ref(&air)).remove(0);
+        found["qm"][LEVELS / 2] / found["bm"][LEVELS / 2]
+    };
+    assert!(
+        (density("") / 400.0 - 1.0).abs() < 1e-6 && density("reproduce_eamxx_errors: true") > 700.0
+    );
 }

@@ -29,7 +29,8 @@ fn the_water_budget_closes_and_it_rains_within_two_days() {
         (run.integrals(&["pseudo_density"]), run.integrals(&["qv", "pseudo_density"]));
     let [evaporated, fallen] = ["surf_evap_mass", "precip_liq_surf_mass"]
         .map(|name| GRAVITY * run.integrals(&[name]).iter().sum::<f64>() / water[0]);
-    let dry: Vec<_> = air.iter().zip(&water).map(|(air, water)| air - water).collect();
+    // The air takes on a step's change of water only after the physics has left it.
+    let dry: Vec<_> = air[1..].iter().zip(&water).map(|(air, water)| air - water).collect();
     let residuals = [
         water[48] / water[0] - 1.0 - evaporated + fallen,
         largest(numbers_after(&run.qv_log(), "water residual =")),

@@ -197,7 +197,7 @@ fn a_name_that_cannot_be_written_is_explained_and_fields_lists_the_others() {
         ("qv_horiz_avg_at_500hPa", "last"),
         ("IceWaterPath", "`qi`"),
         ("VapWaterpath", "`VapWaterPath`"),
-        ("T_2m", "lacks"),
+        ("aero_tau_sw", "lacks"),
         ("radiation_T_mid_tend", "compute_tendencies"),
         ("v_dyn_at_model_top", "dynamics' own"),
     ] {

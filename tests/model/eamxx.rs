@@ -267,9 +267,8 @@ fn the_coupled_tests_of_eamxx_run_in_both_spellings() {
         for year in ["2024", "2026"] {
             let Some(()) = fill(&sandbox, &format!("{year}/{case}"), changes) else { return };
             // This value is all that differs between the years.
-            sandbox
-                .ferrel(&format!("run input.yaml --out {year}"), &["shoc.lambda_high=0.08"])
-                .ends(0, &[]);
+            let same: &[&str] = if case == "homme" { &[] } else { &["shoc.lambda_high=0.08"] };
+            sandbox.ferrel(&format!("run input.yaml --out {year}"), same).ends(0, &[]);
             let history = sandbox.files(year, "homme").pop().unwrap();
             assert_eq!(variable(&history, "time").pop(), Some(1.0 / 24.0));
         }
@@ -337,9 +336,7 @@ fn the_other_files_of_eamxx_run_or_name_what_the_manual_says_we_lack() {
                 .map(|it| format!("{it}.compute_tendencies=[T_mid, qv, qc]"));
             let mut changes: Vec<_> = tendencies.iter().map(String::as_str).collect();
             changes.push("processes=[dynamics, surface, {group: g, substep: 300 seconds, processes: [shoc, cld_fraction, p3]}, rrtmgp]");
-            let outcome = sandbox.ferrel("check input.yaml", &changes);
-            assert_eq!(outcome.status == Some(0), !text.contains("T_2m"), "{}", outcome.text);
-            refused.extend((outcome.status != Some(0)).then_some(outcome));
+            sandbox.ferrel("check input.yaml", &changes).ends(0, &[]);
         }
         for outcome in refused {
             outcome.ends(2, &["ferrel lacks"]);

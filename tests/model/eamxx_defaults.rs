@@ -167,6 +167,10 @@ fn a_zenith_angle_of_zero_and_a_lone_orbital_element_are_not_used() {
     let fixed = sunlight("Fixed Solar Zenith Angle: 0.5, fixed_total_solar_irradiance: 1000");
     // EAMxx scales the tables' own 1360.4 W/m2, given here to 0.05, by this key over 1360.9.
     assert!(largest(fixed.iter().map(|it| it - 500.0 * 1360.4 / 1360.9)) < 0.02);
+    let mended = sunlight(
+        "fixed_solar_zenith_angle: 0.5, fixed_total_solar_irradiance: 1000, reproduce_eamxx_errors: false",
+    );
+    assert!(largest(mended.iter().map(|it| it - 500.0)) < 1e-9);
 }
 
 #[test]

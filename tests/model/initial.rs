@@ -61,9 +61,8 @@ fn perturbations_are_seeded_bounded_and_only_below_their_pressure() {
     );
     assert_eq!(perturbed.qv_log(), run(keys).qv_log());
     assert_ne!(perturbed.qv_log(), run(&format!("{keys}, perturbation_random_seed: 1")).qv_log());
-    run("perturbed_fields: [qv], perturbation_minimum_pressure: 1050")
-        .outcome
-        .ends(0, &["no effect"]);
+    let idle = "initial={perturbed_fields: [qv], perturbation_minimum_pressure: 1050}";
+    Run::attempt("idealized", &small(&[idle])).outcome.ends(2, &["no effect"]);
     Run::attempt("idealized", &small(&["initial.perturbed_fields=[ps]"]))
         .outcome
         .ends(2, &["midpoints"]);

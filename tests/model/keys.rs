@@ -125,6 +125,10 @@ fn a_sweep_refuses_a_key_that_has_no_effect_in_any_member() {
     sandbox
         .ferrel("sweep idealized --vary radiation.linear_fraction=0,1", &off)
         .ends(2, &["switched off"]);
+    sandbox.write("mine.yaml", "grid: {ne: 2}");
+    sandbox
+        .ferrel("sweep mine.yaml --vary surface.sst_profile=control,qobs", &none)
+        .ends(2, &["`surface.scheme`"]);
     assert!(!sandbox.path("out").exists());
     let both =
         "sweep idealized --vary radiation.enabled=false,true --vary radiation.linear_fraction=0,1";
@@ -178,7 +182,8 @@ fn forcing_that_is_given_no_fluxes_leaves_those_of_the_surface() {
         let unset =
             "forcing={sensible_heat_flux: null, latent_heat_flux: null, friction_velocity: null}";
         let list = format!("mac_mic={{substep: 600 seconds, processes: [{order}]}}");
-        let run = Run::of("bomex", &[unset, &list, "time.duration=1 step", &output]);
+        let run =
+            Run::of("bomex", &[unset, &list, "grid.latitude=0", "time.duration=1 step", &output]);
         ["surf_evap", "surf_sens_flux"].map(|name| run.values(name)[1])
     };
     assert!(fluxes("surface")[0] > 1e-5);

@@ -119,5 +119,6 @@ fn forcing_has_its_own_terms_in_both_budgets() {
     let run = Run::of("bomex", &["time.duration=1 hour"]);
     let last = |label| *numbers_after(&run.atm_log(), label).last().unwrap();
     assert!((last("evaporation") - 152.0 / 2.501e6 * 86400.0).abs() < 1e-3);
-    assert!(last("residual since the start").abs() < 1e-13 && last("unexplained").abs() < 1e-3);
+    // The heat capacities of the dynamics and the physics differ by 0.04%, of terms of 160 W/m2.
+    assert!(last("residual since the start").abs() < 1e-13 && last("unexplained").abs() < 0.06);
 }

@@ -181,7 +181,7 @@ fn a_wrong_sea_file_or_option_is_explained() {
     }
     for (case, change, words) in [
         ("ne4", "surface.land=true", "`landfrac`"),
-        ("idealized", "surface.slab_depth=50", "`rrtmgp`"),
+        ("idealized", "surface={scheme: large-yeager, slab_depth: 50}", "`rrtmgp`"),
         ("earth-ne4", "surface.scheme=idealized", "large-yeager"),
     ] {
         sandbox.ferrel(&format!("check {case}"), &small(&[change])).ends(2, &[words]);

@@ -33,7 +33,11 @@ fn starts_with_its_vapour_and_runs(days: usize) {
     let residuals = numbers_after(&run.atm_log(), "residual since the start");
     println!("water residual: {:e}", largest(residuals.clone()));
     assert!(largest(residuals) < 1e-10);
-    let start = Run::on_gll(&[&naming("initial.filename", &path), "time.duration=0 steps"]);
+    let start = Run::on_gll(&[
+        &naming("initial.filename", &path),
+        "grid.levels=72",
+        "time.duration=0 steps",
+    ]);
     for name in ["T_mid", "horiz_winds", "qv", "ps"] {
         let given = variable(&path, name);
         assert_eq!(largest_difference(&start.values(name), &given), 0.0, "{name}");

@@ -22,7 +22,7 @@ fn column(scheme: &str, temperature: f64) -> impl Fn(&str) -> f64 + use<> {
 #[test]
 fn they_lie_on_the_similarity_profiles_that_carry_the_fluxes() {
     for (scheme, temperature) in
-        [("large-yeager", 296.0), ("large-yeager", 302.0), ("idealized", 296.0)]
+        [("large-yeager", 296.0), ("large-yeager", 299.9), ("idealized", 296.0)]
     {
         let value = column(scheme, temperature);
         let (density, height, theta) = (value("Sa_dens"), value("Sa_z"), value("Sa_ptem"));

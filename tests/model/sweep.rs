@@ -44,8 +44,11 @@ fn only_the_coupling_changes_and_its_error_is_of_first_order() {
         .ferrel(&format!("{sweep},576 --out held --resume"), &small(&[]))
         .ends(2, &["None was run"]);
     assert_eq!(sandbox.read("held/sweep.csv"), before);
-    let idle = small(&["initial={perturbed_fields: [T_mid], perturbation_minimum_pressure: 1050}"]);
-    sandbox.ferrel("sweep idealized --vary time.ncpl=24 --noise 1 --out idle", &idle).ends(0, &[]);
+    let idle = "{perturbed_fields: [T_mid], perturbation_minimum_pressure: 1050}";
+    sandbox.write("idle.yaml", format!("initial: {idle}"));
+    sandbox
+        .ferrel("sweep idle.yaml --vary time.ncpl=24 --noise 1 --out idle", &small(&[]))
+        .ends(0, &[]);
     assert!(numbers(&sandbox, "idle", "distance_T_K")[1] > 0.0);
     // A member is a run like any other.
     sandbox.ferrel("run held/time.ncpl=48/config.yaml --out again", &[]).ends(0, &[]);
@@ -89,21 +92,25 @@ fn all_members_are_checked_first_and_a_failure_or_a_stop_loses_none() {
 #[test]
 fn swept_values_stay_text_in_paths_tables_and_pictures() {
     let sandbox = Sandbox::new();
-    let values = ["../../up", "'a,\"b\"'", "=1+1", "<svg>&"];
+    let values = ["a/b/../../up", "'a,\"b\"'", "=1+1", "<svg>&"];
     let sweep =
-        format!("sweep idealized --vary surface.sst_variable={} --out s/s", values.join(","));
-    let earth = concat!("surface.sst_filename=", env!("CARGO_MANIFEST_DIR"), "/data/earth.nc");
-    sandbox.ferrel(&sweep, &small(&["processes=[]", earth, "case=<b>=\"x\""])).ends(0, &[]);
+        format!("sweep idealized --vary surface.sst_filename={} --out s/s", values.join(","));
+    let earth = include_bytes!("../../data/earth.nc");
+    ["a/b/unused", "up", "a,\"b\"", "=1+1", "<svg>&"]
+        .iter()
+        .for_each(|name| sandbox.write(name, earth));
+    let changes = ["processes=[surface]", "surface.scheme=large-yeager", "case=<b>=\"x\""];
+    sandbox.ferrel(&sweep, &small(&changes)).ends(0, &[]);
     assert_eq!(
         (
             sandbox.files(".", "").len(),
             sandbox.files("s", "").len(),
             sandbox.files("s/s", "surface.").len()
         ),
-        (1, 1, 4)
+        (6, 1, 4)
     );
     let found: Vec<_> =
-        table(&sandbox, "s/s").iter().map(|row| row["surface.sst_variable"].clone()).collect();
+        table(&sandbox, "s/s").iter().map(|row| row["surface.sst_filename"].clone()).collect();
     assert_eq!(found, [values[0], values[1], "'=1+1", values[3]]);
     let picture = sandbox.read("s/s/sweep.svg");
     assert!(

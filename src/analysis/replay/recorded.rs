@@ -2,13 +2,14 @@
 
 use super::bench::{Bench, Outcome};
 use super::{Input, Replay};
+use crate::Config;
 use crate::Result;
 use crate::compute::Hardware;
 use crate::driver::AFTER;
 use crate::io::ColumnFile;
 use crate::physics::SCHEMES;
 use crate::physics::conservation::COLUMN_ERRORS;
-use crate::settings::{Document, suggestion};
+use crate::settings::suggestion;
 use std::fmt::Write;
 
 /// The levels above and below the bad one that the profile shows.
@@ -74,7 +75,8 @@ pub fn replay(
     let seconds = input.step("time_step")?;
     let step_seconds = (input.step("coupling_step").unwrap_or(seconds) as u64).max(1);
     let label = format!("the configuration in {}", input.path.display());
-    let document = Document::parse(&label, input.attribute("configuration").unwrap_or_default())?;
+    let document =
+        Config::stored_document(&label, input.attribute("configuration").unwrap_or_default())?;
 
     // Where the file does not tell the levels' reference pressures, its first column stands in.
     let listed = input.attribute("reference_pressures").unwrap_or_default().split_whitespace();

@@ -2,7 +2,7 @@
 
 use crate::constants::SECONDS_PER_DAY;
 use crate::driver::{Blueprint, IdleKey, held_intervals};
-use crate::settings::Document;
+use crate::settings::{Derived, Document};
 use crate::{Config, Error, Result};
 use sha2::{Digest, Sha256};
 use std::str::FromStr;
@@ -68,6 +68,8 @@ pub struct Member {
     pub step_seconds: u64,
     pub intervals: [(&'static str, Option<f64>); 6],
     idle_keys: Vec<IdleKey>,
+    /// The schemes and the like that were chosen for it by default.
+    choices: Vec<(String, serde_yaml::Value)>,
 }
 
 impl Member {
@@ -87,6 +89,7 @@ impl Member {
             step_seconds,
             intervals,
             idle_keys,
+            choices: settings.derived.iter().filter_map(Derived::choice).collect(),
         })
     }
 
@@ -175,6 +178,13 @@ pub fn members(
         |key: &&IdleKey| members.iter().all(|it| it.idle_keys.iter().any(|it| it.path == key.path));
     if let Some(key) = members[0].idle_keys.iter().filter(|it| it.is_from_set).find(is_idle) {
         return Err(Error::input(format!("in every member: {}. No member was run", key.message)));
+    }
+    let choices = || members.iter().flat_map(|it| &it.choices);
+    if let Some((key, _)) = choices().find(|own| choices().any(|it| it.0 == own.0 && it.1 != own.1))
+    {
+        return Err(Error::input(format!(
+            "the members would differ in `{key}` too, whose default follows from what is varied. Give it with --set"
+        )));
     }
     Ok((members, first_held.unwrap_or_default()))
 }

@@ -17,12 +17,29 @@ const TABLES: [(&str, &str); 4] = [
     ("rrtmgp_cloud_optics_file_lw", "rrtmgp-cloud-optics-coeffs-lw.nc"),
 ];
 
+/// What each scheme's `reproduce_eamxx_errors` does.
+const ERRORS: [(&str, &str); 4] = [
+    (
+        "tms",
+        "the Richardson number takes T times the Exner function for theta, so stable air keeps its drag",
+    ),
+    (
+        "shoc",
+        "`pbl_height` takes the stress for the friction velocity, and latent heat without the Exner function",
+    ),
+    (
+        "p3",
+        "the limiter of rain number counts cloud droplets, and rime volume takes the liquid cloud fraction",
+    ),
+    ("rrtmgp", "the sun is 0.04% weaker than `fixed_total_solar_irradiance`"),
+];
+
 /// Stands between a key and the effect of its default.
 const WARNING: &str = " has EAMxx's default, ";
 
 /// Whether a warning is about a default that has been replaced since.
 pub fn is_overridden(warning: &str, document: &Document) -> bool {
-    warning.split_once(WARNING).is_some_and(|(key, _)| !document.is_translated(key))
+    warning.split_once(WARNING).is_some_and(|(key, _)| !document.is_default(key))
 }
 
 impl Translation<'_> {
@@ -55,6 +72,20 @@ impl Translation<'_> {
         {
             self.unset("shoc.apply_tms");
             self.findings.ignore("apply_tms");
+        }
+        for (process, errors) in ERRORS {
+            let is_reached = process != "rrtmgp"
+                || self.to.get::<f64>("rrtmgp.fixed_total_solar_irradiance")? > 0.0;
+            if self.listed.contains(&process) && is_reached {
+                let effect = format!(
+                    "true, which copies a mistake of EAMxx's: {errors}. Set it to false to mend that"
+                );
+                self.default_with_warning(
+                    &format!("{process}.reproduce_eamxx_errors"),
+                    true,
+                    &effect,
+                );
+            }
         }
         if self.listed.contains(&"rrtmgp") {
             self.sun()?;

@@ -104,7 +104,7 @@ impl Translation<'_> {
     /// Gives a key EAMxx's default, where that is not ours.
     fn default(&mut self, key: &str, value: impl Into<Value>) {
         if !self.to.contains(key) {
-            self.to.put(key, value, &format!("EAMxx's default of `{key}`"));
+            self.to.put_default(key, value, "EAMxx's default");
         }
     }
 

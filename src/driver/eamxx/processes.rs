@@ -98,9 +98,9 @@ pub fn fields_of(
 ) -> Result<Vec<FieldSpec>> {
     let mut fields = Vec::new();
     for scheme in SCHEMES.iter().filter(|it| is_listed(it.name)) {
-        let Declaration { reads, updates, computes, .. } =
+        let Declaration { reads, updates, computes, holds, .. } =
             (scheme.configure)(document, scheme.name, step_seconds)?.process.declare();
-        fields.extend([reads, updates, computes].concat());
+        fields.extend([reads, updates, computes, holds].concat());
     }
     Ok(fields)
 }

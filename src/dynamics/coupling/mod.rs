@@ -14,10 +14,13 @@ mod tests;
 pub use omega::plan as plan_omega;
 pub use pending::Pending;
 
+use super::operators::Vector;
 use super::state::{Diagnose, SetTheta, State};
 use crate::Result;
-use crate::compute::{Backend, CopyField, Device, Extent, Field, Kernel, Plan, Real, Tiling};
+use crate::compute::{Backend, CopyField, Device, Extent, Field, Kernel, Plan, Real, Sum, Tiling};
+use crate::constants::dynamics::HEAT_CAPACITY;
 use crate::grid::{Layout, Patch};
+use crate::process::{Weights, total};
 use cells::Cells;
 
 /// The state as the physics sees it.
@@ -130,6 +133,12 @@ impl Coupling {
         always.into_iter().chain(tracers).chain(others).any(|it| it == field)
     }
 
+    /// Adds to `sum` the energy, in J/kg Pa sr, of the mass that [`Coupling::plan_to_dynamics`] is about
+    /// to add as vapour. That mass joins its layer with the layer's temperature and wind.
+    pub fn plan_vapour_energy(&self, plan: &mut Plan, weights: Weights, sum: Sum) -> Result<()> {
+        plan.launch(VapourEnergy { coupling: *self, weights, sum })
+    }
+
     /// Makes the physics' fields as they are now the base from which its increments count.
     pub fn plan_rebase(&self, plan: &mut Plan) -> Result<()> {
         let Some(Cells { received, .. }) = self.cells else { return Ok(()) };
@@ -229,6 +238,39 @@ impl Kernel for Pressures {
             at.store(dry_pressure, k, dp.mul_add(0.5, above));
             above + dp
         });
+    }
+}
+
+struct VapourEnergy {
+    coupling: Coupling,
+    weights: Weights,
+    sum: Sum,
+}
+
+impl Kernel for VapourEnergy {
+    const NAME: &'static str = "vapour_energy";
+
+    fn extent(&self) -> Extent {
+        self.coupling.state.layout.columns.columns()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let Coupling { state, temperature, winds, tracers, dp, cells, .. } = &self.coupling;
+        let mapped = |field: Field, k| at.load_mapped(field, state.layout.node_of_column, k);
+        let phis = mapped(state.phis, 0.into());
+        let energy = at.downward(0..dp.levels(), Real::from(0.0), |k, sum| {
+            let received = match cells {
+                Some(cells) => at.load(cells.received.tracers.member(0), k),
+                None => mapped(state.tracers.member(0), k),
+            };
+            let mass = (at.load(tracers.member(0), k) - received) * at.load(*dp, k);
+            let wind = Vector::load(at, *winds, k);
+            mass.mul_add(
+                HEAT_CAPACITY * at.load(*temperature, k) + 0.5 * wind.dot(wind) + phis,
+                sum,
+            )
+        });
+        total(at, self.sum, self.weights, energy);
     }
 }
 

@@ -10,7 +10,7 @@ use super::water::{FEWEST, TRACE};
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan};
 use crate::constants::physics::*;
-use crate::physics::{BareScheme, Scheme};
+use crate::physics::{BareScheme, Scheme, is_as_in_eamxx};
 use crate::process::Shape::{Midpoints, Surface};
 use crate::process::{Call, Data, Declaration, FieldSpec, Process};
 
@@ -30,7 +30,8 @@ pub const BARE: BareScheme = BareScheme {
     ],
     build: |document, call| {
         let table = call.ice_table.as_deref().map(IceTable::read).transpose()?;
-        let mut options: P3 = document.get("p3")?;
+        let reproduce_eamxx_errors = is_as_in_eamxx(document, "p3")?;
+        let mut options = P3 { reproduce_eamxx_errors, ..document.get("p3")? };
         options.resolve(document, 1)?;
         Ok(Box::new(Bare { options, calls: call.count, table }))
     },

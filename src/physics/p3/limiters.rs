@@ -1,5 +1,6 @@
 //! Scales down the sinks that would take more in a step than there is.
 
+use super::P3;
 use super::air::{Air, mixing_ratio};
 use super::rates::Rates;
 use super::water::{CONDENSING, DEPOSITING, TRACE, Water};
@@ -19,9 +20,9 @@ fn ration<B: Backend>(supply: Real<B>, sinks: &mut [&mut Real<B>]) -> Real<B> {
 impl<B: Backend> Rates<B> {
     /// In this order: each counts the sources as the earlier ones left them.
     #[inline(always)]
-    pub fn limit(&mut self, at: B, air: &Air<B>, water: &Water<B>, seconds: f64) {
+    pub fn limit(&mut self, at: B, options: &P3, air: &Air<B>, water: &Water<B>, seconds: f64) {
         self.keep_masses(water, 1.0 / seconds);
-        self.keep_numbers(water, 1.0 / seconds);
+        self.keep_numbers(options, water, 1.0 / seconds);
         self.keep_ice_saturation(air, water.vapour, seconds);
         let evaporating = self.ice.sublimation.mass + self.rain.evaporation.mass;
         let factor = at.when(evaporating.at_least(TRACE), 1.0.into(), |_| {
@@ -71,7 +72,7 @@ impl<B: Backend> Rates<B> {
     }
 
     #[inline(always)]
-    fn keep_numbers(&mut self, water: &Water<B>, per_second: f64) {
+    fn keep_numbers(&mut self, options: &P3, water: &Water<B>, per_second: f64) {
         let Self { cloud, rain, ice, nucleation } = self;
         ration(
             water.cloud.number.max(0.0) * per_second,
@@ -83,9 +84,12 @@ impl<B: Backend> Rates<B> {
             ],
         );
 
-        // As in E3SM, autoconversion counts with the droplets that it takes, not the drops that it makes.
-        let gain =
-            cloud.autoconversion.number + ice.melting.number + ice.melting_drops + ice.wet_drops;
+        let new_drops = if options.reproduce_eamxx_errors {
+            cloud.autoconversion.number
+        } else {
+            cloud.new_drops
+        };
+        let gain = new_drops + ice.melting.number + ice.melting_drops + ice.wet_drops;
         ration(
             water.rain.number * per_second + gain,
             &mut [

@@ -102,6 +102,8 @@ scheme_options! {
         set_cld_frac_r_to_one: bool = false;
         /// Likewise ice.
         set_cld_frac_i_to_one: bool = false;
+        /// As EAMxx does, limits the sinks of rain number by the droplets that autoconversion takes, and finds the rime volume within cloud from the liquid fraction.
+        reproduce_eamxx_errors: bool = false;
         /// Keeps each process's rate in the last call as a field.
         extra_p3_diags: bool = false;
     }

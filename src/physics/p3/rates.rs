@@ -197,7 +197,7 @@ impl<'a, B: Backend> Layer<'a, B> {
         let Microphysics { options, tables, seconds, .. } = self.microphysics;
         let mut inside = within(water.ice, ice_fraction, THICKEST_CLOUD.into());
         inside.number = inside.number.min(options.max_total_ni / air.density);
-        let rime = rime_within(water.rime, [ice_fraction, self.liquid_fraction]);
+        let rime = rime_within(options, water.rime, [ice_fraction, self.liquid_fraction]);
         let ice = Ice::new(at, (tables, options), inside, rime);
         let falling = FallingIce { at, options, tables, air, diffusion: &self.diffusion, ice };
 

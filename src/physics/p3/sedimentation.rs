@@ -125,7 +125,7 @@ impl Settle {
         let fraction = at.load(fractions.ice, k);
         let mean = Rime { mass: at.load(species.rime, k), volume: at.load(species.rime_volume, k) };
         let rime = at.when(is_first, mean.times(1.0 / fraction), |_| {
-            rime_within(mean, [fraction, at.load(fractions.liquid, k)])
+            rime_within(options, mean, [fraction, at.load(fractions.liquid, k)])
         });
         let ice = Ice::new(at, (tables, options), inside, rime);
         at.store(species.rime, k, ice.rime.mass * fraction);

@@ -22,10 +22,15 @@ pub fn within<B: Backend>(mean: Particles<B>, fraction: Real<B>, most: Real<B>) 
     Particles { mass: inside.mass.min(most), ..inside }
 }
 
-/// Likewise. E3SM divides the volume by the liquid's fraction, which comes second.
+/// Likewise, from the fractions of ice and of liquid cloud.
 #[inline(always)]
-pub fn rime_within<B: Backend>(mean: Rime<B>, [ice, liquid]: [Real<B>; 2]) -> Rime<B> {
-    let volume = (mean.volume / liquid).clamp(0.0, THICKEST_CLOUD);
+pub fn rime_within<B: Backend>(
+    options: &P3,
+    mean: Rime<B>,
+    [ice, liquid]: [Real<B>; 2],
+) -> Rime<B> {
+    let fraction = if options.reproduce_eamxx_errors { liquid } else { ice };
+    let volume = (mean.volume / fraction).clamp(0.0, THICKEST_CLOUD);
     Rime { mass: mean.mass / ice, volume }.only_if(mean.mass.at_least(TRACE))
 }
 

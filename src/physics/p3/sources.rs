@@ -121,7 +121,7 @@ impl Microphysics {
         let (mut rates, mut water) = Layer::new(at, self, k, air, water).rates();
         rates.nucleation =
             at.when(nucleates, Particles::zero(), |_| self.nucleate(at, k, air, water.ice.number));
-        rates.limit(at, air, &water, self.seconds);
+        rates.limit(at, &self.options, air, &water, self.seconds);
         self.diagnostics.as_ref().inspect(|fields| fields.store_rates(at, k, &rates));
 
         self.advance_ice(&mut water, &rates);

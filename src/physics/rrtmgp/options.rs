@@ -48,6 +48,8 @@ scheme_options! {
         do_subcol_sampling: bool = true;
         /// Gives the ice optics the effective diameter that their tables are made for. `false` gives them the radius, as EAMxx does, which makes ice twice as opaque.
         double_ice_radius: bool = true;
+        /// As EAMxx does, gives 0.04% less sunlight than `fixed_total_solar_irradiance`.
+        reproduce_eamxx_errors: bool = false;
         /// Of the clouds' subcolumns.
         subcolumn_seed: u32 = 0;
         /// The columns that share scratch memory, in at most 32 chunks on a rank. It changes no bit.

@@ -277,8 +277,9 @@ impl Process for Radiation {
     fn plan_opening(&self, plan: &mut Plan, call: &Call) -> Result<()> {
         let (options, own) = (&self.options, self.spectra()?.shortwave.sunlight);
         let seconds = self.occasional_steps(self.step_seconds) * self.step_seconds;
-        let fixed =
-            options.fixed_total_solar_irradiance.map(|it| (own * it / NOMINAL_SUNLIGHT, false));
+        let delivered =
+            |it| if options.reproduce_eamxx_errors { own * it / NOMINAL_SUNLIGHT } else { it };
+        let fixed = options.fixed_total_solar_irradiance.map(|it| (delivered(it), false));
         plan.launch(PlaceSun {
             tiling: call.tiling,
             orbit: options.orbit(),

@@ -9,8 +9,8 @@ use crate::Result;
 use crate::compute::{Backend, Extent, Index, Kernel, Plan, Real};
 use crate::constants::GRAVITY;
 use crate::constants::physics::{HEAT_CAPACITY, VON_KARMAN};
-use crate::physics::BareScheme;
 use crate::physics::column::sum_levels;
+use crate::physics::{BareScheme, is_as_in_eamxx};
 use crate::process::{Call, Declaration, Process, field_group};
 
 pub const BARE: BareScheme = BareScheme {
@@ -30,7 +30,10 @@ pub const BARE: BareScheme = BareScheme {
         ("ustar_min", LEAST_FRICTION),
         ("pblmaxp", HIGHEST_TOP),
     ],
-    build: |document, _| Ok(Box::new(Bare(document.get("shoc")?))),
+    build: |document, _| {
+        let reproduce_eamxx_errors = is_as_in_eamxx(document, "shoc")?;
+        Ok(Box::new(Bare(Shoc { reproduce_eamxx_errors, ..document.get("shoc")? })))
+    },
     carried: &["thv"],
 };
 

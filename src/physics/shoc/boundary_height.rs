@@ -14,9 +14,13 @@ pub fn searched_levels(reference_pressures: &[f64]) -> usize {
 }
 
 impl Closure {
-    /// As in E3SM, the latent heat is not divided by the Exner function here.
     fn theta<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
-        at.load(self.air.liquid_theta, k) + WARMING * at.load(self.air.liquid, k)
+        let latent = WARMING * at.load(self.air.liquid, k);
+        let latent = match self.options.reproduce_eamxx_errors {
+            true => latent,
+            false => latent * at.load(self.given.inverse_exner, k),
+        };
+        at.load(self.air.liquid_theta, k) + latent
     }
 
     fn loaded_theta<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
@@ -52,8 +56,9 @@ impl Closure {
 
     pub fn boundary_height<B: Backend>(&self, at: B) -> Real<B> {
         let lowest = self.lowest();
-        // As in E3SM, this is the stress itself, and not its square root.
-        let friction = self.surface_stress(at).max(LEAST_FRICTION);
+        let stress = self.surface_stress(at);
+        let friction = if self.options.reproduce_eamxx_errors { stress } else { stress.sqrt() };
+        let friction = friction.max(LEAST_FRICTION);
         let surface_theta = self.loaded_theta(at, lowest);
         let buoyancy_flux = at.load(self.given.heat_flux, 0)
             + VIRTUAL_FACTOR * self.theta(at, lowest) * at.load(self.given.water_flux, 0);

@@ -76,6 +76,8 @@ scheme_options! {
         apply_tms: bool = true;
         /// Takes dew that would exhaust the lowest layer's vapour from the whole column instead, and sets `surf_evap` to 0 there.
         check_flux_state_consistency: bool = false;
+        /// As EAMxx does, finds `pbl_height` with the kinematic stress for the friction velocity, and with latent heat that lacks the Exner function.
+        reproduce_eamxx_errors: bool = false;
         /// Keeps the length scale and the moments as fields.
         extra_shoc_diags: bool = false;
     }

@@ -58,7 +58,7 @@ scheme_options! {
     pub struct Surface {
         /// `false` leaves no fluxes, and a surface at 288 K.
         enabled: bool = true;
-        /// `large-yeager`, whose fluxes depend on stability, `idealized`, which has only the next three keys, or `host`, which leaves all to a program that calls the C interface. Default: the first if the case, before any `--set`, lists `rrtmgp` or changes a later key.
+        /// `large-yeager`, whose fluxes depend on stability, `idealized`, which has only the next three keys, or `host`, which leaves all to a program that calls the C interface. Default: the first if the case lists `rrtmgp` before any `--set`, or if a later key is changed.
         scheme: Option<Formulae> = None;
         /// The `idealized` bulk exchange coefficient of heat and vapour.
         exchange_coefficient: f64 = 0.0011, 0.0..=0.1;
@@ -106,13 +106,14 @@ impl Surface {
         keys.into_iter().find(|key| key.1).map(|key| key.0)
     }
 
-    /// It is that of the case as written, so that no `--set` of another key changes it.
+    /// It follows the processes of the case as written, so that a `--set` which adds or removes
+    /// radiation does not change the surface too.
     fn default_scheme(&self, document: &Document) -> Formulae {
         let written = document.as_written();
-        let is_added = document.contains("processes") && listing(&written, "surface").is_none();
-        let case = if is_added { document } else { &written };
-        let options = case.get::<Self>("surface").unwrap_or_else(|_| self.clone());
-        match listing(case, "rrtmgp").is_some() || options.key_of_large_yeager().is_some() {
+        let case = if listing(&written, "surface").is_some() { &written } else { document };
+        let had_key =
+            case.get::<Self>("surface").is_ok_and(|it| it.key_of_large_yeager().is_some());
+        match listing(case, "rrtmgp").is_some() || had_key || self.key_of_large_yeager().is_some() {
             true => Formulae::LargeYeager,
             false => Formulae::Idealized,
         }

@@ -36,6 +36,8 @@ scheme_options! {
     pub struct Tms {
         /// `false` leaves no mountain stress.
         enabled: bool = true;
+        /// As EAMxx does, takes temperature times the Exner function for potential temperature in the Richardson number.
+        reproduce_eamxx_errors: bool = false;
     }
 }
 
@@ -52,6 +54,7 @@ impl Process for Tms {
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
         plan.launch(MountainStress {
+            options: self.clone(),
             tiling: call.tiling,
             air: MoistAir::declared(call),
             winds: call.field(&HORIZ_WINDS),
@@ -64,6 +67,7 @@ impl Process for Tms {
 }
 
 struct MountainStress {
+    options: Tms,
     tiling: Tiling,
     air: MoistAir,
     winds: Field,
@@ -80,9 +84,16 @@ impl MountainStress {
 
     /// Between the two lowest levels.
     fn richardson_number<B: Backend>(&self, at: B, lowest: Index<B>) -> Real<B> {
-        // EAMxx multiplies by the Exner function here, where potential temperature would divide.
-        let warmth = |k| at.load(self.air.temperature, k) * exner(at.load(self.air.pressure, k));
-        let (above, below) = (warmth(lowest - 1), warmth(lowest));
+        let theta = |k| {
+            let (temperature, exner) =
+                (at.load(self.air.temperature, k), exner(at.load(self.air.pressure, k)));
+            if self.options.reproduce_eamxx_errors {
+                temperature * exner
+            } else {
+                temperature / exner
+            }
+        };
+        let (above, below) = (theta(lowest - 1), theta(lowest));
         let spacing = 0.5 * (self.air.depth(at, lowest - 1) + self.air.depth(at, lowest));
         let (upper, lower) = (self.wind(at, lowest - 1), self.wind(at, lowest));
         let shear = (upper[0] - lower[0]).squared() + (upper[1] - lower[1]).squared();
