@@ -67,6 +67,11 @@ impl Date {
         self.year
     }
 
+    /// The year, the month and the day, which count from 1, and the second of the day.
+    pub fn parts(self) -> [u64; 4] {
+        [self.year, self.month, self.day, self.second]
+    }
+
     /// Its month, with January as 0, and the part of that which has passed.
     pub fn within_year(self, calendar: Calendar) -> (usize, f64) {
         let length = DAY * calendar.days_in_month(self.year, self.month);

@@ -2,10 +2,14 @@
 
 use crate::Result;
 use crate::constants::GRAVITY;
-use crate::files::{EARTH, LatLon, Reader};
+use crate::files::LatLon;
 use crate::grid::Column;
 use rayon::prelude::*;
 use std::f64::consts::FRAC_PI_2;
+
+/// The global mean surface pressure of dry air, Pa. Trenberth and Smith (2005,
+/// doi:10.1175/JCLI-3299.1) find 985.50 hPa in all, and 5.1352e18 of the 5.1480e18 kg to be dry.
+pub const DRY_SURFACE_PRESSURE: f64 = 98_305.0;
 
 /// The data resolve 9 km, and `sgh30` is the roughness within 3. This gives the mean of E3SM's.
 const FINE_ROUGHNESS: f64 = 0.63;
@@ -18,7 +22,7 @@ pub fn ground(field: &str, ne: usize, columns: &[Column]) -> Result<Vec<f64>> {
         "sgh30" => ("roughness", FINE_ROUGHNESS, 0.5),
         _ => ("land", 1.0, 0.5),
     };
-    let data = LatLon::read(&Reader::built_in(EARTH)?, variable, &[1])?;
+    let data = LatLon::of_earth(variable)?;
     let radius = elements * FRAC_PI_2 / ne as f64;
     Ok(columns
         .par_iter()

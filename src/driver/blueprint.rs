@@ -1,6 +1,7 @@
 //! Plans a model's memory and its coupling step, with nothing allocated yet.
 
 use super::averages::Averages;
+use super::dated::DatedInput;
 use super::diagnostics::Outputs;
 use super::idle::{self, IdleKey};
 use super::inject::Injection;
@@ -8,7 +9,6 @@ use super::monitor::Monitor;
 use super::physics_state::PhysicsState;
 use super::planner::{Parts, Programs, plan_programs};
 use super::schedule::{ENERGY_FIXER, Kind, RAYLEIGH_FRICTION};
-use super::seasons::Seasons;
 use super::uncomputed::Uncomputed;
 use super::{Config, Settings, fields, initial, output, overrides, suppliers};
 use crate::Result;
@@ -31,7 +31,7 @@ pub struct Blueprint {
     pub(super) monitor: Monitor,
     pub(super) outputs: Vec<Outputs>,
     pub(super) averages: Averages,
-    pub(super) seasons: Seasons,
+    pub(super) dated: DatedInput,
     pub(super) injection: Option<Injection>,
     pub(super) physics_state: PhysicsState,
     pub(super) uncomputed: Uncomputed,
@@ -108,7 +108,7 @@ impl Blueprint {
         let parts = plan_parts(&settings, &mut plan, share, points);
         let state = parts.coupling.state;
         let mut registry = fields::register(&settings, &mut plan, &parts)?;
-        let seasons = Seasons::new(&mut plan, &settings, &mut registry, &state.layout)?;
+        let dated = DatedInput::new(&mut plan, &settings, &mut registry, &state.layout)?;
         for space in [Space::Elements, Space::Columns] {
             let bounded = |it: &Entry| (it.shown, [it.spec.bounds.min, it.spec.bounds.max]);
             plan.guard(state.layout.tiling(space), registry.in_space(space).map(bounded));
@@ -136,7 +136,7 @@ impl Blueprint {
             monitor,
             outputs,
             averages,
-            seasons,
+            dated,
             injection,
             physics_state,
             uncomputed,
@@ -247,7 +247,7 @@ impl Blueprint {
             )]);
         }
         let patch = self.patch(&Ranks::ALONE);
-        self.seasons.check(&patch)?;
+        self.dated.check(&self.settings, &patch)?;
         initial::each_field(&self.settings, &self.registry, (&patch, &Ranks::ALONE), |_, _, _| {
             Ok(())
         })

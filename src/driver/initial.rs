@@ -1,15 +1,16 @@
 //! Finds each field's initial values in a rank's columns, and puts them on the device.
 
 use super::Settings;
+use super::dry_mass::pressure_scale;
 use super::overrides::perturb;
 use super::plausible::Values;
 use crate::cases::{BuiltInState, Ground, earth};
 use crate::compute::{Device, Field, Ranks};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::dynamics::State;
-use crate::files::Reader;
+use crate::files::{Expected, Reader};
 use crate::grid::{Column, Layout, Levels, Patch, Space};
-use crate::io::{InitialFile, Regridder, RestartFile, read_topography};
+use crate::io::{GEOPOTENTIAL, InitialFile, Regridder, RestartFile, read_topography};
 use crate::physics::fields::OZONE;
 use crate::physics::{TOPOGRAPHY_FIELDS, ozone};
 use crate::process::standard::*;
@@ -19,6 +20,8 @@ use rayon::prelude::*;
 use std::f64::consts::PI;
 use std::path::{Path, PathBuf};
 
+const GROUND: (&str, Expected) = ("PHIS_d", GEOPOTENTIAL);
+
 struct Sources<'a> {
     settings: &'a Settings,
     patch: &'a Patch,
@@ -26,14 +29,15 @@ struct Sources<'a> {
     regridder: Option<Regridder>,
     /// Under a built-in state, for each of the dynamics' points.
     ground: Vec<Ground>,
+    /// The factor on all of that state's pressures.
+    pressure_scale: f64,
     notes: Vec<String>,
 }
 
 fn read_ground(settings: &Settings, patch: &Patch, state: BuiltInState) -> Result<Vec<Ground>> {
     let numbers = patch.column_numbers(Space::Elements);
     let path = settings.initial.topography_filename.as_ref();
-    let read =
-        |path: &PathBuf| read_topography(path, "PHIS_d", patch.cube.column_count(), &numbers);
+    let read = |path: &PathBuf| read_topography(path, GROUND, patch.cube.column_count(), &numbers);
     let built_in =
         settings.initial.ground.map(|_| earth::ground(&PHIS.name, settings.ne, &patch.columns));
     let heights = path.map(read).or(built_in).transpose()?;
@@ -46,12 +50,12 @@ impl Sources<'_> {
     fn read(
         &self,
         file: &InitialFile,
-        name: &str,
+        field: (&str, Expected),
         (space, levels): (Space, usize),
     ) -> Result<Vec<f64>> {
         let values = match &self.regridder {
-            Some(regridder) => regridder.read(file, name, levels)?,
-            None => file.read(name, levels, &self.patch.column_numbers(Space::Elements))?,
+            Some(regridder) => regridder.read(file, field, levels)?,
+            None => file.read(field, levels, &self.patch.column_numbers(Space::Elements))?,
         };
         Ok(if space == Space::Columns { self.patch.on_physics_grid(values) } else { values })
     }
@@ -78,6 +82,7 @@ impl Sources<'_> {
         let pattern = tracers.iter().find(|tracer| tracer.name == name).and_then(|it| it.pattern);
         let (is_air, is_phis) =
             ([T_MID, HORIZ_WINDS, PS, QV].iter().any(|it| it.name == spec.name), name == PHIS.name);
+        let expected = if is_phis { GEOPOTENTIAL } else { Expected::unit(spec.unit) };
         let is_read = is_air || is_phis || spec.is_tracer();
         let mut of_ground = TOPOGRAPHY_FIELDS.into_iter().chain([("phis", "PHIS_d")]);
         let of_ground =
@@ -85,7 +90,8 @@ impl Sources<'_> {
 
         let mut topography = initial.topography_filename.as_ref().zip(of_ground);
         if let Some((path, stored)) = topography.filter(|_| initial.ground.is_some() && !is_phis) {
-            topography = topography.filter(|_| Reader::open(path).is_ok_and(|it| it.has(stored)));
+            topography =
+                topography.filter(|_| Reader::open(path).is_ok_and(|it| it.find(stored).is_some()));
         }
         let is_built_in =
             initial.ground.is_some() && of_ground.is_some() && !(is_phis && self.file.is_some());
@@ -99,7 +105,8 @@ impl Sources<'_> {
             let values: Vec<_> = columns.iter().map(|column| pattern.value(column)).collect();
             tabulate(&format!("the pattern of `{name}`"), &|column, _| values[column])
         } else if let Some((path, stored)) = topography {
-            let values = read_topography(path, stored, self.settings.column_count(space), &numbers);
+            let count = self.settings.column_count(space);
+            let values = read_topography(path, (stored, expected), count, &numbers);
             let advised = |cause| match is_phis {
                 true => cause,
                 false => Error::input(format!(
@@ -115,9 +122,14 @@ impl Sources<'_> {
             let stored =
                 ozone::STORED_NAMES.into_iter().find(|it| file.is_some_and(|file| file.has(it.0)));
             if let Some((file, (name, factor))) = file.zip(stored) {
-                let values =
-                    self.read(file, name, (space, levels))?.into_iter().map(|it| factor * it);
-                from_file(file.path(), values.collect())
+                // The name tells only what a variable without a unit holds.
+                let [(_, of_moles), (_, of_mass)] = ozone::STORED_NAMES;
+                let expected = match factor == of_moles {
+                    true => Expected::unit("mol/mol").or("kg/kg", of_mass),
+                    false => Expected::unit("kg/kg").or("mol/mol", 1.0 / of_mass),
+                };
+                let values = self.read(file, (name, expected), (space, levels))?;
+                from_file(file.path(), values.into_iter().map(|it| factor * it).collect())
             } else {
                 self.notes.extend(
                     file.map(|_| "the file has no ozone, so the climatology gives it".into()),
@@ -137,19 +149,19 @@ impl Sources<'_> {
         {
             let part = format!("{name}_{}", WIND_COMPONENTS[component]);
             let name = if spec.components > 1 && !is_air { &part } else { name };
-            from_file(file.path(), self.read(file, name, (space, levels))?)
+            from_file(file.path(), self.read(file, (name, expected), (space, levels))?)
         } else if let Some(state) = initial.state.filter(|_| is_air || is_phis) {
             let over =
                 initial.topography_filename.as_ref().map(|it| format!(" over {}", it.display()));
             tabulate(&format!("the built-in state{}", over.unwrap_or_default()), &|place, k| {
                 let (column, ground) = (&columns[place], self.ground[place]);
-                let sigma = hybrid.hyam[k] + hybrid.hybm[k] * ground.sigma;
+                let sigma = hybrid.hyam[k] / self.pressure_scale + hybrid.hybm[k] * ground.sigma;
                 let noise = state.temperature_noise(initial.seed, column.number, k);
                 match name {
                     "T_mid" => state.air(column, sigma).temperature + noise,
                     "U" => state.air(column, sigma).east_wind,
                     "qv" => state.air(column, sigma).vapour,
-                    "ps" => REFERENCE_PRESSURE * ground.sigma,
+                    "ps" => REFERENCE_PRESSURE * ground.sigma * self.pressure_scale,
                     "phis" => ground.geopotential,
                     _ => 0.0,
                 }
@@ -177,16 +189,19 @@ pub fn each_field(
     let regridder = |(file, own): (&InitialFile, &(_, Levels))| {
         let (numbers, count) = (patch.column_numbers(Space::Elements), patch.cube.column_count());
         let ground = settings.initial.topography_filename.as_ref();
-        let phis =
-            ground.map(|path| read_topography(path, "PHIS_d", count, &numbers)).transpose()?;
+        let phis = ground.map(|path| read_topography(path, GROUND, count, &numbers)).transpose()?;
         Regridder::new(file, own.clone(), (patch, settings.levels.clone()), phis)
     };
+    let ground = state.map(|it| read_ground(settings, patch, it)).transpose()?.unwrap_or_default();
+    let over_earth = state.filter(|_| settings.initial.ground.is_some() && file.is_none());
+    let scale = over_earth.map(|it| pressure_scale(settings, (it, &ground), patch, ranks));
     let mut sources = Sources {
         settings,
         patch,
         regridder: file.as_ref().zip(settings.of_file.as_ref()).map(regridder).transpose()?,
         file,
-        ground: state.map(|it| read_ground(settings, patch, it)).transpose()?.unwrap_or_default(),
+        ground,
+        pressure_scale: scale.transpose()?.unwrap_or(1.0),
         notes: Vec::new(),
     };
     for entry in registry.restarted().filter(|it| !settings.restarts_with(&it.stored_spec().name)) {

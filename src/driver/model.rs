@@ -2,13 +2,13 @@
 
 use super::averages::Averages;
 use super::budget::{Budget, Leak, MEAN_MASS};
+use super::dated::DatedInput;
 use super::diagnostics::Outputs;
 use super::inject::Injection;
 use super::monitor::Monitor;
 use super::physics_state::{Holds, PhysicsState};
 use super::planner::{Action, Parts, Programs};
 use super::report::{Report, WATER_TOLERANCE};
-use super::seasons::Seasons;
 use super::uncomputed::Uncomputed;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
@@ -35,7 +35,7 @@ pub struct Model {
     pub(super) budget: Budget,
     pub(super) outputs: Vec<Outputs>,
     pub(super) averages: Averages,
-    seasons: Seasons,
+    dated: DatedInput,
     /// What was assumed about the initial state.
     pub(super) notes: Vec<String>,
     /// The check in a kernel that stopped the model, if one did.
@@ -94,12 +94,12 @@ impl Model {
             monitor,
             outputs,
             averages,
-            seasons,
+            dated,
             injection,
             mut physics_state,
             uncomputed,
         } = own;
-        seasons.check(&patch)?;
+        dated.check(&settings, &patch)?;
         let Parts { coupling, dycore, .. } = parts;
 
         let (state, layout) = (coupling.state, coupling.state.layout);
@@ -152,7 +152,7 @@ impl Model {
             budget,
             outputs,
             averages,
-            seasons,
+            dated,
             notes,
             failure: None,
             error: None,
@@ -274,7 +274,7 @@ impl Model {
         }
         let held = std::mem::replace(&mut self.physics_state.holds, Holds::Nothing);
         let grid = (&self.layout, &self.patch);
-        self.seasons.update(&mut self.device, grid, &self.settings, self.steps_done)?;
+        self.dated.update(&mut self.device, grid, &self.settings, self.steps_done)?;
         self.device.run(&self.programs.save)?;
         for number in 0..self.programs.step.len() {
             self.act(&self.programs.step[number].clone(), false)?;

@@ -5,9 +5,9 @@ use super::options::TimeOptions;
 use super::time::whole_steps;
 use crate::Result;
 use crate::calendar::Span;
-use crate::files::{ColumnMap, Reader};
+use crate::files::Reader;
 use crate::grid::PhysicsGrid;
-use crate::io::StreamOptions;
+use crate::io::{StreamOptions, read_map, read_pressure_levels};
 
 pub fn read_output(
     config: &Config,
@@ -22,16 +22,7 @@ pub fn read_output(
         let path = |key: &str| format!("output.{number}.{key}");
         if let Some(file) = stream.vertical_remap_file.take() {
             let key = path("vertical_remap_file");
-            let read = Reader::open(&document.resolve(&key, &file)).and_then(|file| {
-                let unit =
-                    file.attribute(Some("p_levs"), "units").unwrap_or_default().to_lowercase();
-                let scale = if ["hpa", "mb", "mbar", "millibar"].contains(&unit.trim()) {
-                    100.0
-                } else {
-                    1.0
-                };
-                Ok(file.values("p_levs")?.into_iter().map(|it| scale * it).collect())
-            });
+            let read = read_pressure_levels(&document.resolve(&key, &file));
             let levels = read.map_err(|cause| document.error(&key, cause))?;
             if stream.pressure_levels.replace(levels).is_some() {
                 return Err(document.error(&key, "give this or `pressure_levels`, not both"));
@@ -40,7 +31,8 @@ pub fn read_output(
         if let Some(file) = &mut stream.horiz_remap_file {
             let key = path("horiz_remap_file");
             *file = document.resolve(&key, file);
-            ColumnMap::read(file, grid.column_count(ne), None)
+            Reader::open(file)
+                .and_then(|it| read_map(&it, grid.column_count(ne)))
                 .map_err(|it| document.error(&key, it))?;
         } else if grid == PhysicsGrid::Column && stream.lat_lon_degrees.is_some() {
             return Err(

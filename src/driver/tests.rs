@@ -73,7 +73,12 @@ fn nvrtc_compiles_every_kernel() {
         "grid.physics_grid=gll",
         "output.state={averaging_type: average, fields: [phi_int_dyn, T_mid_at_500hPa, T_2m]}",
     ];
+    let aerosol = crate::files::tests::sample(
+        &[("ncol", 384), ("lev", 1)],
+        &[("hyam", &["lev"], &[0.0]), ("hybm", &["lev"], &[0.5]), ("PS", &["ncol"], &[1e5; 384])],
+    );
     let blueprints = [
+        blueprint("ne4", &[&format!("spa.spa_data_file={}", aerosol.path().display())]),
         with_every_process(&[
             "p3={enable_column_conservation_checks: true, compute_tendencies: [qc]}",
         ]),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use netcdf::Extent;
 use netcdf::types::{IntType, NcVariableType};
 
-use super::values::packing;
+use super::encoding::Encoding;
 use super::{Reader, canonical, position};
 use crate::Result;
 
@@ -30,8 +30,8 @@ impl Reader {
     /// A block of a variable, with a range for each dimension.
     pub fn cells(&self, name: &str, block: &[Range<usize>]) -> Result<Vec<Cell>> {
         let variable = self.variable(name)?;
-        let (scale, offset) = packing(&variable);
-        let real = |number: f64| Cell { number: number * scale + offset, rest: 0 };
+        let encoding = Encoding::of(&variable);
+        let real = |number: f64| Cell { number: encoding.unpacked(number), rest: 0 };
         let integer = |whole: i128| {
             let rounded = whole as f64;
             Cell { rest: (whole - rounded as i128) as u64, ..real(rounded) }

@@ -2,31 +2,38 @@
 
 use super::Reader;
 use crate::Result;
-use std::path::Path;
+
+/// Twice the columns of ne1024pg2. A damaged `n_b` must not take all memory.
+const MOST_TARGETS: usize = 1 << 26;
+/// How far a row's weights may be from their proper sum.
+const TOLERANCE: f64 = 0.01;
 
 pub struct ColumnMap {
-    /// For each target column, its source columns with their weights, in the file's order.
+    /// For each target column, its source columns with their weights, in the file's order. A masked
+    /// target has none.
     pub rows: Vec<Vec<(u32, f64)>>,
 }
 
 impl ColumnMap {
     /// Without `targets`, any number will do.
-    pub fn read(path: &Path, sources: usize, targets: Option<usize>) -> Result<Self> {
-        let file = Reader::open(path)?;
-        let counts = ["n_a", "n_b"].map(|name| file.dimension(name).unwrap_or(0));
-        let targets = targets.unwrap_or(counts[1].clamp(1, file.count("S")?.max(1)));
+    pub fn read(file: &Reader, sources: usize, targets: Option<usize>) -> Result<Self> {
+        let counts = ["n_a", "n_b"].map(|name| file.find_dimension(name).map_or(0, |it| it.1));
+        let weights = file.values("S")?;
+        let targets = targets.unwrap_or(counts[1].clamp(1, MOST_TARGETS));
         if counts != [sources, targets] {
             return Err(file.error(format!(
                 "maps {} columns (`n_a`) to {} (`n_b`), but a map from {sources} to {targets} is needed",
                 counts[0], counts[1]
             )));
         }
-        let (numbers, columns, weights) =
-            (file.values("row")?, file.values("col")?, file.values("S")?);
+        let damaged = |fault: &str| file.error(format!("{fault}. Make the map again"));
+        let (numbers, columns) = (file.values("row")?, file.values("col")?);
+        if weights.is_empty() || [numbers.len(), columns.len()] != [weights.len(); 2] {
+            return Err(damaged("`row`, `col` and `S` are empty, or differ in length"));
+        }
         let place = |number: f64, count: usize| {
             (1.0..=count as f64).contains(&number).then(|| number as usize - 1)
         };
-        let damaged = |fault: &str| file.error(format!("{fault}. Make the map again"));
         let mut rows = vec![Vec::new(); targets];
         for ((&row, &column), &weight) in numbers.iter().zip(&columns).zip(&weights) {
             let places = place(row, targets).zip(place(column, sources));
@@ -34,14 +41,40 @@ impl ColumnMap {
                 places.ok_or_else(|| damaged("`row` or `col` is no column, counting from 1"))?;
             rows[row].push((column as u32, weight));
         }
-        let is_mean =
-            |row: &Vec<(u32, f64)>| (row.iter().map(|it| it.1).sum::<f64>() - 1.0).abs() < 0.01;
-        match rows.iter().position(|row| !is_mean(row)) {
-            Some(row) => {
-                Err(damaged(&format!("the weights of column {} do not sum to 1", row + 1)))
+
+        // Beside a masked source, the weights sum to the covered part of the target, `frac_b`.
+        let covered = file.values("frac_b").unwrap_or_default();
+        let has_mask = file.values("mask_a").is_ok_and(|mask| mask.contains(&0.0));
+        for (number, row) in rows.iter_mut().enumerate() {
+            let sum: f64 = row.iter().map(|it| it.1).sum();
+            let is_near = |proper: &f64| (sum - proper).abs() < TOLERANCE;
+            if row.iter().all(|it| it.1 == 0.0) {
+                row.clear();
+            } else if is_near(&1.0) {
+                continue;
+            } else if sum > 0.0
+                && sum < 1.0
+                && (has_mask || covered.get(number).is_some_and(is_near))
+            {
+                row.iter_mut().for_each(|it| it.1 /= sum);
+            } else {
+                return Err(damaged(&format!(
+                    "the weights of column {} do not sum to 1",
+                    number + 1
+                )));
             }
-            None => Ok(Self { rows }),
         }
+        Ok(Self { rows })
+    }
+
+    /// The latitude and longitude of each source column in degrees, if the file has them.
+    pub fn source_places(file: &Reader) -> Result<Option<Vec<[f64; 2]>>> {
+        file.places_in(["yc_a", "xc_a"])
+    }
+
+    /// Likewise of each target.
+    pub fn target_places(file: &Reader) -> Result<Option<Vec<[f64; 2]>>> {
+        file.places_in(["yc_b", "xc_b"])
     }
 
     /// `width` values for each of `targets`. `read` gives those of source columns, which ascend.

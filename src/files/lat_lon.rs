@@ -1,6 +1,7 @@
-//! A variable on a global grid of latitudes and longitudes, and its values between the nodes.
+//! One record of a variable on a global latitude-longitude grid, and its values between the nodes.
 
-use super::{Reader, listed};
+use super::coordinates::Horizontal;
+use super::{Along, EARTH, Expected, Gridded, Reader, listed};
 use crate::Result;
 use std::collections::VecDeque;
 use std::f64::consts::TAU;
@@ -8,45 +9,40 @@ use std::f64::consts::TAU;
 /// Degrees. A grid that ends nearer the equator is regional.
 const LEAST_REACH: f64 = 55.0;
 
+/// Its name and its length.
+type Dimension = (String, usize);
+
 pub struct LatLon {
     /// Radians, ascending. The longitudes lie from 0 to 2 pi.
     latitudes: Vec<f64>,
     longitudes: Vec<f64>,
     /// The sine and cosine of each longitude.
     directions: Vec<(f64, f64)>,
-    /// Each as `[latitude][longitude]`. A gap has its nearest value.
-    pub records: Vec<Vec<f64>>,
+    /// As `[latitude][longitude]`. A missing value has become its nearest neighbour's.
+    values: Vec<f64>,
 }
 
 /// One of a variable's dimensions, with its distinct coordinates in ascending order.
-struct Axis {
-    dimension: usize,
+struct Axis<'a> {
+    dimension: &'a Dimension,
     /// Degrees, each with its place in the file.
     nodes: Vec<(f64, usize)>,
 }
 
-impl Axis {
-    /// Finds it by its name, or by a unit such as `degrees_north` or `degree_N`.
-    fn find(file: &Reader, name: &str, [title, direction]: [&str; 2]) -> Result<Self> {
-        let shape = file.shape(name)?;
-        let is_it = |(dimension, length): &(String, usize)| {
-            let unit = file.attribute(Some(dimension), "units").unwrap_or_default().to_lowercase();
-            let towards =
-                unit.strip_prefix("degree").map(|it| it.trim_start_matches(['s', '_', ' ']));
-            let is_named = dimension.to_lowercase().starts_with(&title[..3])
-                || towards.is_some_and(|it| it.starts_with(&direction[..1]));
-            is_named && file.count(dimension).is_ok_and(|count| count == *length && count > 1)
-        };
-        let dimension = shape.iter().position(is_it).ok_or_else(|| {
-            file.error(format!(
-                "`{name}` has the shape ({}), with no {title}. Give it on a regular grid, whose \
-                 coordinate has the unit degrees_{direction}",
-                listed(&shape)
+impl<'a> Axis<'a> {
+    fn find(variable: &'a Gridded, coordinate: Horizontal) -> Result<Self> {
+        let (file, [title, direction]) = (variable.file, coordinate.words());
+        let mut dimensions = variable.shape.iter().filter(|it| it.1 > 1);
+        let found = dimensions.find_map(|it| Some((it, file.horizontal(&it.0, coordinate)?)));
+        let (dimension, name) = found.ok_or_else(|| {
+            variable.error(format!(
+                "has the shape ({}), with no {title}. Give it on a regular grid, whose coordinate \
+                 has the unit degrees_{direction}",
+                listed(&variable.shape)
             ))
         })?;
         let turned = |it: f64| if title == "longitude" { it.rem_euclid(360.0) } else { it };
-        let degrees = file.values(&shape[dimension].0)?;
-        let mut nodes: Vec<_> = degrees.into_iter().map(turned).zip(0..).collect();
+        let mut nodes: Vec<_> = file.degrees(&name)?.into_iter().map(turned).zip(0..).collect();
         nodes.sort_by(|a, b| a.0.total_cmp(&b.0));
         nodes.dedup_by_key(|node| node.0);
         Ok(Self { dimension, nodes })
@@ -61,55 +57,67 @@ impl Axis {
     }
 }
 
-impl LatLon {
-    /// The dimensions may come in any order. One more may count records, as many as one of `counts`.
-    pub fn read(file: &Reader, name: &str, counts: &[usize]) -> Result<Self> {
-        let rows = Axis::find(file, name, ["latitude", "north"])?;
-        let columns = Axis::find(file, name, ["longitude", "east"])?;
-        let ([south, north], [west, east]) = (rows.ends(), columns.ends());
-        let steps = columns.nodes.windows(2).map(|pair| pair[1].0 - pair[0].0);
-        let widest = steps.fold(west + 360.0 - east, f64::max);
-        let reaches = [-south, north].iter().all(|end| (LEAST_REACH..90.001).contains(end));
-        if !reaches || widest * columns.nodes.len() as f64 > 2.5 * 360.0 {
-            return Err(file.error(format!(
-                "`{name}` does not cover the globe. Give a global grid, in degrees"
-            )));
-        }
-        let shape = file.shape(name)?;
-        let is_other =
-            |&n: &usize| n != rows.dimension && n != columns.dimension && shape[n].1 != 1;
-        let others: Vec<_> = (0..shape.len()).filter(is_other).collect();
-        let count = others.first().map_or(1, |&n| shape[n].1);
-        if others.len() > 1 || !counts.contains(&count) || rows.dimension == columns.dimension {
-            let counts: Vec<_> = counts.iter().map(usize::to_string).collect();
-            return Err(file.error(format!(
-                "`{name}` has the shape ({}). Give {} records of latitude and longitude",
-                listed(&shape),
-                counts.join(" or ")
-            )));
-        }
+/// A variable's rows and columns, and the dimension of its records if it has several.
+fn axes<'a>(variable: &'a Gridded) -> Result<([Axis<'a>; 2], Option<&'a Dimension>)> {
+    let rows = Axis::find(variable, Horizontal::Latitude)?;
+    let columns = Axis::find(variable, Horizontal::Longitude)?;
+    let is_other = |it: &&Dimension| ![rows.dimension, columns.dimension].contains(it);
+    let others: Vec<_> = variable.shape.iter().filter(is_other).filter(|it| it.1 != 1).collect();
+    if others.len() > 1 || rows.dimension == columns.dimension {
+        return Err(variable.error(format!(
+            "has the shape ({}). Give it on a regular grid of latitude and longitude, with no other \
+             dimension but time",
+            listed(&variable.shape)
+        )));
+    }
+    let ([south, north], [west, east]) = (rows.ends(), columns.ends());
+    let steps = columns.nodes.windows(2).map(|pair| pair[1].0 - pair[0].0);
+    let widest = steps.fold(west + 360.0 - east, f64::max);
+    let reaches = [-south, north].iter().all(|end| (LEAST_REACH..90.001).contains(end));
+    if !reaches || widest * columns.nodes.len() as f64 > 2.5 * 360.0 || widest > 180.0 {
+        return Err(variable.error("does not cover the globe. Give a global grid, in degrees"));
+    }
+    Ok(([rows, columns], others.first().copied()))
+}
 
-        let stride = |n: usize| shape[n + 1..].iter().map(|it| it.1).product::<usize>();
-        let (values, mut records) = (file.with_gaps(name)?, Vec::new());
-        let (down, along) = (stride(rows.dimension), stride(columns.dimension));
-        for start in (0..count).map(|record| others.first().map_or(0, |&n| record * stride(n))) {
-            let starts = rows.nodes.iter().map(|row| start + row.1 * down);
-            let places =
-                starts.flat_map(|row| columns.nodes.iter().map(move |it| row + it.1 * along));
-            let mut record: Vec<_> = places.map(|place| values[place]).collect();
-            if record.iter().all(|value| value.is_nan()) {
-                return Err(file.error(format!("a record of `{name}` has only gaps. Fill it")));
-            }
-            fill_gaps(&mut record, columns.nodes.len());
-            records.push(record);
+impl LatLon {
+    /// A variable of [`EARTH`].
+    pub fn of_earth(name: &str) -> Result<Self> {
+        Self::read(&Reader::built_in(EARTH)?.gridded(name, Expected::NUMBERS)?, 0)
+    }
+
+    /// The dimension along which a variable has its records, if it has several.
+    pub fn record_dimension(variable: &Gridded) -> Result<Option<Dimension>> {
+        Ok(axes(variable)?.1.cloned())
+    }
+
+    pub fn read(variable: &Gridded, record: usize) -> Result<Self> {
+        let ([rows, columns], records) = axes(variable)?;
+        let mut along =
+            Vec::from_iter(records.map(|it| Along::part(&it.0, it.1, record..record + 1)));
+        along.extend([rows.dimension, columns.dimension].map(|it| Along::all(&it.0, it.1)));
+        let stored = variable.read_with_gaps(&along)?;
+        let starts = rows.nodes.iter().map(|row| row.1 * columns.dimension.1);
+        let places = starts.flat_map(|row| columns.nodes.iter().map(move |it| row + it.1));
+        let mut values: Vec<_> = places.map(|place| stored[place]).collect();
+        if values.iter().all(|value| value.is_nan()) {
+            return Err(variable.error(format!(
+                "has only missing values in record {record}, counting from 0. Fill it, or check its \
+                 `valid_range`"
+            )));
         }
+        fill_gaps(&mut values, columns.nodes.len());
         let (latitudes, longitudes) = (rows.radians(), columns.radians());
         let directions = longitudes.iter().map(|&it| libm::sincos(it)).collect();
-        Ok(Self { latitudes, longitudes, directions, records })
+        Ok(Self { latitudes, longitudes, directions, values })
+    }
+
+    pub fn largest(&self) -> f64 {
+        self.values.iter().copied().fold(f64::NEG_INFINITY, f64::max)
     }
 
     /// Bilinear. Beyond the last rows, values stay as they are.
-    pub fn at(&self, record: usize, latitude: f64, longitude: f64) -> f64 {
+    pub fn at(&self, latitude: f64, longitude: f64) -> f64 {
         let Self { latitudes, longitudes, .. } = self;
         let (width, after) = (longitudes.len(), longitudes.partition_point(|&it| it <= longitude));
         let (west, east) = ((after + width - 1) % width, after % width);
@@ -117,14 +125,14 @@ impl LatLon {
         let part = from_west(longitude) / from_west(longitudes[east]).max(f64::MIN_POSITIVE);
         let north = latitudes.partition_point(|&it| it <= latitude).clamp(1, latitudes.len() - 1);
         let [below, above] = [north - 1, north].map(|row| {
-            let row = &self.records[record][row * width..];
+            let row = &self.values[row * width..];
             row[west] + part.min(1.0) * (row[east] - row[west])
         });
         let part = (latitude - latitudes[north - 1]) / (latitudes[north] - latitudes[north - 1]);
         below + part.clamp(0.0, 1.0) * (above - below)
     }
 
-    /// The first record's mean around a point, on an even grid. At the chord `d`, an area counts
+    /// The mean around a point, on an even grid. At the chord `d`, an area counts
     /// `(1 - (d / radius)^2)^2`. The radius is at least two rows.
     pub fn smoothed(&self, latitude: f64, longitude: f64, radius: f64) -> f64 {
         let Self { latitudes, longitudes, directions, .. } = self;
@@ -132,7 +140,7 @@ impl LatLon {
         let ((sine, cosine), (y, x)) = (libm::sincos(latitude), libm::sincos(longitude));
         let (middle, reach) = (longitudes.partition_point(|&it| it < longitude), 1.1 * radius);
         let (mut sum, mut weights) = (0.0, 0.0);
-        let rows = latitudes.iter().zip(self.records[0].chunks(width));
+        let rows = latitudes.iter().zip(self.values.chunks(width));
         for (&row, values) in rows.filter(|row| (row.0 - latitude).abs() < reach) {
             let (row_sine, area) = libm::sincos(row);
             // The weight's root is `base + slope cos(difference in longitude)`.

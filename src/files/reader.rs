@@ -1,10 +1,12 @@
 //! Opens a NetCDF file, and gives its contents as they are stored.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use netcdf::types::{FloatType, NcVariableType};
 use netcdf::{AttributeValue, Extent, Variable};
@@ -21,6 +23,7 @@ pub struct Reader {
     file: netcdf::File,
     format: Format,
     length: u64,
+    warnings: Mutex<BTreeSet<String>>,
 }
 
 impl Reader {
@@ -51,7 +54,8 @@ impl Reader {
     fn open_if(path: &Path, is_long_enough: fn(&Format, u64) -> bool) -> Result<Self> {
         let named = |cause| Error::input(format!("{}: {cause}", path.display()));
         let (format, length) = read_format(path, is_long_enough).map_err(named)?;
-        Ok(Self { path: path.into(), file: open_local(path).map_err(named)?, format, length })
+        let file = open_local(path).map_err(named)?;
+        Ok(Self { path: path.into(), file, format, length, warnings: Mutex::default() })
     }
 
     /// Whether it has one of the formats before NetCDF-4, which alone a `Writer` can change.
@@ -76,7 +80,7 @@ impl Reader {
 
     /// Refuses a file with a time dimension whose length is not 1.
     pub fn check_one_record(&self) -> Result<()> {
-        match self.dimension("time") {
+        match self.find_dimension("time").map(|it| it.1) {
             None | Some(1) => Ok(()),
             Some(0) => Err(self.error("has no time record. Give a file that holds a snapshot")),
             Some(records) => Err(self.error(format!(
@@ -94,6 +98,30 @@ impl Reader {
     /// An input error that names this file.
     pub fn error(&self, message: impl Display) -> Error {
         Error::input(format!("{}: {message}", self.path.display()))
+    }
+
+    pub(super) fn warn_once(&self, message: String) {
+        if self.warnings.lock().is_ok_and(|mut given| given.insert(message.clone())) {
+            tracing::warn!("warning: {}: {message}", self.path.display());
+        }
+    }
+
+    /// How the file spells a variable: just so, or else in another letter case.
+    pub fn find(&self, name: &str) -> Option<String> {
+        let alike = self.names().into_iter().filter(|it| it.eq_ignore_ascii_case(name));
+        alike.min_by_key(|it| it != name)
+    }
+
+    /// Likewise a dimension, with its length.
+    pub fn find_dimension(&self, name: &str) -> Option<(String, usize)> {
+        let all = self.file.dimensions().map(|it| (it.name(), it.len()));
+        all.filter(|it| it.0.eq_ignore_ascii_case(name)).min_by_key(|it| it.0 != name)
+    }
+
+    /// A variable's attribute `units`, or nothing.
+    pub fn units(&self, name: &str) -> String {
+        let spellings = ["units", "Units", "UNITS", "unit"];
+        spellings.into_iter().find_map(|it| self.attribute(Some(name), it)).unwrap_or_default()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -254,11 +282,7 @@ pub(super) fn whole(shape: &[(String, usize)]) -> Vec<Range<usize>> {
     shape.iter().map(|(_, length)| 0..*length).collect()
 }
 
-pub(super) fn block(
-    shape: &[(String, usize)],
-    dimension: &str,
-    part: Range<usize>,
-) -> Vec<Range<usize>> {
+fn block(shape: &[(String, usize)], dimension: &str, part: Range<usize>) -> Vec<Range<usize>> {
     shape.iter().map(|it| if it.0 == dimension { part.clone() } else { 0..it.1 }).collect()
 }
 

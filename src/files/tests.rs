@@ -111,12 +111,12 @@ fn values_are_unpacked_and_arranged_by_name() {
     open.variable_mut("wind").unwrap().put_attribute("add_offset", 10.0).unwrap();
     open.close().unwrap();
     let reader = Reader::open(file.path()).unwrap();
-    let turned = reader.arranged("wind", &[("y", 3), ("x", 2)], 0..3).unwrap();
+    let wind = reader.gridded("WIND", Expected::NUMBERS).unwrap();
+    let turned = wind.read(&[Along::all("Y", 3), Along::all("x", 2)]).unwrap();
     assert_eq!(turned, [10.0, 16.0, 12.0, 18.0, 14.0, 20.0]);
-    assert_refused(
-        reader.arranged("wind", &[("y", 3)], 0..3),
-        "(time = 1, x = 2, y = 3), but (y = 3)",
-    );
+    let part = wind.read(&[Along::part("y", 3, 1..3).reversed_if(true), Along::all("x", 2)]);
+    assert_eq!(part.unwrap(), [14.0, 20.0, 12.0, 18.0]);
+    assert_refused(wind.read(&[Along::all("y", 3)]), "(time = 1, x = 2, y = 3), but (y = 3)");
     assert_refused(reader.values("Winds"), "Did you mean `wind`?");
 }
 
@@ -138,5 +138,47 @@ fn cdf5_is_chosen_from_four_gibibytes() {
         let file = NamedTempFile::new().unwrap();
         schema(precision).create(file.path(), |_| Ok(())).unwrap();
         assert!(std::fs::read(&file).unwrap().starts_with(magic));
+    }
+}
+
+#[test]
+fn units_are_converted_in_every_usual_spelling() {
+    for (stated, wanted, one) in [
+        ("m**2 s**-2", "m2/s2", 1.0),
+        ("(cm/s)^2", "m2/s2", 1e-4),
+        ("m^-1 s^-2 kg", "hPa", 0.01),
+        ("Wm-2", "kg/s^3", 1.0),
+        ("ms-1", "km per hour", 3.6),
+        ("km²", "m2", 1e6),
+        ("millibars", "Pa", 100.0),
+        ("10^-3 kg/kg", "kg/kg", 1e-3),
+        ("1e-6", "mol/mol", 1e-6),
+        ("%", "1", 0.01),
+        ("#/cc", "m-3", 1e6),
+        ("geopotential metres", "micron", 1e6),
+        ("°C", "K", 274.15),
+        ("radians", "degrees_north", 180.0 / std::f64::consts::PI),
+    ] {
+        let found = Expected::unit(wanted).conversion("x", stated).unwrap().apply(1.0);
+        assert!((found / one - 1.0).abs() < 1e-14, "1 {stated} is {found} {wanted}");
+    }
+    for (stated, wanted) in [("m", "m2/s2"), ("ppmv", "kg/kg"), ("cm-3", "1/kg"), ("K", "1")] {
+        assert!(Expected::unit(wanted).conversion("x", stated).is_err(), "{stated}");
+    }
+}
+
+proptest::proptest! {
+    #[test]
+    fn no_attribute_makes_the_units_panic(text in "[-+/()^*. 0-9:emkgstzµ°]{0,20}") {
+        let _ = Expected::unit("m").conversion("x", &text);
+        let _ = cf_calendar::TimeUnits::parse(&format!("days since 2000-{text}"));
+    }
+
+    #[test]
+    fn each_calendar_gives_its_dates_back(seconds in -1_000_000_000_000..1_000_000_000_000_i64) {
+        for name in ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"] {
+            let calendar = cf_calendar::CfCalendar::named(name).unwrap();
+            assert_eq!(calendar.nearest_seconds(calendar.stamp(seconds)), seconds, "{name}");
+        }
     }
 }

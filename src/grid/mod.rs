@@ -6,6 +6,7 @@ mod layout;
 mod levels;
 mod partition;
 mod patch;
+mod places;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ pub use cube::{Element, Projection, Vector, dot, linear_weights};
 pub use layout::{Layout, Space};
 pub use levels::Levels;
 pub use patch::{Column, Node, Patch};
+pub use places::{check_places, first_displaced};
 pub use search::{GLL_EDGES, position};
 #[cfg(test)]
 pub use tests::TestBed;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::layout::{self, Layout, Variable};
 use crate::Result;
-use crate::files::{Definition, Reader};
+use crate::files::{Along, Definition, Expected, Reader};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnFile {
@@ -38,10 +38,12 @@ impl ColumnFile {
         schema.create(path, |_| Ok(()))
     }
 
-    /// Takes every floating-point variable that is laid out as a field, NaN and all.
+    /// Takes every floating-point or packed variable that has the dimensions of a field, in its own unit. A
+    /// missing value is NaN, as are those that a failed run recorded.
     pub fn read(file: &Reader) -> Result<Self> {
+        let dimension = |name| file.find_dimension(name).map(|it| it.1);
         let length = |name| {
-            file.dimension(name).filter(|&length| length > 0).ok_or_else(|| {
+            dimension(name).filter(|&length| length > 0).ok_or_else(|| {
                 file.error(format!(
                     "has no dimension `{name}`, or an empty one. \
                      Give a file of columns, such as a run's failure.nc"
@@ -50,7 +52,7 @@ impl ColumnFile {
         };
         let (columns, levels) = (length("ncol")?, length("lev")?);
         for (name, needed) in [("ilev", levels + 1), ("dim2", 2)] {
-            if let Some(length) = file.dimension(name).filter(|&length| length != needed) {
+            if let Some(length) = dimension(name).filter(|&length| length != needed) {
                 return Err(file.error(format!(
                     "`{name}` has length {length}, but {needed} is needed. Make the file again"
                 )));
@@ -58,32 +60,44 @@ impl ColumnFile {
         }
         file.check_one_record()?;
         let mut fields = Vec::new();
-        for name in file.names().iter().filter(|name| file.precision(name).is_some()) {
-            if let Some(variable) = field_in(file, name)? {
-                fields.push((variable, file.stored_whole(name)?));
-            }
+        let is_real = |name: &&String| {
+            file.precision(name).is_some() || file.attribute(Some(name), "scale_factor").is_some()
+        };
+        for name in file.names().iter().filter(is_real) {
+            fields.extend(field_in(file, name)?);
         }
         Ok(Self { columns, levels, has_layers: false, attributes: file.attributes(), fields })
     }
 }
 
 /// `None` if the variable does not have a field's dimensions.
-fn field_in(file: &Reader, name: &str) -> Result<Option<Variable>> {
-    let shape = file.shape(name)?;
-    let dimensions: Vec<_> = shape.iter().map(|(name, _)| name.as_str()).collect();
-    let dimensions = dimensions.strip_prefix(&["time"]).unwrap_or(&dimensions);
-    let text = |attribute| file.attribute(Some(name), attribute).unwrap_or_default();
+fn field_in(file: &Reader, name: &str) -> Result<Option<(Variable, Vec<f64>)>> {
+    let stored = file.gridded(name, Expected::NUMBERS)?;
+    let length =
+        |name: &str| stored.shape.iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1);
     let layout = [Layout::Midpoints, Layout::Interfaces]
         .into_iter()
-        .find(|layout| layout.dimension().as_ref() == dimensions.last());
+        .find(|layout| layout.dimension().and_then(length).is_some());
     let variable = Variable {
         name: name.into(),
-        unit: text("units"),
-        long_name: text("long_name"),
+        unit: file.units(name),
+        long_name: file.attribute(Some(name), "long_name").unwrap_or_default(),
         layout: layout.unwrap_or(Layout::Surface),
-        components: 1 + usize::from(dimensions.contains(&"dim2")),
+        components: length("dim2").unwrap_or(1),
         is_global: false,
         on_points: false,
     };
-    Ok((variable.dimensions() == dimensions).then_some(variable))
+    let wanted: Option<Vec<_>> =
+        variable.dimensions().into_iter().map(|name| Some((name, length(name)?))).collect();
+    let count = file.count(name)?;
+    let has_no_others =
+        |all: &Vec<(_, usize)>| all.iter().map(|it| it.1).product::<usize>() == count;
+    let Some(wanted) = wanted.filter(has_no_others) else { return Ok(None) };
+    let axis = |(name, length)| match name {
+        "lev" => file.top_down((name, length), "ilev"),
+        "ilev" => file.top_down((name, length), "lev"),
+        _ => Ok(Along::all(name, length)),
+    };
+    let axes = wanted.into_iter().map(axis).collect::<Result<Vec<_>>>()?;
+    Ok(Some((variable, stored.read_with_gaps(&axes)?)))
 }

@@ -2,17 +2,23 @@
 
 use std::path::Path;
 
+use super::restart::VERSION_ATTRIBUTE;
 use super::vertical::levels_in;
 use crate::Result;
-use crate::files::{Reader, chunks, gather};
-use crate::grid::Levels;
+use crate::constants::GRAVITY;
+use crate::files::{Along, Expected, Gridded, INTERFACES, Reader, chunks, gather};
+use crate::grid::{Levels, check_places};
+
+/// The ground's geopotential or its height, from 1 km below sea level to 10 km above.
+pub const GEOPOTENTIAL: Expected = Expected::unit("m2/s2").or("m", GRAVITY).within(-1e4, 1e5);
 
 const WINDS: &str = "horiz_winds";
 /// EAMxx's names, and EAM's.
-const EAM_NAMES: [(&str, &str); 12] = [
+const EAM_NAMES: [(&str, &str); 13] = [
     ("T_mid", "T"),
     ("qv", "Q"),
     ("ps", "PS"),
+    ("phis", "PHIS_d"),
     ("phis", "PHIS"),
     ("qc", "CLDLIQ"),
     ("qi", "CLDICE"),
@@ -29,7 +35,7 @@ const EAM_NAMES: [(&str, &str); 12] = [
 pub struct InitialFile {
     file: Reader,
     /// The name and length of the columns' dimension.
-    columns: (&'static str, usize),
+    columns: (String, usize),
     ne: usize,
     level_count: usize,
 }
@@ -37,18 +43,23 @@ pub struct InitialFile {
 impl InitialFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Reader::open(path)?;
-        let length = |name| {
-            file.dimension(name).ok_or_else(|| {
+        if file.attribute(None, VERSION_ATTRIBUTE).is_some() {
+            return Err(file.error(
+                "is a restart file, and not an initial file. To branch from it, give it as \
+                 `initial.restart`; to continue its run, use --resume",
+            ));
+        }
+        let dimension = |name| {
+            file.find_dimension(name).ok_or_else(|| {
                 file.error(format!(
                     "has no dimension `{name}`. Give an EAMxx or EAM initial file on the cubed sphere"
                 ))
             })
         };
         // A file that also has a physics grid calls the GLL columns `ncol_d`.
-        let name = if file.dimension("ncol_d").is_some() { "ncol_d" } else { "ncol" };
-        let columns = (name, length(name)?);
+        let columns = dimension("ncol_d").or_else(|_| dimension("ncol"))?;
         let ne = ne_of(columns.1).map_err(|cause| file.error(cause))?;
-        let level_count = length("lev")?;
+        let level_count = dimension("lev")?.1;
         if !Levels::COUNTS.contains(&level_count) {
             let (fewest, most) = Levels::COUNTS.into_inner();
             return Err(file.error(format!("has {level_count} levels; {fewest} to {most} work")));
@@ -70,7 +81,7 @@ impl InitialFile {
     }
 
     pub fn levels(&self) -> Result<Option<Levels>> {
-        if !self.file.has("hyai") && !self.file.has("hybi") {
+        if INTERFACES.iter().all(|it| self.file.find(it).is_none()) {
             return Ok(None);
         }
         let levels = levels_in(&self.file)?;
@@ -86,77 +97,112 @@ impl InitialFile {
 
     /// Visits each column's latitude and longitude, in degrees. False if the file has none.
     pub fn each_coordinate(&self, mut visit: impl FnMut(f64, f64)) -> Result<bool> {
-        let (lat, lon) = if self.columns.0 == "ncol" { ("lat", "lon") } else { ("lat_d", "lon_d") };
-        if !self.file.has(lat) || !self.file.has(lon) {
-            return Ok(false);
-        }
-        for chunk in chunks(self.columns.1, 2) {
-            let read = |name| self.file.arranged(name, &[self.columns], chunk.clone());
-            read(lat)?.into_iter().zip(read(lon)?).for_each(|(lat, lon)| visit(lat, lon));
-        }
-        Ok(true)
+        let has_all = |it: &Vec<_>| it.len() == self.columns.1;
+        let places = match self.file.places(&self.columns.0)? {
+            None => self.file.places("ncol")?.filter(has_all),
+            own => own,
+        };
+        places.iter().flatten().for_each(|&[latitude, longitude]| visit(latitude, longitude));
+        Ok(places.is_some())
     }
 
     /// Whether the file has the field that EAMxx calls `name`.
     pub fn has(&self, name: &str) -> bool {
-        self.file.has(self.source(name).0)
+        self.file.find(self.source(name).0).is_some()
     }
 
-    /// A field as `[column][level]`; `levels` is 1, or the count of midpoints or of interfaces.
+    /// A field as `[column][level]`, from the top down; `levels` is 1, or the count of midpoints or
+    /// of interfaces.
     ///
     /// Only `columns`, which ascend, are kept. All are checked, so that every rank meets any error.
-    pub fn read(&self, name: &str, levels: usize, columns: &[u32]) -> Result<Vec<f64>> {
+    pub fn read(
+        &self,
+        (name, expected): (&str, Expected),
+        levels: usize,
+        columns: &[u32],
+    ) -> Result<Vec<f64>> {
         let (variable, component) = self.source(name);
-        let mut shape = vec![self.columns];
-        shape.extend(component.map(|_| ("dim2", 2)));
+        let (variable, count) = (self.file.gridded(variable, expected)?, self.columns.1);
+        let is_of_points =
+            |it: &&(String, _)| it.0.to_lowercase().starts_with("ncol") && it.1 == count;
+        let dimension = &variable.shape.iter().find(is_of_points).unwrap_or(&self.columns).0;
+        let mut axes = Vec::from_iter(component.map(|it| Along::part("dim2", 2, it..it + 1)));
         match levels {
             1 => {}
-            _ if levels == self.level_count + 1 => shape.push(("ilev", levels)),
-            _ => shape.push(("lev", levels)),
+            _ if levels == self.level_count + 1 => {
+                axes.push(self.file.top_down(("ilev", levels), "lev")?)
+            }
+            _ => axes.push(self.file.top_down(("lev", levels), "ilev")?),
         }
-        let components = component.map_or(1, |_| 2);
-        gather(chunks(self.columns.1, components * levels), columns, |chunk| {
-            let values = self.file.arranged(variable, &shape, chunk)?;
-            let Some(component) = component else { return Ok(values) };
-            Ok(values.chunks(levels).skip(component).step_by(2).flatten().copied().collect())
-        })
+        let mut sums = [0.0; 2];
+        let values = gather(chunks(count, levels), columns, |chunk| {
+            let values =
+                variable.read(&[&[Along::part(dimension, count, chunk)], &axes[..]].concat())?;
+            for column in values.chunks(levels) {
+                sums = [sums[0] + column[0], sums[1] + column[levels - 1]];
+            }
+            Ok(values)
+        })?;
+        check_upright(&variable, name, sums.map(|it| it / count as f64))?;
+        Ok(values)
     }
 
     /// The variable that holds a field, and which of its components the field is.
     fn source<'a>(&self, name: &'a str) -> (&'a str, Option<usize>) {
+        let has = |name: &str| self.file.find(name).is_some();
         let component = ["U", "V"].iter().position(|&wind| wind == name);
-        if component.is_some() && self.file.has(WINDS) {
+        if component.is_some() && has(WINDS) {
             return (WINDS, component);
+        } else if has(name) {
+            return (name, None);
         }
         let part = |(component, ending)| Some((name.strip_suffix(ending)?, Some(component)));
-        let part = ["_U", "_V"].into_iter().enumerate().find_map(part);
-        if let Some(part) = part.filter(|it| !self.file.has(name) && self.file.has(it.0)) {
-            return part;
-        }
-        match EAM_NAMES.iter().find(|(ours, _)| *ours == name) {
-            Some((_, theirs)) if !self.file.has(name) && self.file.has(theirs) => (theirs, None),
-            _ => (name, None),
-        }
+        let part = ["_U", "_V"].into_iter().enumerate().find_map(part).filter(|it| has(it.0));
+        let renamed = EAM_NAMES.iter().find(|(ours, theirs)| *ours == name && has(theirs));
+        part.or(renamed.map(|it| (it.1, None))).unwrap_or((name, None))
     }
 }
 
+/// Levels that no coordinate describes may still be upside down. The means at the top and at the
+/// bottom show that: no atmosphere is much warmer or wetter at its top.
+fn check_upright(variable: &Gridded, field: &str, [top, bottom]: [f64; 2]) -> Result<()> {
+    let is_inverted = match field {
+        "T_mid" => top > bottom + 30.0,
+        "qv" => top > 1e-4 && top > 10.0 * bottom,
+        _ => false,
+    };
+    if !is_inverted {
+        return Ok(());
+    }
+    Err(variable.error(format!(
+        "has a mean of {top:.3e} at the top level and {bottom:.3e} at the lowest, so its levels are \
+         upside down. List them from the top down, or give `lev` a coordinate that tells their order"
+    )))
+}
+
 /// A variable of a topography file at `columns`, which ascend, of a grid with `count` columns.
-pub fn read_topography(path: &Path, name: &str, count: usize, columns: &[u32]) -> Result<Vec<f64>> {
+pub fn read_topography(
+    path: &Path,
+    (name, expected): (&str, Expected),
+    count: usize,
+    columns: &[u32],
+) -> Result<Vec<f64>> {
     let file = Reader::open(path)?;
     // A file that has no physics grid needs no `_d`.
-    let is_of_points = |it: &&str| file.count(it).is_ok_and(|stored| stored == count);
-    let plain = ["PHIS", "phis"].into_iter().find(is_of_points);
-    let name = plain.filter(|_| name == "PHIS_d" && !file.has(name)).unwrap_or(name);
-    let stored = file.count(name)?;
+    let plain = file.find("PHIS").filter(|it| file.count(it).is_ok_and(|stored| stored == count));
+    let plain = plain.filter(|_| name == "PHIS_d" && file.find(name).is_none());
+    let variable = file.gridded(plain.as_deref().unwrap_or(name), expected)?;
+    let stored = file.count(&variable.name)?;
     if stored != count {
-        return Err(file.error(format!(
-            "`{name}` has {stored} columns, but the grid has {count}. \
-             Give the topography made for this grid"
+        return Err(variable.error(format!(
+            "has {stored} columns, but the grid has {count}. Give the topography made for this grid"
         )));
     }
-    let shape = file.shape(name)?;
-    let dimension = shape.iter().find(|it| it.1 == count).map_or("ncol_d", |it| &it.0);
-    gather(chunks(count, 1), columns, |chunk| file.arranged(name, &[(dimension, count)], chunk))
+    let dimension = variable.shape.iter().find(|it| it.1 == count).map_or("ncol_d", |it| &it.0);
+    check_places(&file, file.places(dimension)?)?;
+    gather(chunks(count, 1), columns, |chunk| {
+        variable.read(&[Along::part(dimension, count, chunk)])
+    })
 }
 
 fn ne_of(columns: usize) -> std::result::Result<usize, String> {

@@ -27,7 +27,7 @@ pub use history::Stream;
 pub use history_files::{history_files, is_history_file, split_name};
 pub use history_layout::{Description, LAND_ATTRIBUTE};
 pub use history_options::{Averaging, StreamOptions};
-pub use initial::{InitialFile, read_topography};
+pub use initial::{GEOPOTENTIAL, InitialFile, read_topography};
 pub use layout::{Layout, Variable, is_own_file, is_reserved_name, version};
 pub use manifest::{FileKind, MANIFEST, MANIFEST_HEADING, Manifest, in_the_way};
 pub use regrid::Regridder;
@@ -37,8 +37,8 @@ pub use rewind::Rewind;
 pub use scrip::write_scrip;
 pub use snapshots::{QUEUED_CHUNKS, Scribe};
 pub use source::{Feed, Sink, Source};
-pub use target::Target;
-pub use vertical::read_levels;
+pub use target::{Target, read_map};
+pub use vertical::{read_levels, read_pressure_levels};
 
 /// The column that failed a check, in a run's folder.
 pub const FAILURE_FILE: &str = "failure.nc";

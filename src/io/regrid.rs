@@ -7,12 +7,16 @@ use std::f64::consts::FRAC_PI_2;
 
 use rayon::prelude::*;
 
-use super::InitialFile;
-use crate::Result;
+use super::{GEOPOTENTIAL, InitialFile};
 use crate::constants::REFERENCE_PRESSURE;
 use crate::constants::physics::DRY_GAS_CONSTANT;
-use crate::files::ColumnMap;
+use crate::files::{ColumnMap, Expected};
 use crate::grid::{Column, Cube, Levels, Patch, Projection, Vector, dot};
+use crate::{Error, Result};
+
+/// Pa. Only the eye of a tropical cyclone has less at sea level.
+const LEAST_SEA_LEVEL_PRESSURE: f64 = 90_000.0;
+const PS: (&str, Expected) = ("ps", Expected::unit("Pa"));
 
 pub struct Regridder {
     /// Its rows are the patch's columns.
@@ -58,10 +62,11 @@ impl Regridder {
             levels: [own_levels, levels],
             ps: Default::default(),
         };
-        let (own, count) = (new.across(file, "ps", 1)?, file.level_count());
+        let (own, count) = (new.across(file, PS, 1)?, file.level_count());
         let mut ps = own.clone();
-        if let Some(phis) = phis.filter(|_| file.has("phis")) {
-            let (ground, air) = (new.across(file, "phis", 1)?, new.across(file, "T_mid", count)?);
+        if let Some(phis) = phis {
+            let ground = new.own_ground(file, patch, &phis)?;
+            let air = new.across(file, ("T_mid", Expected::unit("K")), count)?;
             for (n, ps) in ps.iter_mut().enumerate() {
                 *ps *= libm::exp(
                     (ground[n] - phis[n]) / (DRY_GAS_CONSTANT * air[(n + 1) * count - 1]),
@@ -72,18 +77,47 @@ impl Regridder {
         Ok(new)
     }
 
+    /// The geopotential at which the file's `ps` holds, in the patch's columns.
+    fn own_ground(&self, file: &InitialFile, patch: &Patch, phis: &[f64]) -> Result<Vec<f64>> {
+        if file.has("phis") {
+            return self.across(file, ("phis", GEOPOTENTIAL), 1);
+        }
+        let all: Vec<_> = (0..Cube(file.ne()).column_count() as u32).collect();
+        let least = file.read(PS, 1, &all)?.into_iter().fold(f64::INFINITY, f64::min);
+        if least >= LEAST_SEA_LEVEL_PRESSURE {
+            Ok(vec![0.0; phis.len()])
+        } else if file.ne() == patch.cube.0 {
+            // EAMxx keeps the ground in the topography file. Moving `ps` would count it twice.
+            Ok(phis.into())
+        } else {
+            Err(Error::input(format!(
+                "{}: `ps` falls to {least:.0} Pa, so it lies on mountains, but the file has no `phis` \
+                 from which to move it to the new ground. Add the file's own topography: \
+                 ncks -A -v PHIS_d TOPOGRAPHY.nc FILE.nc",
+                file.path().display()
+            )))
+        }
+    }
+
     /// On the file's own levels. A vector goes by its Cartesian parts, which know no poles.
-    fn across(&self, file: &InitialFile, name: &str, levels: usize) -> Result<Vec<f64>> {
+    fn across(
+        &self,
+        file: &InitialFile,
+        field: (&str, Expected),
+        levels: usize,
+    ) -> Result<Vec<f64>> {
+        let (name, expected) = field;
         let targets: Vec<_> = (0..self.map.rows.len() as u32).collect();
         let part = |(component, letter)| {
             let stem = name.strip_suffix(letter).filter(|it| it.is_empty() || it.ends_with('_'))?;
             Some((stem, component))
         };
         let Some((stem, component)) = ["U", "V"].into_iter().enumerate().find_map(part) else {
-            return self.map.apply(&targets, levels, |columns| file.read(name, levels, columns));
+            return self.map.apply(&targets, levels, |columns| file.read(field, levels, columns));
         };
         let cartesian = self.map.apply(&targets, 3 * levels, |columns| {
-            let [u, v] = ["U", "V"].map(|it| file.read(&format!("{stem}{it}"), levels, columns));
+            let [u, v] =
+                ["U", "V"].map(|it| file.read((&format!("{stem}{it}"), expected), levels, columns));
             let vector = |(n, (u, v)): (usize, (f64, f64))| -> Vector {
                 let [east, north] = self.bases[0][columns[n / levels] as usize];
                 from_fn(|axis| u * east[axis] + v * north[axis])
@@ -96,11 +130,16 @@ impl Regridder {
 
     /// As [`InitialFile::read`], for all of the patch's columns. Between levels it is linear in
     /// pressure, and beyond the last it holds their values.
-    pub fn read(&self, file: &InitialFile, name: &str, levels: usize) -> Result<Vec<f64>> {
-        if name == "ps" {
+    pub fn read(
+        &self,
+        file: &InitialFile,
+        field: (&str, Expected),
+        levels: usize,
+    ) -> Result<Vec<f64>> {
+        if field.0 == "ps" {
             return Ok(self.ps[1].clone());
         } else if levels == 1 {
-            return self.across(file, name, 1);
+            return self.across(file, field, 1);
         }
         let extra = levels - self.levels[1].count();
         let count = self.levels[0].count() + extra;
@@ -118,6 +157,6 @@ impl Regridder {
             };
             wanted.into_iter().map(value).collect::<Vec<_>>()
         };
-        Ok(self.across(file, name, count)?.chunks(count).enumerate().flat_map(column).collect())
+        Ok(self.across(file, field, count)?.chunks(count).enumerate().flat_map(column).collect())
     }
 }

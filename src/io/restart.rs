@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// Of restarts, and of the configurations that they and `config.yaml` hold.
 pub const FORMAT_VERSION: i32 = 3;
 const OLDEST_FORMAT: i32 = 2;
-const VERSION_ATTRIBUTE: &str = "restart_format_version";
+pub(super) const VERSION_ATTRIBUTE: &str = "restart_format_version";
 const HEADER_HASH: &str = "header_sha256";
 /// Of a variable's values as big-endian doubles, which is how the file holds them.
 const VALUES_HASH: &str = "sha256";

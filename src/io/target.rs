@@ -10,7 +10,7 @@ use super::layout::{COORDINATES, define};
 use crate::Result;
 use crate::compute::Ranks;
 use crate::files::{ColumnMap, Definition, Reader, Schema};
-use crate::grid::{Column, Cube, Patch, PhysicsGrid, Projection, Space, position};
+use crate::grid::{Column, Cube, Patch, PhysicsGrid, Projection, Space, check_places, position};
 
 /// A regular cell is sampled at about this many points across each of the physics' columns.
 const SAMPLES: usize = 6;
@@ -41,6 +41,13 @@ fn mapped_coordinates(map: &ColumnMap, sources: &[Column]) -> [Vec<f64>; 3] {
     [0, 1, 2].map(|part| places.iter().map(|it| it[part]).collect())
 }
 
+/// A map from the physics' columns, of which there are `count`.
+pub fn read_map(file: &Reader, count: usize) -> Result<ColumnMap> {
+    let map = ColumnMap::read(file, count, None)?;
+    check_places(file, ColumnMap::source_places(file)?)?;
+    Ok(map)
+}
+
 impl Target {
     pub fn of_stream(
         options: &StreamOptions,
@@ -54,15 +61,12 @@ impl Target {
     }
 
     fn read(path: &Path, grid: PhysicsGrid, cube: Cube, projection: Projection) -> Result<Self> {
-        let (map, file) =
-            (ColumnMap::read(path, grid.column_count(cube.0), None)?, Reader::open(path)?);
-        let read = |name: &str| {
-            let unit = file.attribute(Some(name), "units").unwrap_or_default();
-            let scale = if name != "area_b" && unit.starts_with("rad") { 180.0 / PI } else { 1.0 };
-            let values = file.values(name).ok().filter(|it| it.len() == map.rows.len())?;
-            Some(values.into_iter().map(|it| scale * it).collect())
-        };
-        let coordinates = (|| Some([read("yc_b")?, read("xc_b")?, read("area_b")?]))();
+        let file = Reader::open(path)?;
+        let map = read_map(&file, grid.column_count(cube.0))?;
+        let (places, areas) = (ColumnMap::target_places(&file)?, file.values("area_b").ok());
+        let part = |n: usize| places.as_ref().map(|all| all.iter().map(|it| it[n]).collect());
+        let coordinates = (|| Some([part(0)?, part(1)?, areas?]))()
+            .filter(|all: &[Vec<f64>; 3]| all.iter().all(|it| it.len() == map.rows.len()));
         let whole =
             || Patch::new(cube, projection, &Ranks::ALONE, 1).with_physics(grid, projection);
         let coordinates = coordinates
@@ -135,7 +139,8 @@ impl Target {
     }
 
     /// Takes `width` values for each of the physics' columns, and gives them in the file's order.
-    /// Gaps are left out of a mean, and give a gap where they have half of its weight.
+    /// Gaps are left out of a mean, and give a gap where they have half of its weight. So does a
+    /// target with no sources.
     pub(super) fn apply(&self, values: &[f64], width: usize) -> Vec<f64> {
         let count = self.map.rows.len();
         let mean = |place: usize| {

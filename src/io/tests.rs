@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::*;
 use crate::calendar::Calendar;
+use crate::files::Expected;
 use crate::files::tests::{assert_refused, sample};
 use crate::grid::{Levels, PhysicsGrid};
 use crate::reference;
@@ -97,14 +98,25 @@ fn an_eamxx_initial_file_has_its_known_vapour_mass() {
     assert!((file.levels().unwrap().unwrap().top_pressure() - 10.0).abs() < 1e-5);
     let (lat, lon) = coordinates(&file).unwrap()[0];
     assert!((lat + 35.264).abs() < 1e-3 && (lon - 315.0).abs() < 1e-9);
-    let (area, qv) =
-        (file.read("area", 1, &all(218)).unwrap(), file.read("qv", 72, &all(218)).unwrap());
-    let dp = file.read("pseudo_density", 72, &all(218)).unwrap();
+    let (area, qv) = (
+        file.read(("area", Expected::NUMBERS), 1, &all(218)).unwrap(),
+        file.read(("qv", Expected::NUMBERS), 72, &all(218)).unwrap(),
+    );
+    let dp = file.read(("pseudo_density", Expected::NUMBERS), 72, &all(218)).unwrap();
     let mass: f64 = (0..qv.len()).map(|index| area[index / 72] * qv[index] * dp[index]).sum();
     assert!((mass - 3077.3136).abs() < 1e-3, "{mass}");
-    assert_eq!(file.read("V", 72, &[1]).unwrap()[..], stored(&path, "horiz_winds")[216..288]);
-    assert_eq!(file.read("p_int", 73, &all(218)).unwrap(), stored(&path, "p_int"));
-    assert_refused(file.read("qv", 128, &[]), "(ncol = 218, lev = 128) is needed");
+    assert_eq!(
+        file.read(("V", Expected::NUMBERS), 72, &[1]).unwrap()[..],
+        stored(&path, "horiz_winds")[216..288]
+    );
+    assert_eq!(
+        file.read(("p_int", Expected::NUMBERS), 73, &all(218)).unwrap(),
+        stored(&path, "p_int")
+    );
+    assert_refused(
+        file.read(("qv", Expected::NUMBERS), 128, &[]),
+        "(ncol = 218, lev = 128) is needed",
+    );
 }
 
 #[test]
@@ -116,7 +128,7 @@ fn an_eam_initial_file_is_renamed_and_turned() {
     assert!(file.has("ps") && !file.has("phis"));
     for (name, theirs) in [("T_mid", "T"), ("V", "V")] {
         assert_eq!(
-            file.read(name, 128, &[2, 5]).unwrap()[128 + 90],
+            file.read((name, Expected::NUMBERS), 128, &[2, 5]).unwrap()[128 + 90],
             stored(&path, theirs)[90 * 866 + 5]
         );
     }
@@ -127,7 +139,11 @@ fn the_baroclinic_wave_reads() {
     let Some(path) = reference::file("dycore/baroclinic_wave_ne8_initial.nc") else { return };
     let file = InitialFile::open(&path).unwrap();
     assert_eq!((file.ne(), file.levels().unwrap().unwrap().count()), (8, 30));
-    let jet = file.read("U", 30, &all(3458)).unwrap().into_iter().fold(0.0, f64::max);
+    let jet = file
+        .read(("U", Expected::NUMBERS), 30, &all(3458))
+        .unwrap()
+        .into_iter()
+        .fold(0.0, f64::max);
     assert!((25.0..32.0).contains(&jet), "{jet}");
 }
 
@@ -146,12 +162,15 @@ fn a_file_of_many_chunks_gives_the_chosen_columns_and_is_checked_throughout() {
     let expected =
         columns.map(|column| (0..levels).map(move |k| (k * count + column as usize) as f64));
     assert!(
-        file.read("T_mid", levels, &columns)
+        file.read(("T_mid", Expected::NUMBERS), levels, &columns)
             .unwrap()
             .into_iter()
             .eq(expected.into_iter().flatten())
     );
-    assert_refused(file.read("qv", levels, &[0]), "NaN at (lev = 7, ncol = 1300)");
+    assert_refused(
+        file.read(("qv", Expected::NUMBERS), levels, &[0]),
+        "NaN at (lev = 7, ncol = 1300)",
+    );
 }
 
 fn read_columns(path: &Path) -> crate::Result<ColumnFile> {
@@ -190,11 +209,12 @@ fn a_column_file_keeps_its_bits_and_is_refused_when_cut() {
 fn a_column_file_may_have_one_time_and_other_variables() {
     let path = sample(
         &[("time", 1), ("ncol", 2), ("lev", 2)],
-        &[("T_mid", &["time", "ncol", "lev"], &ramp(4)), ("T", &["lev", "ncol"], &ramp(4))],
+        &[("T_mid", &["time", "lev", "ncol"], &ramp(4)), ("hyam", &["lev"], &ramp(2))],
     );
     netcdf::append(&path).unwrap().add_attribute("dt", 0.1).unwrap();
     let file = read_columns(path.path()).unwrap();
     assert_eq!((file.fields.len(), file.fields[0].0.layout), (1, Layout::Midpoints));
+    assert_eq!(file.fields[0].1, [0.0, 2.0, 1.0, 3.0]);
     assert_eq!(file.attributes, [("dt".into(), "0.1".into())]);
 }
 
@@ -218,13 +238,13 @@ fn topography_must_fit_the_grid() {
     else {
         return;
     };
-    let highest = read_topography(&path, "PHIS_d", 48602, &all(48602))
+    let highest = read_topography(&path, ("PHIS_d", GEOPOTENTIAL), 48602, &all(48602))
         .unwrap()
         .into_iter()
         .fold(0.0, f64::max);
     assert!((highest - 51376.0).abs() < 1.0);
     assert_refused(
-        read_topography(&path, "PHIS_d", 218, &[]),
+        read_topography(&path, ("PHIS_d", GEOPOTENTIAL), 218, &[]),
         "48602 columns, but the grid has 218",
     );
 }
@@ -258,9 +278,15 @@ fn a_snapshot_reads_back_as_an_initial_file() {
     assert_eq!(file.levels().unwrap().unwrap().hyai, description().levels.hyai);
     assert_eq!(coordinates(&file).unwrap()[55], (55.0, 55.0));
     for (name, levels) in [("T_mid", 3), ("ps", 1), ("w_int", 4)] {
-        assert_eq!(file.read(name, levels, &all(COLUMNS)).unwrap(), ramp(COLUMNS * levels));
+        assert_eq!(
+            file.read((name, Expected::NUMBERS), levels, &all(COLUMNS)).unwrap(),
+            ramp(COLUMNS * levels)
+        );
     }
-    assert_eq!(file.read("V", 3, &[0, 1]).unwrap(), [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]);
+    assert_eq!(
+        file.read(("V", Expected::NUMBERS), 3, &[0, 1]).unwrap(),
+        [3.0, 4.0, 5.0, 9.0, 10.0, 11.0]
+    );
     for variable in netcdf::open(&path).unwrap().variables() {
         let name = variable.name();
         assert_ne!(

@@ -1,8 +1,8 @@
-//! Reads hybrid coefficients.
+//! Reads hybrid coefficients and pressure levels.
 
 use std::path::Path;
 
-use crate::files::Reader;
+use crate::files::{Expected, INTERFACES, MIDPOINTS, Reader};
 use crate::grid::Levels;
 use crate::{Error, Result};
 
@@ -18,10 +18,14 @@ pub fn read_levels(path: &Path) -> Result<Levels> {
 }
 
 pub(super) fn levels_in(file: &Reader) -> Result<Levels> {
-    let pair = |a, b| -> Result<_> { Ok([file.values(a)?, file.values(b)?]) };
-    let interfaces = pair("hyai", "hybi")?;
-    let midpoints = (file.has("hyam") && file.has("hybm")).then(|| pair("hyam", "hybm"));
-    let reference_pressure = if file.has("P0") { file.values("P0")?.pop() } else { None };
-    Levels::from_coefficients(interfaces, midpoints.transpose()?, reference_pressure)
+    let interfaces = file.hybrid_coefficients(INTERFACES)?;
+    let has_midpoints = MIDPOINTS.iter().all(|it| file.find(it).is_some());
+    let midpoints = has_midpoints.then(|| file.hybrid_coefficients(MIDPOINTS)).transpose()?;
+    Levels::from_coefficients(interfaces, midpoints, Some(file.reference_pressure()?))
         .map_err(|cause| file.error(cause))
+}
+
+/// The `p_levs` of a vertical remap file, Pa.
+pub fn read_pressure_levels(path: &Path) -> Result<Vec<f64>> {
+    Reader::open(path)?.gridded("p_levs", Expected::unit("Pa").within(0.0, 2e5))?.whole()
 }

@@ -1,8 +1,10 @@
-//! What a process reads beside the model's fields: tables, the clock, and data that follow the seasons.
+//! What a process reads beside the model's fields: tables, the clock, and dated input.
 
 use crate::Result;
 use crate::compute::{Backend, Field, Real};
+use crate::files::TimeAxis;
 use crate::grid::Column;
+use std::path::Path;
 
 /// The name of the table behind [`Clock`].
 pub const CLOCK: &str = "clock";
@@ -14,13 +16,10 @@ pub enum Clock {
     Step,
     /// The days from the start of the year to the start of this step.
     Day,
-    /// At this step's end, the part of the way between the two records of a [`Monthly`].
-    SinceMonthStart,
-    SinceMidMonth,
 }
 
 impl Clock {
-    pub const ENTRIES: usize = 4;
+    pub const ENTRIES: usize = 2;
 
     #[inline(always)]
     pub fn read<B: Backend>(self, at: B, table: Field) -> Real<B> {
@@ -32,18 +31,53 @@ impl Clock {
 pub struct Data {
     /// The same for all columns.
     pub tables: Vec<(&'static str, Vec<f64>)>,
-    pub monthly: Option<Box<dyn Monthly>>,
+    pub dated: Option<Box<dyn Dated>>,
 }
 
-/// Fields that are given for each month. A device holds two members of each: the records before
-/// and after the present.
-pub trait Monthly: Send + Sync {
+/// Fields that a file gives by date. A device holds two members of each: the records before and
+/// after the present.
+pub trait Dated: Send + Sync {
     /// Each field's name, and its number of levels.
     fn fields(&self) -> Vec<(String, usize)>;
 
-    /// Whether a record holds in the middle of its month, and not at its start.
-    fn is_mid_month(&self) -> bool;
+    fn path(&self) -> &Path;
 
-    /// Each field as `[column][level]`. January is month 0.
-    fn read(&self, month: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>>;
+    fn time_axis(&self) -> Result<TimeAxis>;
+
+    /// Each field as `[column][level]`, in the record with this place in the file.
+    fn read(&self, record: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>>;
+}
+
+/// A field of a [`Dated`], which is linear in time between its records.
+#[derive(Clone, Copy)]
+pub struct DatedField {
+    pub(super) records: [Field; 2],
+    /// A table of one entry: the part of the way between the records at this step's end.
+    pub(super) weight: Field,
+}
+
+impl DatedField {
+    /// The name of that table among the data.
+    pub fn weight_name(field: &str) -> String {
+        format!("weight of {field}")
+    }
+
+    pub fn levels(&self) -> usize {
+        self.records[0].levels()
+    }
+
+    /// Its present value on its only level.
+    #[inline(always)]
+    pub fn load<B: Backend>(&self, at: B) -> Real<B> {
+        let [first, next] = self.records;
+        at.load(first, 0).towards(at.load(next, 0), at.load_scalar(self.weight, 0.into()))
+    }
+
+    /// Its present value on each lane's own level.
+    #[inline(always)]
+    pub fn gather<B: Backend>(&self, at: B, level: Real<B>) -> Real<B> {
+        let [first, next] = self.records;
+        at.gather(first, level)
+            .towards(at.gather(next, level), at.load_scalar(self.weight, 0.into()))
+    }
 }

@@ -200,7 +200,7 @@ pub struct Registry {
     /// By [`Space`].
     pub all_tracers: [Field; 2],
     pub all_weights: [Weights; 2],
-    /// The processes' tables and monthly fields, by name.
+    /// The processes' tables and dated fields, by name.
     pub data: Vec<(String, Field)>,
 }
 

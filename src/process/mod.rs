@@ -11,7 +11,7 @@ pub mod standard;
 mod summary;
 
 pub use checks::{Action, Bounds, BoundsOptions, Breaches, CheckFields, Checked};
-pub use data::{CLOCK, Clock, Data, Monthly};
+pub use data::{CLOCK, Clock, Data, Dated, DatedField};
 pub(crate) use fields::field_group;
 pub use fields::{Entry, FieldSpec, Registry, Role, Shape, Weights};
 pub use idle::{Cause, IdleKeys};
@@ -190,9 +190,10 @@ impl Call<'_> {
         found.unwrap_or_else(|| panic!("{name} is not among the data")).1.read_only()
     }
 
-    /// The two records of a [`Monthly`] field.
-    pub fn months(&self, name: &str) -> [Field; 2] {
-        [0, 1].map(|month| self.cut(self.data(name).member(month)))
+    /// A field of [`Data::dated`].
+    pub fn dated(&self, name: &str) -> DatedField {
+        let records = [0, 1].map(|record| self.cut(self.data(name).member(record)));
+        DatedField { records, weight: self.data(&DatedField::weight_name(name)) }
     }
 
     fn cut(&self, field: Field) -> Field {

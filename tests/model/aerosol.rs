@@ -70,23 +70,30 @@ fn a_file_is_interpolated_in_time_and_pressure_across_a_new_year_and_a_restart()
     let values = |name| variable(&sandbox.history_files("run")[0], name);
     let (pressure, size) = (values("p_mid"), COLUMNS * LEVELS);
     for (step, month, passed) in [(1, 11, 30.0 / 31.0), (2, 0, 0.0), (4, 0, 2.0 / 31.0)] {
-        for (name, factor) in [
-            ("nccn", 1000.0),
-            ("aero_tau_sw_band", 11e-8),
-            ("aero_ssa_sw_band", 22e-8),
-            ("aero_g_sw_band", 33e-8),
-            ("aero_tau_lw_band", 8e-8),
-        ] {
-            let expected = (0..size).map(|n| {
-                let [first, next] = [month, (month + 1) % 12].map(|it| pattern(it, n / LEVELS));
-                factor * (first + passed * (next - first)) * pressure[step * size + n].min(9e4)
-            });
-            assert_close(
-                name,
-                &values(name)[step * size..][..size],
-                &expected.collect::<Vec<_>>(),
-                1e-13,
-            );
+        let now = |column: usize| {
+            let [first, next] = [month, (month + 1) % 12].map(|it| pattern(it, column));
+            first + passed * (next - first)
+        };
+        let snapshot = |name| values(name)[step * size..][..size].to_vec();
+        let nuclei =
+            (0..size).map(|n| 1000.0 * now(n / LEVELS) * pressure[step * size + n].min(9e4));
+        assert_close("nccn", &snapshot("nccn"), &nuclei.collect::<Vec<_>>(), 1e-13);
+
+        // A column keeps its depths of extinction, of scattering, and of that times the asymmetry.
+        let shortwave =
+            [("aero_tau_sw_band", 11e-8), ("aero_ssa_sw_band", 22e-8), ("aero_g_sw_band", 33e-8)];
+        for factors in [&shortwave[..1], &shortwave[..2], &shortwave, &[("aero_tau_lw_band", 8e-8)]]
+        {
+            let fields: Vec<_> = factors.iter().map(|it| snapshot(it.0)).collect();
+            let products =
+                Vec::from_iter((0..size).map(|n| fields.iter().map(|it| it[n]).product::<f64>()));
+            let found: Vec<f64> = products.chunks(LEVELS).map(|it| it.iter().sum()).collect();
+            let layer = |column, k: usize| -> f64 {
+                factors.iter().map(|it| it.1 * now(column) * (HYAM[k] + HYBM[k]) * 1e5).product()
+            };
+            let expected: Vec<f64> =
+                (0..COLUMNS).map(|it| (0..5).map(|k| layer(it, k)).sum()).collect();
+            assert_close(&format!("{factors:?}"), &found, &expected, 1e-13);
         }
     }
 }
@@ -120,9 +127,10 @@ fn a_file_on_another_grid_goes_through_a_map() {
 
 #[test]
 fn a_bad_file_is_refused_before_the_run() {
-    for (months, ps, words) in
-        [(3, 1e5, ["time", "12"]), (12, 1000.0, ["`PS` holds 1000", "in Pa"])]
-    {
+    for (months, ps, words) in [
+        (3, 1e5, ["time", "twelve months"]),
+        (12, 1000.0, ["`PS` holds 1000", "10000.0 to 200000.0 Pa"]),
+    ] {
         let sandbox = Sandbox::new();
         write_aerosol(&sandbox.path("aerosol.nc"), COLUMNS, months, ps);
         for command in ["check ne4", "run ne4 --out run"] {

@@ -159,7 +159,7 @@ fn sea_temperatures_come_from_a_file_in_any_usual_layout() {
 fn a_wrong_sea_file_or_option_is_explained() {
     let sandbox = Sandbox::new();
     for (name, months, reach, value, words) in [
-        ("sst", 3, 80.0, 20.0, "1 or 12 records"),
+        ("sst", 3, 80.0, 20.0, "no time coordinate"),
         ("sst", 1, 30.0, 20.0, "does not cover the globe"),
         ("sst", 1, 80.0, -999.0, "_FillValue"),
         ("warmth", 1, 80.0, 20.0, "sst_variable"),
@@ -227,5 +227,21 @@ fn the_earth_has_its_land_its_seasons_and_the_mountains_of_e3sm() {
         let error = (error / given.iter().map(|it| it * it).sum::<f64>()).sqrt();
         println!("relative rms difference: {error:.3}");
         assert!(error < most);
+    }
+}
+
+#[test]
+fn the_earth_starts_with_its_mass_of_dry_air() {
+    let output = every_step("ps, qv, pseudo_density, SeaLevelPressure");
+    for (grid, state) in [("{ne: 8, levels: 30}", "aquaplanet"), ("{ne: 2}", "isothermal")] {
+        let (grid, state) = (format!("grid={grid}"), format!("initial.state={state}"));
+        let run = Run::of("earth-ne4", &small(&[&grid, &state, "time.duration=0 steps", &output]));
+        let mean = |factors: &[&str]| run.integrals(factors)[0] / (4.0 * PI);
+        let (dry, sea_level) =
+            (mean(&["ps"]) - mean(&["qv", "pseudo_density"]), mean(&["SeaLevelPressure"]));
+        println!("dry surface pressure {dry:.2} Pa, sea-level pressure {sea_level:.0} Pa");
+        // Trenberth and Smith (2005), and ERA-Interim's 1011.4 hPa.
+        assert!((dry - 98_550.0 * 5.1352 / 5.1480).abs() < 1.0);
+        assert!((sea_level - 101_140.0).abs() < 300.0);
     }
 }

@@ -3,7 +3,7 @@
 use super::sampling::Nearest;
 use super::{Axis, Bands, Chart, Curve, Panel, Plot, View};
 use crate::analysis::history::History;
-use crate::files::{EARTH, LatLon, Reader};
+use crate::files::LatLon;
 use crate::{Error, Result};
 use rayon::prelude::*;
 
@@ -31,8 +31,8 @@ fn on_map<T: Send>(value: impl Fn(f64, f64) -> T + Sync) -> Vec<Vec<T>> {
 }
 
 fn land() -> Result<Vec<Vec<f64>>> {
-    let land = LatLon::read(&Reader::built_in(EARTH)?, "land", &[1])?;
-    Ok(on_map(|latitude, longitude| land.at(0, latitude.to_radians(), longitude.to_radians())))
+    let land = LatLon::of_earth("land")?;
+    Ok(on_map(|latitude, longitude| land.at(latitude.to_radians(), longitude.to_radians())))
 }
 
 impl Plot {

@@ -79,13 +79,7 @@ impl Input<'_> {
     fn reference_pressures(&self) -> Result<Vec<f64>> {
         Ok(match self.count("npbl", self.file.levels)? {
             Some(count) => vec![REFERENCE_PRESSURE; count],
-            None => self
-                .values("in_pres")
-                .unwrap_or_default()
-                .iter()
-                .take(self.file.levels)
-                .copied()
-                .collect(),
+            None => self.converted("in_pres", "Pa")?.into_iter().take(self.file.levels).collect(),
         })
     }
 }
@@ -103,13 +97,7 @@ pub fn replay(
         ))
     })?;
     input.check_constants(scheme)?;
-    let mut pressures = input.values("in_pres").unwrap_or_default().chunks(input.file.levels);
-    if let Some(column) = pressures.position(|it| it.first() > it.last()) {
-        return Err(input.error(format!(
-            "`in_pres` falls with the level in column {}. List the levels from the top down",
-            column + 1
-        )));
-    }
+    input.check_top_down("in_pres")?;
     let (seconds, calls) = (input.step("dt")?, input.count("ncalls", MOST_CALLS)?.unwrap_or(1));
     let ice_table = input.attribute("ice_table").map(|table| input.path.with_file_name(table));
     if let Some(table) = ice_table.as_ref().filter(|table| !table.exists()) {

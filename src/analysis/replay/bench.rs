@@ -82,7 +82,7 @@ impl Bench<'_> {
             entries.push(entry(spec, field));
         }
 
-        let Data { tables, monthly: None } =
+        let Data { tables, dated: None } =
             self.process.data(self.input.file.columns).map_err(|cause| {
                 self.input.error(format!(
                     "the process cannot read its data for these columns alone: {cause}"
@@ -112,10 +112,11 @@ impl Bench<'_> {
     ) -> Result<()> {
         let (columns, levels) = (self.input.file.columns, stored.levels());
         let width = stored.members() * levels;
-        let values = self.values(spec).filter(|values| values.len() == columns * width);
+        let values = self.input.converted(&format!("{}{}", self.prefix, spec.name), spec.unit)?;
+        let values = Some(&values).filter(|values| values.len() == columns * width);
         if is_needed && values.is_none() {
             return Err(self.input.error(format!(
-                "the process needs `{}{}`, with {width} values in a column, and `ncol` as its first dimension. Add it",
+                "the process needs `{}{}`, with {width} values in a column and the dimension `ncol`. Add it",
                 self.prefix, spec.name
             )));
         }

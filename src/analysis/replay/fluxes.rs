@@ -5,7 +5,7 @@ use super::{Input, Replay};
 use crate::Result;
 use crate::compute::Hardware;
 use crate::driver::variable;
-use crate::files::Reader;
+use crate::files::{Along, Expected, Reader};
 use crate::io::ColumnFile;
 use crate::physics::{BareCall, RRTMGP};
 use crate::process::{Declaration, FieldSpec, Shape};
@@ -31,35 +31,31 @@ fn allowed(spec: &FieldSpec) -> RangeInclusive<f64> {
 
 /// Every declared variable that the file has, the answers included.
 fn read(file: &Reader, declaration: &Declaration) -> Result<ColumnFile> {
-    let length = |name| file.dimension(name).unwrap_or(0);
+    let length = |name| file.find_dimension(name).map_or(0, |it| it.1);
     let (columns, levels) = (length("ncol"), length("lay"));
     if columns == 0 || levels < 2 {
         return Err(file.error("`rrtmgp` needs columns along `ncol`, and two layers or more along `lay`. Give such a file"));
     }
     let Declaration { reads, may_read, computes, .. } = declaration;
-    let missing: Vec<_> = reads.iter().map(|it| &*it.name).filter(|name| !file.has(name)).collect();
+    let missing: Vec<_> =
+        reads.iter().map(|it| &*it.name).filter(|name| file.find(name).is_none()).collect();
     if !missing.is_empty() {
         return Err(
             file.error(format!("`rrtmgp` needs `{}`. Add what is missing", missing.join("`, `")))
         );
     }
 
-    let (names, mut fields) = (file.names(), Vec::new());
+    let mut fields = Vec::new();
     for spec in [reads, may_read, computes].into_iter().flatten() {
-        let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(&spec.name)) else {
-            continue;
-        };
-        let shape: &[_] = match spec.shape {
-            Shape::Midpoints => &[("ncol", columns), ("lay", levels)],
-            Shape::Interfaces => &[("ncol", columns), ("lev", levels + 1)],
-            _ => &[("ncol", columns)],
-        };
-        // Paths in kilograms and radii in metres would pass for thin cloud.
-        let unit = file.attribute(Some(name), "units").unwrap_or_default();
-        if may_read.contains(spec) && (unit.starts_with("kg") || unit == "m") {
-            return Err(file.error(format!("`{name}` is in {unit}. Give it in {}", spec.unit)));
+        let Some(name) = file.find(&spec.name) else { continue };
+        let mut axes = vec![Along::all("ncol", columns)];
+        match spec.shape {
+            Shape::Midpoints => axes.push(file.top_down(("lay", levels), "lev")?),
+            Shape::Interfaces => axes.push(file.top_down(("lev", levels + 1), "lay")?),
+            _ => {}
         }
-        let (values, range) = (file.arranged(name, shape, 0..columns)?, allowed(spec));
+        let values = file.gridded(&name, Expected::unit(spec.unit))?.read(&axes)?;
+        let range = allowed(spec);
         let wrong = values.iter().position(|value| !range.contains(value));
         if let Some(n) = wrong.filter(|_| !computes.contains(spec)) {
             let height = values.len() / columns;

@@ -7,8 +7,8 @@ mod fluxes;
 mod recorded;
 
 use crate::compute::Hardware;
-use crate::files::Reader;
-use crate::io::ColumnFile;
+use crate::files::{Expected, Reader};
+use crate::io::{ColumnFile, Variable};
 use crate::physics::RRTMGP;
 use crate::{Error, Result};
 use std::path::Path;
@@ -31,12 +31,34 @@ impl Input<'_> {
         self.file.attributes.iter().find(|(key, _)| key == name).map(|(_, text)| text.as_str())
     }
 
+    /// The variable with this name, in any letter case.
+    fn field(&self, name: &str) -> Option<&(Variable, Vec<f64>)> {
+        let alike = self.file.fields.iter().filter(|it| it.0.name.eq_ignore_ascii_case(name));
+        alike.min_by_key(|it| it.0.name != name)
+    }
+
     fn values(&self, name: &str) -> Option<&[f64]> {
-        self.file
-            .fields
-            .iter()
-            .find(|(variable, _)| variable.name == name)
-            .map(|(_, values)| &values[..])
+        self.field(name).map(|it| &it.1[..])
+    }
+
+    /// Its values in this unit; none if the file lacks it.
+    fn converted(&self, name: &str, unit: &'static str) -> Result<Vec<f64>> {
+        let Some((variable, values)) = self.field(name) else { return Ok(Vec::new()) };
+        let conversion = Expected::unit(unit).conversion(&variable.name, &variable.unit);
+        let conversion = conversion.map_err(|cause| self.error(cause))?;
+        Ok(values.iter().map(|&it| conversion.apply(it)).collect())
+    }
+
+    /// Refuses columns whose pressure, the variable `name`, shows them to be upside down.
+    fn check_top_down(&self, name: &str) -> Result<()> {
+        let mut pressures = self.values(name).unwrap_or_default().chunks(self.file.levels);
+        match pressures.position(|it| it.first() > it.last()) {
+            None => Ok(()),
+            Some(column) => Err(self.error(format!(
+                "`{name}` falls with the level in column {}. List the levels from the top down",
+                column + 1
+            ))),
+        }
     }
 
     fn error(&self, message: impl std::fmt::Display) -> Error {
@@ -61,11 +83,12 @@ pub fn replay(
 ) -> Result<Replay> {
     let file = Reader::open(path)?;
     let named = process.map(String::from).or(file.attribute(None, "process"));
+    let has = |name| file.find(name).is_some();
     // A run's file has the model's names.
-    if named.as_deref() == Some(RRTMGP.name) && (file.has("p_lay") || !file.has("p_mid")) {
+    if named.as_deref() == Some(RRTMGP.name) && (has("p_lay") || !has("p_mid")) {
         return fluxes::replay(&file, choose_hardware);
     }
-    if file.has("p_lay") && file.dimension("lay").is_some() {
+    if has("p_lay") && file.find_dimension("lay").is_some() {
         return Err(file.error("it holds the arguments of RTE+RRTMGP. Give --process rrtmgp"));
     }
     let input = Input { path, file: ColumnFile::read(&file)? };

@@ -72,6 +72,7 @@ pub fn replay(
             input.profile(None).map(|text| format!("\n{}", text.trim_end())).unwrap_or_default();
         return Err(input.error(format!("`{name}` is no column process. {advice}{profile}")));
     };
+    input.check_top_down("p_mid")?;
     let seconds = input.step("time_step")?;
     let step_seconds = (input.step("coupling_step").unwrap_or(seconds) as u64).max(1);
     let label = format!("the configuration in {}", input.path.display());
@@ -80,7 +81,7 @@ pub fn replay(
 
     // Where the file does not tell the levels' reference pressures, its first column stands in.
     let listed = input.attribute("reference_pressures").unwrap_or_default().split_whitespace();
-    let first_column = input.values("p_mid").unwrap_or_default().iter().copied();
+    let first_column = input.converted("p_mid", "Pa")?;
     let pressures = listed.filter_map(|word| word.parse().ok()).chain(first_column);
     let bench = Bench {
         input,

@@ -57,7 +57,7 @@ impl Process for Bare {
     }
 
     fn data(&self, _: usize) -> Result<Data> {
-        Ok(Data { tables: self.0.tables(), monthly: None })
+        Ok(Data { tables: self.0.tables(), dated: None })
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {

@@ -32,7 +32,7 @@ impl Haze {
     /// Within the bounds that `spa` repairs to.
     #[inline(always)]
     fn optics<B: Backend>(&self, at: B, n: usize, k: Index<B>) -> Real<B> {
-        self.optics[n].value(at, k).clamp(0.0, 1.0)
+        self.optics[n].value(at, k).clamp(0.0, if n == 0 { f64::MAX } else { 1.0 })
     }
 }
 

@@ -2,14 +2,20 @@
 
 use super::{BANDS, Quantity};
 use crate::Result;
-use crate::files::{ColumnMap, Reader, chunks, gather, listed};
-use crate::grid::Column;
-use crate::process::{Data, Monthly};
-use std::path::{Path, PathBuf};
+use crate::constants::REFERENCE_PRESSURE;
+use crate::files::{
+    Along, ColumnMap, Expected, INTERFACES, MIDPOINTS, Reader, TimeAxis, Undated, chunks, gather,
+};
+use crate::grid::{Column, check_places, first_displaced};
+use crate::process::{Data, Dated};
+use std::path::Path;
 
 pub const SURFACE_PRESSURE: &str = "PS";
-/// The table of `hyam` and `hybm`, level by level.
-pub const COEFFICIENTS: &str = "aerosol levels";
+/// The tables of the hybrid coefficients A and B, level by level.
+pub const MIDPOINT_TABLE: &str = "aerosol midpoints";
+pub const INTERFACE_TABLE: &str = "aerosol interfaces";
+/// 1/kg; about 0.1 in a cubic centimetre. The cleanest air has a hundred times as many.
+const FEWEST_NUCLEI: f64 = 1e5;
 
 /// A band, with the name and the length of its dimension.
 type Band = (usize, (&'static str, usize));
@@ -32,10 +38,80 @@ pub fn label(quantity: Quantity) -> String {
     format!("{name} {}", band.map_or(0, |band| band.0))
 }
 
+/// Real files have values a little out of range from remapping, which the run repairs.
+fn expected(quantity: Option<Quantity>) -> Expected {
+    match quantity {
+        None => Expected::unit("Pa").within(1e4, 2e5),
+        Some(Quantity::Nuclei) => Expected::unit("1/kg").within(-1.0, 1e11),
+        Some(Quantity::Albedo(_)) => Expected::unit("1").within(-1e-3, 1.1),
+        Some(Quantity::Asymmetry(_)) => Expected::unit("1").within(-1.0, 1.1),
+        Some(_) => Expected::unit("1").within(-1e-3, 1e3),
+    }
+}
+
+/// A and B of each level from the top down, for a reference pressure of 1000 hPa.
+fn coefficients(file: &Reader, names: [&str; 2]) -> Result<Vec<[f64; 2]>> {
+    let ([a, b], scale) =
+        (file.hybrid_coefficients(names)?, file.reference_pressure()? / REFERENCE_PRESSURE);
+    let levels: Vec<_> = a.iter().zip(&b).map(|(a, &b)| [scale * a, b]).collect();
+    let is_sound = a.len() == b.len()
+        && levels.is_sorted_by(|upper, lower| upper[0] + upper[1] < lower[0] + lower[1])
+        && levels.last().is_some_and(|[a, b]| a + b <= 1.01);
+    if !is_sound {
+        return Err(file.error(format!(
+            "`{}` and `{}` must be in order of height, as fractions of `P0` or 1000 hPa and of `PS`",
+            names[0], names[1]
+        )));
+    }
+    Ok(levels)
+}
+
+/// Halfway between the midpoints, and as far again beyond the ends, within the atmosphere.
+fn interfaces_around(midpoints: &[[f64; 2]]) -> Vec<[f64; 2]> {
+    let inner: Vec<_> =
+        midpoints.windows(2).map(|it| [0, 1].map(|n| it[0][n].midpoint(it[1][n]))).collect();
+    let mirrored = |middle: Option<&[f64; 2]>, inner: Option<&[f64; 2]>| {
+        let [a, b] =
+            middle.zip(inner).map(|(middle, inner)| [0, 1].map(|n| 2.0 * middle[n] - inner[n]))?;
+        (b >= 0.0 && (0.0..1.0).contains(&(a + b))).then_some([a, b])
+    };
+    let top = mirrored(midpoints.first(), inner.first()).unwrap_or([0.0, 0.0]);
+    let bottom = mirrored(midpoints.last(), inner.last()).unwrap_or([0.0, 1.0]);
+    [&[top], &inner[..], &[bottom]].concat()
+}
+
+/// The map from the `count` columns of `file` to the model's.
+fn read_map(
+    path: &Path,
+    (file, count): (&Reader, usize),
+    model_columns: usize,
+) -> Result<ColumnMap> {
+    let map_file = Reader::open(path)?;
+    let map = ColumnMap::read(&map_file, count, Some(model_columns))?;
+    check_places(&map_file, ColumnMap::target_places(&map_file)?)?;
+    if let Some(row) = map.rows.iter().position(Vec::is_empty) {
+        return Err(map_file.error(format!(
+            "has no source for column {}, but every column needs aerosol. Make the map without a mask",
+            row + 1
+        )));
+    }
+    let places = file.places("ncol")?.zip(ColumnMap::source_places(&map_file)?);
+    match places.and_then(|(own, mapped)| first_displaced(&own, &mapped)) {
+        None => Ok(map),
+        Some(column) => Err(file.error(format!(
+            "its column {} is not where the source grid of {} has it. Give the map made for this file",
+            column + 1,
+            path.display()
+        ))),
+    }
+}
+
 pub struct AerosolFile {
-    path: PathBuf,
+    file: Reader,
+    /// The dimension of its records, if it has several.
+    records: Option<(String, usize)>,
     columns: usize,
-    levels: usize,
+    levels: (usize, Along<'static>),
     map: Option<ColumnMap>,
     quantities: Vec<Quantity>,
 }
@@ -49,89 +125,92 @@ impl AerosolFile {
         quantities: Vec<Quantity>,
     ) -> Result<Data> {
         let file = Reader::open(path)?;
-        let columns = file.dimension("ncol").ok_or_else(|| {
+        let (ncol, columns) = file.find_dimension("ncol").ok_or_else(|| {
             file.error("has no dimension `ncol`. Give an aerosol file on an unstructured grid")
         })?;
-        let map =
-            map.map(|path| ColumnMap::read(path, columns, Some(model_columns))).transpose()?;
-        if map.is_none() && columns != model_columns {
-            return Err(file.error(format!(
-                "has {columns} columns, but the physics has {model_columns}. Give a map between \
-                 them as spa.spa_remap_file"
-            )));
+        let map = map.map(|path| read_map(path, (&file, columns), model_columns)).transpose()?;
+        if map.is_none() {
+            if columns != model_columns {
+                return Err(file.error(format!(
+                    "has {columns} columns, but the physics has {model_columns}. Give a map between \
+                     them as spa.spa_remap_file"
+                )));
+            }
+            check_places(&file, file.places(&ncol)?)?;
         }
-        let (hyam, hybm) = (file.values("hyam")?, file.values("hybm")?);
-        let sums: Vec<_> = hyam.iter().zip(&hybm).map(|(a, b)| a + b).collect();
-        let is_sound = hyam.len() == hybm.len()
-            && sums.is_sorted_by(|upper, lower| upper < lower)
-            && sums.last().is_some_and(|&lowest| lowest <= 1.01);
-        if !is_sound {
-            return Err(file.error(
-                "`hyam` and `hybm` must run from the top down, as parts of 1000 hPa and of `PS`",
-            ));
-        }
-        let coefficients = hyam.iter().zip(&hybm).flat_map(|(&a, &b)| [a, b]).collect();
-        let monthly = Self { path: path.into(), columns, levels: hyam.len(), map, quantities };
-        Ok(Data { tables: vec![(COEFFICIENTS, coefficients)], monthly: Some(Box::new(monthly)) })
+        let midpoints = coefficients(&file, MIDPOINTS)?;
+        let has_interfaces = INTERFACES.iter().all(|it| file.find(it).is_some());
+        // Cutting levels out of a file leaves all of its interfaces.
+        let interfaces = has_interfaces.then(|| coefficients(&file, INTERFACES)).transpose()?;
+        let interfaces = interfaces.filter(|it| it.len() == midpoints.len() + 1);
+        let interfaces = interfaces.unwrap_or_else(|| interfaces_around(&midpoints));
+
+        let levels = (midpoints.len(), file.top_down(("lev", midpoints.len()), "ilev")?);
+        let shape = file.gridded(SURFACE_PRESSURE, expected(None))?.shape;
+        let records = shape.into_iter().find(|it| it.0 != ncol && it.1 != 1);
+        let tables = [(MIDPOINT_TABLE, midpoints), (INTERFACE_TABLE, interfaces)];
+        Ok(Data {
+            tables: tables.map(|(name, levels)| (name, levels.into_flattened())).into(),
+            dated: Some(Box::new(Self { file, records, columns, levels, map, quantities })),
+        })
     }
 
-    /// One variable in one month, in the model's `columns`.
+    /// One variable in one record, in the model's `columns`. No quantity means the surface pressure.
     fn values(
         &self,
-        file: &Reader,
         quantity: Option<Quantity>,
-        month: usize,
+        record: usize,
         columns: &[u32],
     ) -> Result<Vec<f64>> {
         let (name, band) = quantity.map_or((SURFACE_PRESSURE, None), variable);
-        let levels = quantity.map(|_| self.levels);
-        let mut shape = vec![("time", 12), ("ncol", self.columns)];
-        shape.extend(band.map(|band| band.1).into_iter().chain(levels.map(|count| ("lev", count))));
-        let stored = file.shape(name)?;
-        if !stored.iter().map(|(name, length)| (name.as_str(), *length)).eq(shape.iter().copied()) {
-            let (stored, shape) = (listed(&stored), listed(&shape));
-            return Err(
-                file.error(format!("`{name}` has the shape ({stored}), but ({shape}) is needed"))
-            );
-        }
-        // Real files have small negative values from remapping, which the run repairs.
-        let (plausible, advice) = match quantity {
-            None => (1e4..=2e5, "Give it in Pa"),
-            Some(Quantity::Nuclei) => (-1.0..=1e11, "Give nuclei in a kilogram, from 0 to 1e11"),
-            Some(_) => (-1e-3..=1e3, "Give values from 0, with no unit"),
-        };
-        let width = levels.unwrap_or(1);
-        let read = |columns: &[u32]| {
+        let variable = self.file.gridded(name, expected(quantity))?;
+        let time = self.records.as_ref().map(|it| Along::part(&it.0, it.1, record..record + 1));
+        let band = band.map(|(band, (name, count))| Along::part(name, count, band..band + 1));
+        let (width, levels) =
+            quantity.map_or((1, None), |_| (self.levels.0, Some(self.levels.1.clone())));
+        let mut largest = 0.0_f64;
+        let mut read = |columns: &[u32]| {
             gather(chunks(self.columns, width), columns, |chunk| {
-                let mut block = vec![month..month + 1, chunk];
-                block.extend(
-                    band.map(|it| it.0..it.0 + 1).into_iter().chain(levels.map(|it| 0..it)),
-                );
-                let values = file.checked(name, &block)?;
-                match values.iter().find(|value| !plausible.contains(*value)) {
-                    Some(value) => Err(file.error(format!("`{name}` holds {value}. {advice}"))),
-                    None => Ok(values),
-                }
+                let chunk = Some(Along::part("ncol", self.columns, chunk));
+                let axes = [time.clone(), chunk, band.clone(), levels.clone()];
+                let values = variable.read(&Vec::from_iter(axes.into_iter().flatten()))?;
+                largest = values.iter().copied().fold(largest, f64::max);
+                Ok(values)
             })
         };
-        self.map.as_ref().map_or_else(|| read(columns), |map| map.apply(columns, width, read))
+        let values = match &self.map {
+            Some(map) => map.apply(columns, width, read)?,
+            None => read(columns)?,
+        };
+        let are_too_few =
+            matches!(quantity, Some(Quantity::Nuclei)) && largest > 0.0 && largest < FEWEST_NUCLEI;
+        if are_too_few && !variable.states_unit() {
+            return Err(variable.error(format!(
+                "is at most {largest:?}, which is too few nuclei for a kilogram of air. Is it in \
+                 1/cm3? Give it in 1/kg, and say so in its attribute `units`"
+            )));
+        }
+        Ok(values)
     }
 }
 
-impl Monthly for AerosolFile {
+impl Dated for AerosolFile {
     fn fields(&self) -> Vec<(String, usize)> {
-        let on_levels = self.quantities.iter().map(|&quantity| (label(quantity), self.levels));
+        let on_levels = self.quantities.iter().map(|&quantity| (label(quantity), self.levels.0));
         [(SURFACE_PRESSURE.into(), 1)].into_iter().chain(on_levels).collect()
     }
 
-    fn is_mid_month(&self) -> bool {
-        false
+    fn path(&self) -> &Path {
+        self.file.path()
     }
 
-    fn read(&self, month: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
+    fn time_axis(&self) -> Result<TimeAxis> {
+        self.file.time_axis(self.records.as_ref(), Undated::MonthStart)
+    }
+
+    fn read(&self, record: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
         let columns: &Vec<_> = &columns.iter().map(|column| column.number as u32).collect();
-        let file = Reader::open(&self.path)?;
         let quantities = [None].into_iter().chain(self.quantities.iter().copied().map(Some));
-        quantities.map(|quantity| self.values(&file, quantity, month, columns)).collect()
+        quantities.map(|quantity| self.values(quantity, record, columns)).collect()
     }
 }

@@ -4,6 +4,7 @@
 mod climatology;
 mod file;
 mod interpolation;
+mod layers;
 
 use super::fields::NCCN;
 use super::{Scheme, scheme_options};
@@ -16,6 +17,7 @@ use crate::settings::Document;
 use climatology::Climatology;
 use file::AerosolFile;
 use interpolation::Interpolation;
+use layers::LayerOverlap;
 use std::path::PathBuf;
 
 /// Bands are RRTMGP's, and count from 0.
@@ -50,9 +52,11 @@ impl Quantity {
                 ("aero_tau_lw_band", "its optical depth in one longwave band")
             }
         };
+        let most =
+            if matches!(self, Self::Albedo(_) | Self::Asymmetry(_)) { 1.0 } else { f64::INFINITY };
         FieldSpec::new(name, Midpoints, "1", long_name).bounds(Bounds::new(
             0.0,
-            1.0,
+            most,
             Action::Repair,
         ))
     }
@@ -63,7 +67,7 @@ scheme_options! {
     pub struct Spa {
         /// `false` leaves no aerosol.
         enabled: bool = true;
-        /// Twelve months in EAMxx's format. Default: a simple climatology.
+        /// An aerosol file in EAMxx's format. Default: a simple climatology.
         spa_data_file: Option<PathBuf> = None;
         /// A map file from that file's grid to the physics' columns, if the two differ.
         spa_remap_file: Option<PathBuf> = None;
@@ -83,9 +87,10 @@ impl Spa {
 
     /// For a process that has that data, and reads [`NEEDS`].
     pub fn source(&self, call: &Call, quantity: Quantity) -> Source {
-        match self.spa_data_file {
-            Some(_) => Source::File(Interpolation::new(call, quantity).into()),
-            None => Source::BuiltIn(Climatology::new(call, quantity)),
+        match (&self.spa_data_file, quantity) {
+            (None, _) => Source::BuiltIn(Climatology::new(call, quantity)),
+            (_, Quantity::Nuclei) => Source::Nuclei(Interpolation::new(call).into()),
+            _ => Source::Optics(LayerOverlap::new(call, quantity).into()),
         }
     }
 
@@ -144,7 +149,8 @@ impl Process for Spa {
 
 /// One quantity, as any kernel can find it.
 pub enum Source {
-    File(Box<Interpolation>),
+    Nuclei(Box<Interpolation>),
+    Optics(Box<LayerOverlap>),
     BuiltIn(Climatology),
 }
 
@@ -152,7 +158,8 @@ impl Source {
     #[inline(always)]
     pub fn value<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
         match self {
-            Self::File(file) => file.value(at, k),
+            Self::Nuclei(file) => file.value(at, k),
+            Self::Optics(file) => file.value(at, k),
             Self::BuiltIn(climatology) => climatology.value(at, k),
         }
     }

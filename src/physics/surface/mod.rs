@@ -68,9 +68,9 @@ scheme_options! {
         sst_offset: f64 = 0.0, -50.0..=50.0;
         /// The sea's temperature: the aquaplanet's `control` or `qobs`, or that of the `earth` by month.
         sst_profile: SeaProfile = SeaProfile::Control;
-        /// Replaces that with a file of one record or twelve months, on a grid of latitudes and longitudes.
+        /// Replaces that with a file on a latitude-longitude grid: one record, a monthly climatology or a time series.
         sst_filename: Option<PathBuf> = None;
-        /// Its variable. Default: `sst`, `tos`, `sst_cpl` or `ts`, in any case.
+        /// Its variable. Default: `sst`, `tos` or another usual name, in any letter case.
         sst_variable: Option<String> = None;
         /// The depth of a slab ocean in metres, which starts at those temperatures and then follows its own budget.
         slab_depth: Option<f64> = None, 1.0..=1e4;

@@ -4,13 +4,21 @@ use super::{SeaProfile, Surface};
 use crate::Result;
 use crate::compute::{Backend, Field, Real};
 use crate::constants::physics::FREEZING_POINT;
-use crate::files::{EARTH, LatLon, Reader};
+use crate::files::{EARTH, Expected, Gridded, LatLon, Reader, TimeAxis, Undated};
 use crate::grid::Column;
 use crate::process::standard::SIN_LATITUDE;
-use crate::process::{CLOCK, Call, Clock, Data, Monthly};
+use crate::process::{Call, Data, Dated, DatedField};
 use rayon::prelude::*;
+use std::path::Path;
 
-const MONTHS: &str = "sea temperature";
+const FIELD: &str = "sea temperature";
+/// What files call it.
+const USUAL_NAMES: [&str; 7] =
+    ["sst", "tos", "tosbcs", "sst_cpl", "analysed_sst", "sea_surface_temperature", "ts"];
+/// Mid-month values that keep the monthly means, as AMIP's do, go well below freezing.
+const KELVIN: Expected = Expected::unit("K").within(250.0, 330.0);
+/// HadISST's code for full ice cover, and the freezing point of sea water beneath it, K.
+const ICE_COVERED: (f64, f64) = (-1000.0, FREEZING_POINT - 1.8);
 
 /// The sea's warmth at the equator, above freezing, K.
 const EQUATOR_WARMTH: f64 = 27.0;
@@ -31,12 +39,16 @@ pub fn control_temperature<B: Backend>(sin_latitude: Real<B>) -> Real<B> {
 
 /// What [`Prescribed`] reads beside the model's fields.
 pub fn data(options: &Surface) -> Result<Data> {
-    let monthly = SeaFile::open(options)?.map(|file| Box::new(file) as Box<dyn Monthly>);
-    Ok(Data { tables: Vec::new(), monthly })
+    let dated = SeaFile::open(options)?.map(|file| Box::new(file) as Box<dyn Dated>);
+    Ok(Data { tables: Vec::new(), dated })
 }
 
-/// Twelve monthly means, or one for all, in K.
-struct SeaFile(LatLon);
+struct SeaFile {
+    file: Reader,
+    name: String,
+    /// The unit that its values suggest, where the file states none.
+    guessed_unit: Option<&'static str>,
+}
 
 impl SeaFile {
     /// None where a formula gives the temperature.
@@ -46,59 +58,64 @@ impl SeaFile {
             (None, SeaProfile::Earth) => Reader::built_in(EARTH)?,
             (None, _) => return Ok(None),
         };
-        let usual = ["sst", "tos", "sst_cpl", "ts"].into_iter();
-        let mut found = usual.flat_map(|it| {
-            file.names().into_iter().filter(move |name| name.eq_ignore_ascii_case(it))
-        });
-        let name = options.sst_variable.clone().or_else(|| found.next()).ok_or_else(|| {
-            file.error(
-                "has no `sst`, `tos`, `sst_cpl` or `ts`. Name its variable in surface.sst_variable",
-            )
+        let usual = || USUAL_NAMES.into_iter().find_map(|it| file.find(it));
+        let name = options.sst_variable.clone().or_else(usual).ok_or_else(|| {
+            file.error(format!(
+                "has none of `{}`. Name its variable in surface.sst_variable",
+                USUAL_NAMES.join("`, `")
+            ))
         })?;
-        let mut data = LatLon::read(&file, &name, &[1, 12])?;
-        // No sea is as warm as 100 Celsius, or as cold as 100 K.
-        let is_kelvin = data.records.iter().flatten().any(|&it| it > 100.0);
-        let zero = if is_kelvin { 0.0 } else { FREEZING_POINT };
-        for value in data.records.iter_mut().flatten() {
-            if !(250.0..=330.0).contains(&(*value + zero)) {
-                return Err(file.error(format!(
-                    "`{name}` holds {value}, which is no sea's temperature. Give K or degrees Celsius, \
-                     and mark land with the variable's _FillValue"
-                )));
-            }
-            *value += zero;
+        let (variable, mut guessed_unit) = (file.gridded(&name, Expected::unit("K"))?, None);
+        let has_records = variable.shape.iter().all(|it| it.1 > 0);
+        if has_records && !variable.states_unit() {
+            // No sea is as warm as 100 Celsius, or as cold as 100 K.
+            let is_kelvin = LatLon::read(&variable, 0)?.largest() > 100.0;
+            guessed_unit = Some(if is_kelvin { "K" } else { "degC" });
         }
-        Ok(Some(Self(data)))
+        Ok(Some(Self { file, name, guessed_unit }))
+    }
+
+    /// In K.
+    fn variable(&self) -> Result<Gridded<'_>> {
+        let variable =
+            self.file.gridded(&self.name, KELVIN)?.replacing(ICE_COVERED.0, ICE_COVERED.1);
+        match self.guessed_unit {
+            Some(unit) => variable.stating(unit),
+            None => Ok(variable),
+        }
     }
 }
 
-impl Monthly for SeaFile {
+impl Dated for SeaFile {
     fn fields(&self) -> Vec<(String, usize)> {
-        vec![(MONTHS.into(), 1)]
+        vec![(FIELD.into(), 1)]
     }
 
-    fn is_mid_month(&self) -> bool {
-        true
+    fn path(&self) -> &Path {
+        self.file.path()
     }
 
-    fn read(&self, month: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
-        let record = month % self.0.records.len();
-        Ok(vec![
-            columns.par_iter().map(|it| self.0.at(record, it.latitude, it.longitude)).collect(),
-        ])
+    fn time_axis(&self) -> Result<TimeAxis> {
+        let records = LatLon::record_dimension(&self.variable()?)?;
+        self.file.time_axis(records.as_ref(), Undated::MidMonth)
+    }
+
+    fn read(&self, record: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
+        let map = LatLon::read(&self.variable()?, record)?;
+        Ok(vec![columns.par_iter().map(|it| map.at(it.latitude, it.longitude)).collect()])
     }
 }
 
 /// Where the sea's given temperature comes from.
 pub enum Prescribed {
     Aquaplanet { sin_latitude: Field, is_qobs: bool },
-    Months { months: [Field; 2], clock: Field },
+    File(DatedField),
 }
 
 impl Prescribed {
     pub fn new(options: &Surface, call: &Call) -> Self {
         if options.sst_filename.is_some() || options.sst_profile == SeaProfile::Earth {
-            return Self::Months { months: call.months(MONTHS), clock: call.data(CLOCK) };
+            return Self::File(call.dated(FIELD));
         }
         let is_qobs = options.sst_profile == SeaProfile::Qobs;
         Self::Aquaplanet { sin_latitude: call.field(&SIN_LATITUDE), is_qobs }
@@ -106,9 +123,7 @@ impl Prescribed {
 
     pub fn temperature<B: Backend>(&self, at: B) -> Real<B> {
         match *self {
-            Self::Months { months: [first, next], clock } => {
-                at.load(first, 0).towards(at.load(next, 0), Clock::SinceMidMonth.read(at, clock))
-            }
+            Self::File(field) => field.load(at),
             Self::Aquaplanet { sin_latitude, is_qobs } => {
                 let control = control_temperature(at.load(sin_latitude, 0));
                 // Qobs has the mean of `s` and `s^2`, where the control has `s = sin^2(1.5 lat)`.

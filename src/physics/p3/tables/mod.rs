@@ -9,7 +9,7 @@ pub mod rain;
 use super::water::Particles;
 use crate::Result;
 use crate::compute::{Backend, Field, Real, apart};
-use crate::files::Reader;
+use crate::files::{Along, Expected, Reader};
 use crate::process::{Call, Data};
 use std::f64::consts::LOG10_E;
 use std::path::Path;
@@ -94,7 +94,8 @@ fn interleaved<const N: usize>(
 ) -> Result<Vec<[f64; N]>> {
     let mut nodes = vec![[0.0; N]; axes.iter().map(|axis| axis.1).product()];
     for (entry, name) in names.into_iter().enumerate() {
-        let values = file.arranged(name, axes, 0..axes[0].1)?;
+        let along: Vec<_> = axes.iter().map(|&(name, length)| Along::all(name, length)).collect();
+        let values = file.gridded(name, Expected::NUMBERS)?.read(&along)?;
         nodes.iter_mut().zip(values).for_each(|(node, value)| node[entry] = value);
     }
     Ok(nodes)
@@ -172,7 +173,7 @@ impl Tables {
             ("swept rain", ice.swept.as_flattened().iter().map(logarithm).collect()),
             ("rain table", rain::TABLE.as_flattened().to_vec()),
         ];
-        Data { tables, monthly: None }
+        Data { tables, dated: None }
     }
 
     pub fn declared(call: &Call) -> Self {
