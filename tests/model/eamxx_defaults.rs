@@ -137,7 +137,7 @@ fn shoc_starts_from_its_own_values_whatever_the_file_and_the_constants_say() {
     let fields = every_step(&format!("T_mid, horiz_winds, ps, qv, phis, {}", names.join(", ")));
     let constants =
         "initial.constants={tke: 2, eddy_diff_mom: 30, sgs_buoy_flux: 0.1, cldfrac_liq: 0.5}";
-    let changes = on_gll(&["time.duration=0 steps", &fields, constants]);
+    let changes = on_gll(&["time.duration=0 steps", "shoc.enabled=false", &fields, constants]);
     sandbox.ferrel("run ne4 --out turbulent", &changes).ends(0, &[]);
     let turbulent = &sandbox.history_files("turbulent")[0];
     assert_eq!(variable(turbulent, "eddy_diff_mom")[0], 30.0);

@@ -256,7 +256,10 @@ fn chunks_clear_skies_own_tables_and_a_restart_between_calls_change_no_bit() {
         let levels = values.len() / 6 / COLUMNS;
         values.into_iter().step_by(levels).skip(step * COLUMNS).take(COLUMNS).collect()
     };
-    assert!(top("LW_flux_up", 1) == top("LW_flux_up", 3) && top("cldtot", 3) != top("cldtot", 4));
+    assert!(
+        top("LW_flux_up", 1) == top("LW_flux_up", 3)
+            && top("LW_flux_up", 3) != top("LW_flux_up", 4)
+    );
     let clear = top("LW_clrsky_flux_up", 1);
     let kept: Vec<_> = clear.iter().zip(top("LW_flux_up", 1)).map(|(a, b)| a - b).collect();
     assert!(largest(kept.clone()) > 10.0);
