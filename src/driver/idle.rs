@@ -79,7 +79,7 @@ impl Search<'_> {
                 path,
                 message,
                 is_from_set,
-                is_excused: blame == Blame::Nobody,
+                is_excused: blame == Blame::Nobody || self.settings.is_resumed,
             });
         }
     }
@@ -230,12 +230,21 @@ impl Search<'_> {
         self.add_all("initial", InitialOptions::describe(), idle);
         let has_given_levels =
             matches!(grid.levels, LevelChoice::File(_)) || (has_file && !initial.regrid);
-        let idle = IdleKeys::of_options(&[(
-            has_given_levels,
-            &["top_pressure"],
-            "a file gives the levels",
-        )]);
+        let idle = IdleKeys::of_options(&[
+            (has_given_levels, &["top_pressure"], "a file gives the levels"),
+            (
+                is_branch && !self.has_parents_top(),
+                &["top_pressure"],
+                "a branch keeps its parent's levels",
+            ),
+            (self.settings.latitude().is_some(), &["cubed_sphere_map"], "this is a single column"),
+        ]);
         self.add_all("grid", GridOptions::describe(), idle);
+    }
+
+    fn has_parents_top(&self) -> bool {
+        let Settings { grid, levels, .. } = self.settings;
+        grid.top_pressure.is_none_or(|it| (it / levels.top_pressure() - 1.0).abs() < 1e-9)
     }
 
     /// The constants that a restart or a process replaces before any process reads them.

@@ -252,7 +252,9 @@ pub fn upload(
         .origin
         .iter()
         .flat_map(|origin| registry.restarted().map(|entry| (&origin.file, entry)));
-    for (file, entry) in stored.filter(|(file, entry)| file.has(&entry.stored_spec().name)) {
+    for (file, entry) in
+        stored.filter(|(_, entry)| settings.restarts_with(&entry.stored_spec().name))
+    {
         load_stored(
             device,
             (layout, patch),

@@ -13,7 +13,7 @@ use super::uncomputed::Uncomputed;
 use super::{Blueprint, Config, Settings, fields, initial};
 use crate::compute::{Device, DeviceChoice, Failure, Hardware, Ranks, Tallies};
 use crate::grid::{Layout, Patch, PhysicsGrid, Space};
-use crate::process::{self, Bounds, Entry, Registry, Role};
+use crate::process::{self, Bounds, Registry};
 use crate::{Error, Result};
 use std::fmt::Display;
 
@@ -57,7 +57,8 @@ impl Model {
     /// Checks the configuration and sets up its initial state. `threads` is for the CPU; by default
     /// it is the number of cores that the process may use.
     pub fn new(config: &Config, device: DeviceChoice, threads: Option<usize>) -> Result<Self> {
-        let settings = Settings { is_queried: true, ..Settings::new(config, None, &Ranks::ALONE)? };
+        let mut settings = Settings::new(config, None, &Ranks::ALONE)?;
+        settings.is_queried = true;
         Self::build(Blueprint::whole(settings)?, Hardware::choose(&Ranks::ALONE, device, threads)?)
     }
 
@@ -128,13 +129,9 @@ impl Model {
         }
         device.restart_timers(false);
 
-        let lacks = |file: &crate::io::RestartFile| {
-            let is_needed =
-                |it: &&Entry| it.space == Space::Columns && it.spec.role != Role::Requested;
-            registry.restarted().filter(is_needed).any(|it| !file.has(&it.spec.name))
-        };
-        let owes_occasional_work =
-            origin.as_ref().is_some_and(|it| it.record.owes_occasional_work || lacks(&it.file));
+        let owes_occasional_work = origin
+            .as_ref()
+            .is_some_and(|it| it.record.owes_occasional_work || uncomputed.is_work_owed());
         let (budget, steps_done) = match origin.filter(|_| settings.is_resumed) {
             Some(resumed) => (resumed.record.budget, resumed.record.steps_done),
             None => (monitor.open(&tallies), 0),

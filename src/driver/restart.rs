@@ -3,6 +3,7 @@
 use super::averages::StoredWindow;
 use super::budget::Budget;
 use super::collect::Names;
+use super::schedule::Schedule;
 use super::{Config, Model, Settings, output};
 use crate::calendar::{Calendar, Date};
 use crate::compute::Ranks;
@@ -11,6 +12,7 @@ use crate::io::{
     FileKind, Manifest, RESTART_POINTER, RestartFile, RestartHeader, Variable, resumable_restarts,
     version, write_restart,
 };
+use crate::physics::listing;
 use crate::process::{Action, Registry};
 use crate::settings::Rule;
 use crate::{Error, Result};
@@ -115,6 +117,24 @@ impl Restart {
 
     pub fn configuration(&self) -> Result<Config> {
         Config::stored(&self.label(), &self.record.configuration)
+    }
+
+    /// The fields of the processes that are switched off here or in a branch with this schedule. Their
+    /// stored values would go on acting without their process, or were never computed.
+    pub fn stale_fields(&self, schedule: &Schedule) -> Result<Vec<String>> {
+        let (parent, mut fields) = (self.configuration()?.document, [Vec::new(), Vec::new()]);
+        for (slot, process) in schedule.schemes() {
+            let was_off = listing(&parent, slot.name).is_some_and(|is_on| {
+                !is_on || parent.get_at(&format!("{}.enabled", slot.name)).is_ok_and(|it: bool| !it)
+            });
+            let declared = process.declare();
+            let names =
+                declared.computes.iter().chain(&declared.offers).map(|it| it.name.to_string());
+            fields[usize::from(was_off || !slot.enabled)].extend(names);
+        }
+        let [live, mut stale] = fields;
+        stale.retain(|name| !live.contains(name));
+        Ok(stale)
     }
 
     /// A branch's `config`, with what it inherits from this restart unless the user says otherwise.

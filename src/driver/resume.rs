@@ -1,6 +1,7 @@
 //! A resumed run goes on with the configuration that its restart holds. This lays the user's keys
 //! over that, and refuses those that would change the results.
 
+use super::config::CASES;
 use super::options::RestartOptions;
 use super::restart::{Restart, repairs};
 use super::{Config, Settings};
@@ -10,6 +11,8 @@ use crate::process::Registry;
 use crate::settings::{Derived, NOT_SET, config_differences};
 use crate::{Error, Result};
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 /// The keys that a resumed run may change. Bounds that repair, and the levels, are compared by value.
 const FREE_KEYS: [&str; 11] = [
@@ -53,8 +56,16 @@ impl Config {
         let mut case =
             Self { document: written, assignments: Vec::new(), misfit: None, ..self.clone() };
         let mut config = Self { derived: stored.derived.clone(), ..case.clone() };
+        config.warnings.extend(stored.warnings.clone());
         if self.is_built_in {
             config.document = case.document.emptied();
+            let own: String = stored.document.get("case")?;
+            if own != self.name && CASES.iter().any(|it| it.0 == own) {
+                config.warnings.push(format!(
+                    "this is a run of {own}, and goes on as that, not as {}",
+                    self.name
+                ));
+            }
         }
         let (place, section) = (restart.label(), config.dynamics_section());
         if section != "dynamics" {
@@ -109,7 +120,7 @@ impl Config {
 
 impl Restart {
     /// Refuses to resume with anything changed that would change the results.
-    pub fn check_unchanged(&self, settings: &Settings, registry: &Registry) -> Result<()> {
+    pub fn check_keys(&self, settings: &Settings) -> Result<()> {
         let stored = self.configuration()?.document.to_value();
         let is_file = |key: &str| settings.input_files().any(|file| file.0 == key);
         let mut changes: Vec<_> = config_differences(&stored, &settings.resolved())
@@ -124,14 +135,6 @@ impl Restart {
         if (&stored.hyai, &stored.hybi) != (&levels.hyai, &levels.hybi) {
             changes.push("`grid.levels` gives other levels".into());
         }
-        let (before, now) = (&self.record.repairs, repairs(registry));
-        let changed = before
-            .keys()
-            .chain(now.keys().filter(|&name| settings.checks.contains_key(name)))
-            .find(|&name| before.get(name) != now.get(name));
-        if let Some(name) = changed.filter(|_| changes.is_empty()) {
-            changes.push(format!("`checks.{name}` repairs to other bounds"));
-        }
         if !changes.is_empty() {
             return Err(self.refusal(&changes.join("; ")));
         } else if self.record.steps_done > settings.steps {
@@ -145,6 +148,40 @@ impl Restart {
         Ok(())
     }
 
+    /// Likewise for the bounds to which fields are repaired.
+    pub fn check_repairs(&self, settings: &Settings, registry: &Registry) -> Result<()> {
+        let (before, now) = (&self.record.repairs, repairs(registry));
+        let changed = before
+            .keys()
+            .chain(now.keys().filter(|&name| settings.checks.contains_key(name)))
+            .find(|&name| before.get(name) != now.get(name));
+        changed.map_or(Ok(()), |name| {
+            Err(self.refusal(&format!("`checks.{name}` repairs to other bounds")))
+        })
+    }
+
+    /// For a restart that the folder's run is not known to have written: refuses one with other
+    /// physics than that run's `config.yaml`.
+    pub fn check_belongs(&self, folder: &Path, settings: &Settings) -> Result<()> {
+        let text = fs::read_to_string(folder.join("config.yaml"));
+        let Some(own) = text.ok().and_then(|it| Config::stored("", &it).ok()) else {
+            return Ok(());
+        };
+        let differences = config_differences(
+            &own.document.to_value(),
+            &self.configuration()?.document.to_value(),
+        );
+        let is_file = |key: &str| settings.input_files().any(|file| file.0 == key);
+        match differences.into_iter().find(|(key, ..)| !is_free(key) && !is_file(key)) {
+            None => Ok(()),
+            Some((key, own, other)) => Err(Error::input(format!(
+                "{} is another run's restart: its `{key}` is {other}, and this run's is {own}. Name one of this \
+                 run's in rpointer.atm, or branch into a new folder with initial.restart",
+                self.file.path().display()
+            ))),
+        }
+    }
+
     fn refusal(&self, changes: &str) -> Error {
         let path = self.file.path().display();
         Error::input(format!(
@@ -152,7 +189,7 @@ impl Restart {
         ))
     }
 
-    /// Refuses another file in the place of one that a process still reads. Returns warnings of what
+    /// Refuses another file in the place of one of the run's inputs. Returns warnings of what
     /// else has changed since, such as a file that was extended.
     pub fn check_inputs(
         &self,
@@ -161,9 +198,9 @@ impl Restart {
     ) -> Result<Vec<String>> {
         let (stored, mut warnings) = (self.configuration()?.document, Vec::new());
         for (key, _) in self.record.inputs.iter().filter(|it| checksums.get(it.0) != Some(it.1)) {
-            let file = settings.schedule.files.iter().find(|file| file.0 == key);
-            match file.map(|file| &file.1) {
-                Some(path) if *path != stored.get::<std::path::PathBuf>(key)? => {
+            let file = settings.input_files().find(|file| file.0 == key && !is_free(key));
+            match file.map(|file| file.1).filter(|_| checksums.contains_key(key)) {
+                Some(path) if path != stored.get::<PathBuf>(key)? => {
                     let change =
                         format!("`{key}` names {}, which holds other data", path.display());
                     return Err(self.refusal(&change));
@@ -171,6 +208,15 @@ impl Restart {
                 _ => warnings.push(format!("the file of `{key}` has changed since the run began")),
             }
         }
+        // A file's streams replace the run's whole, also where an earlier `--set` had changed them.
+        let of_file =
+            !settings.config.document.is_changed_by_set("output") && !settings.is_continued;
+        let differences = config_differences(&stored.to_value(), &settings.resolved()).into_iter();
+        let of_output =
+            differences.filter(|it| of_file && it.0.starts_with("output.") && it.2 != NOT_SET);
+        warnings.extend(
+            of_output.map(|(key, before, now)| format!("`{key}` was {before} and is now {now}")),
+        );
         let (before, now) = (&self.record.version, version());
         warnings.extend(
             (*before != now)

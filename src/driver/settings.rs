@@ -58,6 +58,8 @@ pub struct Settings {
     pub(super) seconds_before_start: u64,
     /// The restart that gives the initial state, until a model has read it.
     pub(super) origin: Option<Restart>,
+    /// The fields that a branch does not take from it.
+    stale_fields: Vec<String>,
     /// Whether that restart is this run's own, and not a parent's.
     pub(super) is_resumed: bool,
     /// Whether EAMxx's `run_t0` asks for that.
@@ -160,8 +162,12 @@ impl Settings {
         let ncpl = (!document.contains("time.ncpl")).then(|| NCPL.gave("time", time.ncpl, None));
         let derived =
             config.derived.iter().chain(&ncpl).chain(&schedule.derived).cloned().collect();
+        let parent = origin.as_ref().filter(|_| !is_resumed);
+        let stale_fields =
+            parent.map(|it| it.stale_fields(&schedule)).transpose()?.unwrap_or_default();
         Ok(Self {
             case,
+            stale_fields,
             tracers: read_tracers(document, &schedule.tracers())?,
             warnings: config.warnings.clone(),
             derived,
@@ -228,9 +234,10 @@ impl Settings {
             .as_str()
     }
 
-    /// Whether the restart that the run starts from holds this field.
+    /// Whether this field comes from the restart that the run starts from.
     pub(super) fn restarts_with(&self, name: &str) -> bool {
         self.origin.as_ref().is_some_and(|restart| restart.file.has(name))
+            && !self.stale_fields.iter().any(|it| it == name)
     }
 
     /// Whether `initial.read_all_fields` finds this one.

@@ -73,6 +73,9 @@ pub(super) fn open(
     let is_in_place = resumed.is_some();
     let mut settings = Settings::new(config, resumed, ranks)?;
     (settings.is_hosted, settings.is_queried) = (is_hosted, is_hosted);
+    // This comes before a file is read that the run may not take.
+    let mut own = settings.origin.iter().filter(|_| settings.is_resumed);
+    own.try_for_each(|restart| restart.check_keys(&settings))?;
     let blueprint = Blueprint::whole(settings)?;
     warnings
         .extend(faults.iter().map(|fault| format!("another restart is taken, because {fault}")));
@@ -84,7 +87,7 @@ pub(super) fn open(
 
     let resumed = settings.origin.as_ref().filter(|_| settings.is_resumed);
     if let Some(restart) = resumed {
-        restart.check_unchanged(settings, &blueprint.registry)?;
+        restart.check_repairs(settings, &blueprint.registry)?;
         if ranks.is_root() {
             warnings.extend(restart.check_inputs(settings, &inputs)?);
         }
@@ -130,6 +133,9 @@ pub(super) fn open(
     }
     let rewind = match manifest.as_ref().zip(resumed) {
         Some((manifest, restart)) => {
+            if !manifest.owns(restart.file.path()) {
+                restart.check_belongs(manifest.folder(), settings)?;
+            }
             let mut rewind = Rewind::plan(manifest, &restart.file)?;
             let is_stale = |path: &Path| is_temporary_file(path) || path.ends_with(FAILURE_FILE);
             rewind.removed.extend(old_files.iter().filter(|it| is_stale(it)).cloned());

@@ -31,7 +31,9 @@ impl Summary {
         let (restart @ Some(_), _) = Restart::newest(folder, &Ranks::ALONE)? else { return Ok(()) };
         let Blueprint { settings, registry, .. } =
             Blueprint::whole(Settings::new(config, restart, &Ranks::ALONE)?)?;
-        settings.origin.iter().try_for_each(|it| it.check_unchanged(&settings, &registry))
+        settings.origin.iter().try_for_each(|it| {
+            it.check_keys(&settings).and_then(|()| it.check_repairs(&settings, &registry))
+        })
     }
 
     pub fn read(config: &Config, folder: &Path, hardware: Hardware) -> Result<Self> {

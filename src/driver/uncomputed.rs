@@ -58,6 +58,11 @@ impl Uncomputed {
         self.0.iter().any(|it| it.entry.stored == entry.stored)
     }
 
+    /// Whether a process must do its occasional work at once, since the model needs what that computes.
+    pub fn is_work_owed(&self) -> bool {
+        self.0.iter().any(|it| it.interval > 1 && it.entry.spec.role != Role::Requested)
+    }
+
     /// For a field that a host has set.
     pub fn forget(&mut self, name: &str) {
         self.0.retain(|it| it.entry.spec.name != name);

@@ -32,5 +32,12 @@ pub fn upgrade(config: &mut Config, format: i32) {
                 "as in the run that stored this configuration",
             );
         }
+        let dated = ["surface.sst_filename", "spa.spa_data_file"];
+        config.warnings.extend(dated.iter().filter(|key| config.document.contains(key)).map(|key| {
+            format!(
+                "the file of `{key}` is now read by its time axis and its units, so results differ from those of \
+                 the version that stored this configuration"
+            )
+        }));
     }
 }

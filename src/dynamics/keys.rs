@@ -34,8 +34,15 @@ impl DynamicsOptions {
         ];
         let of_halo = ["semi_lagrange_halo", "semi_lagrange_hv_q", "hypervis_subcycle_q"];
         let of_viscosity = ["hypervis_scaling", "hypervis_subcycle_q", "semi_lagrange_hv_q"];
-        let of_equations =
-            ["theta_advect_form", "pgrad_correction", "omega", "dp3d_thresh", "vtheta_thresh"];
+        let of_equations = [
+            "theta_advect_form",
+            "tstep_type",
+            "nu_top",
+            "pgrad_correction",
+            "omega",
+            "dp3d_thresh",
+            "vtheta_thresh",
+        ];
         let is_prescribed = self.prescribed_wind.is_some();
         let has_tanh_profile = self.rayleigh_friction_vertical_level.is_some();
         // Inputs of HOMME's give it this value whatever the transport.

@@ -244,8 +244,11 @@ impl Manifest {
 
         let mut kept = usize::from(kind == FileKind::Restart);
         for (_, kind, old) in self.restarts().into_iter().filter(|it| it.0 < header.date) {
-            if kind == FileKind::Restart && kept < keep {
-                kept += usize::from(old.exists());
+            if !old.exists() {
+                // It may come back from an archive.
+                continue;
+            } else if kind == FileKind::Restart && kept < keep {
+                kept += 1;
                 continue;
             } else if self.owns(&old) {
                 fs::remove_file(&old).map_err(|cause| Error::writing(&old, cause))?;

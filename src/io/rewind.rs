@@ -53,9 +53,11 @@ impl Rewind {
         let (mut rewind, date) =
             (Self::to_start(manifest.folder(), Vec::new()), restart.header().date);
         rewind.manifest.origin = Some(restart.path().into());
-        for (own_date, kind, path) in
-            manifest.restarts().into_iter().filter(|it| manifest.owns(&it.2))
-        {
+        // An earlier one may come back from an archive.
+        let is_kept = |(own, _, path): &(Date, _, PathBuf)| {
+            manifest.owns(path) || (*own <= date && !path.exists())
+        };
+        for (own_date, kind, path) in manifest.restarts().into_iter().filter(is_kept) {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if own_date > date {
                 rewind.warnings.push(format!("the later restart {} is removed", path.display()));
@@ -63,7 +65,11 @@ impl Rewind {
             } else {
                 let known = manifest.files[&name].records.first().map(|it| it.1.clone());
                 let hash = known.or_else(|| header_hash(&path));
-                rewind.manifest.enter(kind, &name, vec![(own_date, hash.unwrap_or_default())]);
+                rewind.manifest.enter(
+                    kind,
+                    &name,
+                    hash.map(|it| (own_date, it)).into_iter().collect(),
+                );
             }
         }
         // The first and the last date of each stream's files that have gone.

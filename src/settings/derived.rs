@@ -102,7 +102,9 @@ impl Derived {
         for (key, Entry { value, from }) in document.get::<BTreeMap<String, Entry>>(DERIVED)? {
             let Some(path) = document.address(&key) else { continue };
             let Some((section, _)) = path.rsplit_once('.') else { continue };
-            if document.get::<Value>(&path)? != value {
+            let is_same_number =
+                value.is_number() && document.get_at::<f64>(&path).ok() == value.as_f64();
+            if !is_same_number && document.get::<Value>(&path)? != value {
                 continue;
             }
             let place = document.place(&format!("{DERIVED}.{key}"));

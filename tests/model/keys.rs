@@ -283,3 +283,30 @@ fn messages_name_the_true_cause_and_all_unknown_fields_at_once() {
         .ferrel("run idealized --out run", &fine)
         .ends(2, &["lat_lon_degrees: this regular grid needs"]);
 }
+
+#[test]
+fn in_a_branch_a_diagnostic_changes_nothing_and_a_process_that_is_off_does_nothing() {
+    let (rarely, output) = ("rrtmgp.rad_frequency=4", every_step("surf_evap, LW_flux_up"));
+    let sandbox = Run::of("ne4", &small(&[rarely, "time.duration=1 step"])).sandbox;
+    let branch = |parent: &str, name: &str, changes: &[&str]| {
+        let (parent, duration) = (format!("initial.restart={parent}"), "time.duration=1 step");
+        sandbox
+            .ferrel(
+                &format!("run ne4 --out {name}"),
+                &small(&[&[rarely, &parent, duration, &output], changes].concat()),
+            )
+            .ends(0, &[]);
+        (sandbox.read(&format!("{name}/qv.log")), sandbox.history_files(name).remove(0))
+    };
+    let (plain, more) =
+        (branch("run", "plain", &[]), branch("run", "more", &["shoc.extra_shoc_diags=true"]));
+    assert_eq!(tracer_lines(&plain.0), tracer_lines(&more.0));
+    let (_, off) = branch("run", "off", &["surface.enabled=false", "rrtmgp.enabled=false"]);
+    assert!(["surf_evap", "LW_flux_up"].iter().all(|name| largest(variable(&off, name)) == 0.0));
+    // Switched on again, radiation is computed at once.
+    let flux = variable(&branch("off", "on", &[]).1, "LW_flux_up");
+    let (start, next) = flux.split_at(flux.len() / 2);
+    assert!(
+        start.iter().all(|&it| it == FILL) && next.iter().all(|it| (100.0..600.0).contains(it))
+    );
+}

@@ -222,3 +222,50 @@ fn the_log_the_restart_and_the_history_name_the_commit() {
         assert_eq!(value, format!("{commit})").into());
     }
 }
+
+#[test]
+fn a_restart_back_from_an_archive_is_the_runs_and_another_runs_is_refused() {
+    let all = "restart={frequency: 1 step, keep: all}";
+    let sandbox = Run::small(&[all]).sandbox;
+    let away = [1, 2].map(|hour| (sandbox.path(&restart(hour)), sandbox.path(&restart(hour)[4..])));
+    away.iter().for_each(|(inside, outside)| fs::rename(inside, outside).unwrap());
+    resume(&sandbox, 4, &[]).ends(0, &[]);
+    away.iter().for_each(|(inside, outside)| fs::rename(outside, inside).unwrap());
+    sandbox.write("run/rpointer.atm", &restart(1)[4..]);
+    resume(&sandbox, 3, &[]).ends(0, &["at step 1"]);
+
+    sandbox
+        .ferrel("run idealized --out other", &small(&[all, "surface.sst_offset=4"]))
+        .ends(0, &[]);
+    copy(&sandbox, &restart(3).replace("run/", "other/"), &restart(3));
+    let before = contents(&sandbox.path("run"));
+    resume(&sandbox, 5, &[]).ends(2, &["another run's restart", "`surface.sst_offset` is 4"]);
+    assert!(contents(&sandbox.path("run")) == before);
+}
+
+#[test]
+fn an_input_file_may_move_but_neither_come_nor_be_exchanged() {
+    let (sandbox, earth) = (Sandbox::new(), include_bytes!("../../data/earth.nc"));
+    ["a.nc", "moved.nc"].iter().for_each(|name| sandbox.write(name, earth));
+    sandbox.write("other.nc", [&earth[..], &[0; 8]].concat());
+    let first = small(&["surface.scheme=large-yeager", "time.duration=1 step"]);
+    sandbox.ferrel("run idealized --out run", &first).ends(0, &[]);
+    resume(&sandbox, 2, &["surface.sst_filename=a.nc"])
+        .ends(2, &["`surface.sst_filename` was not set"]);
+    sandbox
+        .ferrel(
+            "run idealized --out run --overwrite",
+            &[&first[..], &["surface.sst_filename=a.nc"]].concat(),
+        )
+        .ends(0, &[]);
+    resume(&sandbox, 2, &["surface.sst_filename=other.nc"]).ends(2, &["holds other data"]);
+    resume(&sandbox, 2, &["surface.sst_filename=null"]).ends(2, &["is now not set"]);
+    resume(&sandbox, 2, &["surface.sst_filename=moved.nc", "rrtmgp.co2vmr=0.001"])
+        .ends(0, &["no effect"]);
+
+    sandbox.ferrel("run ne4 --out spa", &small(&["time.duration=0 steps"])).ends(0, &[]);
+    let added = ["spa.spa_data_file=a.nc", "time.duration=1 step"];
+    sandbox
+        .ferrel("run ne4 --out spa --resume", &added)
+        .ends(2, &["`spa.spa_data_file` was not set"]);
+}

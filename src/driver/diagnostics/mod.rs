@@ -134,7 +134,8 @@ impl<'a> Finder<'a> {
         if let Ok((entry, member)) = own {
             // A run that starts from a restart without it may go several steps before it is computed.
             let has_gaps = entry.spec.role == Role::Requested
-                && self.settings.origin.as_ref().is_some_and(|it| !it.file.has(&entry.spec.name));
+                && self.settings.origin.is_some()
+                && !self.settings.restarts_with(&entry.spec.name);
             let quantity = Quantity { has_gaps, ..whole(&entry.spec, Space::Columns, entry.shown) };
             return member.map_or(Ok(quantity.clone()), |it| component(quantity, it));
         } else if let Some(named) = NAMED.iter().find(|it| it.name == name) {
