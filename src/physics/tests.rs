@@ -40,7 +40,7 @@ fn model_of_profiles(
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     write_profiles(&path, interfaces, profiles).unwrap();
     let filename = format!("initial.filename={}", path.display());
-    model(processes, &[&[filename.as_str()], changes].concat())
+    model(processes, &[&["initial.state=null", filename.as_str()], changes].concat())
 }
 
 fn write_profiles(

@@ -138,10 +138,10 @@ fn mountain_stress_takes_its_heights_from_the_topography_file() {
     Run::attempt("ne30", &changes)
         .outcome
         .ends(2, &["LANDFRAC", "`landfrac`", "initial.constants"]);
-    let run = Run::of(
-        "ne30",
-        &[&changes[..], &["initial.constants={landfrac: 1, U: 10, T_mid: 250}"]].concat(),
-    );
+    // EAMxx's Richardson number leaves this isothermal air its drag.
+    let constants = "initial.constants={landfrac: 1, U: 10, T_mid: 250}";
+    let run =
+        Run::of("ne30", &[&changes[..], &[constants, "tms.reproduce_eamxx_errors=true"]].concat());
     assert_eq!(run.snapshots("sgh30")[1], variable(&path, "SGH30"));
     for (height, drag) in
         run.snapshots("sgh30")[1].iter().zip(&run.snapshots("surf_drag_coeff_tms")[1])

@@ -64,11 +64,11 @@ fn named_diagnostics_obey_their_definitions_and_change_no_bit() {
         let expected = vapour / (611.2 * (a * celsius / (b + celsius)).exp());
         assert!((humidity[n] / expected - 1.0).abs() < 0.025, "{} for {expected}", humidity[n]);
     }
-    // The air was put over the mountains from 1000 hPa.
+    // The air was put over the mountains from one pressure at sea level, and the Earth's is 1011 hPa.
     let at_sea = run.snapshots("SeaLevelPressure").remove(0);
     assert!(
         largest(ps.iter().map(|it| it - 1e5)) > 5000.0
-            && largest(at_sea.iter().map(|it| it - 1e5)) < 400.0
+            && largest(at_sea.iter().map(|it| it - 101_100.0)) < 400.0
     );
 
     let [all, liquid, ice] =

@@ -17,6 +17,7 @@ fn every_command_has_examples_and_completions() {
             .ends(0, &["Examples:", &format!("ferrel {name}")]);
     }
     sandbox.ferrel("completions bash", &[]).ends(0, &[&names[..], &["--free-steps"]].concat());
+    sandbox.ferrel("fields", &[]).ends(0, &["T_2m", "soil_water"]);
     let version = sandbox.ferrel("--version", &[]);
     version.ends(0, &[env!("CARGO_PKG_VERSION"), "commit ", "features: "]);
     assert_eq!(version.text.contains("mpi"), cfg!(feature = "mpi"));

@@ -48,8 +48,17 @@ impl Bench<'_> {
             declaration.may_read.iter().filter(|it| it.is_tracer() && self.values(it).is_some());
         for name in listed.chain(declaration.tracers().chain(optional).map(|spec| &*spec.name)) {
             if tracers.iter().all(|known| known.name != name) {
-                let active = TRACERS.into_iter().find(|spec| has_clouds && spec.name == name);
-                tracers.push(active.unwrap_or_else(|| passive_tracer(name)));
+                let has_unit = |unit| {
+                    self.input.file.fields.iter().any(|it| it.0.name == name && it.0.unit == unit)
+                };
+                tracers.push(match TRACERS.into_iter().find(|spec| spec.name == name) {
+                    Some(spec) if has_clouds => spec,
+                    // Another scheme's tracer, such as a number, keeps its unit.
+                    Some(FieldSpec { unit, .. }) if has_unit(unit) => {
+                        FieldSpec { unit, ..passive_tracer(name) }
+                    }
+                    _ => passive_tracer(name),
+                });
             }
         }
         tracers

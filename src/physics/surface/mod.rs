@@ -141,7 +141,9 @@ impl Scheme for Surface {
             (Formulae::Idealized | Formulae::Host, Some(key)) => {
                 refuse(key, "needs `surface.scheme: large-yeager`. Set that, or remove this")
             }
-            (_, Some(key @ ("slab_depth" | "land"))) if runs("surface") && runs("radiation") => {
+            (_, Some(key @ ("slab_depth" | "land")))
+                if runs("surface") && runs("radiation") && !runs("rrtmgp") =>
+            {
                 refuse(
                     key,
                     "needs the radiation of `rrtmgp`, as the grey `radiation` gives the surface none. List \
