@@ -81,6 +81,7 @@ fn nvrtc_compiles_every_kernel() {
         blueprint("ne4", &[&format!("spa.spa_data_file={}", aerosol.path().display())]),
         with_every_process(&[
             "p3={enable_column_conservation_checks: true, compute_tendencies: [qc]}",
+            "shoc.check_flux_state_consistency=true",
         ]),
         blueprint("idealized", &other_branches),
         blueprint("ne4", &["mac_mic.processes=[shoc]", "processes.3=radiation"]),
