@@ -163,7 +163,7 @@ impl<const STEP: usize> Kernel for EulerStep<STEP> {
     const USES_AVX512: bool = true;
 
     fn extent(&self) -> Extent {
-        self.0.extent().with_registers([64, 64, 96][STEP])
+        self.0.extent().with_registers([64, 72, 96][STEP])
     }
 
     #[inline(always)]
