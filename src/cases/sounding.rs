@@ -23,6 +23,8 @@ options! {
         v: Profile = Profile::constant(0.0);
         /// Initial turbulent kinetic energy, m2/s2, as pairs of height in m and value.
         tke: Profile = Profile::constant(0.0);
+        /// Ozone volume mixing ratio, mol/mol, as pairs of height in m and value. Default: the climatology.
+        o3: Option<Profile> = None;
     }
 }
 
@@ -68,6 +70,7 @@ impl Sounding {
             "U" => &self.u,
             "V" => &self.v,
             "tke" => &self.tke,
+            "o3_volume_mix_ratio" => self.o3.as_ref()?,
             _ => return None,
         };
         Some(self.hydrostatic_column(levels).iter().map(|level| profile.value(level[0])).collect())

@@ -145,6 +145,10 @@ impl Sources<'_> {
         } else if let Some(ne) = self.setup.mesh.ne().filter(|_| is_built_in) {
             let values = earth::ground(name, ne, columns)?;
             Values { values, source: "initial.ground".into(), is_users: false }
+        } else if let Some(values) =
+            initial.sounding.as_ref().and_then(|it| it.values(name, hybrid))
+        {
+            Values { is_users: true, ..tabulate("initial.sounding", &|_, k| values[k]) }
         } else if let Some(Climatology { label, variables, value, .. }) = climatology {
             let (pressures, file) = (hybrid.reference_pressures(), self.file.as_ref());
             let stored = variables.iter().find(|it| file.is_some_and(|file| file.has(it.0)));
@@ -159,10 +163,6 @@ impl Sources<'_> {
                     value(columns[place].latitude, pressures[k])
                 })
             }
-        } else if let Some(values) =
-            initial.sounding.as_ref().and_then(|it| it.values(name, hybrid))
-        {
-            Values { is_users: true, ..tabulate("initial.sounding", &|_, k| values[k]) }
         } else if let Some(file) = self
             .file
             .as_ref()

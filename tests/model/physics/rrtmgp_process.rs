@@ -222,6 +222,20 @@ fn built_in_ozone_is_near_that_of_e3sm_whose_file_replaces_it() {
 }
 
 #[test]
+fn a_sounding_gives_crm_rce_the_ozone_of_rcemip() {
+    let output = every_step("o3_volume_mix_ratio, p_mid");
+    let run = Run::of("crm-rce", &["time.duration=0 steps", &output]);
+    let levels = run.values("o3_volume_mix_ratio").into_iter().zip(run.values("p_mid"));
+    // Higher up, the layers are too thick to have the analytic sounding's heights.
+    for (ozone, pressure) in levels.filter(|it| it.1 > 100.0) {
+        // The formula of Wing et al. (2018).
+        let p = pressure / 100.0;
+        let exact = 3.6478e-6 * p.powf(0.83209) * (-p / 11.3515).exp();
+        assert!((ozone - exact).abs() < 0.05 * exact + 1e-8, "{ozone} for {exact} at {p} hPa");
+    }
+}
+
+#[test]
 fn chunking_clear_sky_output_table_files_and_a_restart_between_calls_are_bit_for_bit() {
     let (sandbox, fields) = (Sandbox::new(), "SW_flux_up, LW_flux_up, cldtot");
     let base = small(&[
