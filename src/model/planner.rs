@@ -417,7 +417,8 @@ impl Planner<'_> {
             step.push(process.update.clone());
             match self.injection.filter(|_| injected_call == Some(position)) {
                 Some(injection) => {
-                    let [before, after] = injection.split(setup, &process.work)?.map(Action::Run);
+                    let [before, after] =
+                        injection.split(setup, self.plan, &process.work)?.map(Action::Run);
                     step.extend([before, Action::Inject, after]);
                 }
                 None => step.push(Action::Run(process.work.clone())),

@@ -2,6 +2,7 @@
 
 use super::Plan;
 use crate::Result;
+use crate::compute::Field;
 use crate::compute::cpu::chain_length;
 use std::ops::Range;
 
@@ -62,6 +63,13 @@ impl Plan {
         self.program_start = self.launches.len();
         (self.scratch.end, self.is_scratch_lent) = (self.scratch.start, false);
         std::mem::take(&mut self.program)
+    }
+
+    /// Whether a program writes a field after the last stage of its loops.
+    pub fn writes_after_stages(&self, program: &Program, field: Field) -> bool {
+        let last = program.0.iter().rev().take_while(|it| it.1.substep == 0);
+        let mut launches = last.flat_map(|it| &self.launches[it.0.clone()]);
+        launches.any(|it| it.footprint.writes_within(field))
     }
 
     /// Adds the launches since the last section to the open program.

@@ -127,7 +127,7 @@ impl Injection {
     }
 
     /// Cuts a call of its process where the fault goes in.
-    pub fn split(&self, setup: &Setup, call: &Program) -> Result<[Program; 2]> {
+    pub fn split(&self, setup: &Setup, plan: &Plan, call: &Program) -> Result<[Program; 2]> {
         let whole = Ok([call.clone(), Program::default()]);
         let Some(options) =
             setup.inject.as_ref().filter(|_| self.entry.spec.shape.subcolumns().is_some())
@@ -140,9 +140,17 @@ impl Injection {
         };
         let key = if options.part.is_some() { "inject.part" } else { "inject.substep" };
         let error = |key, message: String| Err(setup.config.document.error(key, message));
+        let is_placed = options.substep.is_some() || options.part.is_some();
+        // A fault within the substeps would then be lost.
+        let is_overwritten = plan.writes_after_stages(call, self.entry.stored);
         match (call.stages().filter(is_meant).last(), call.stages().last()) {
+            _ if !is_placed && is_overwritten => whole,
+            (_, Some(_)) if is_overwritten => error(
+                key,
+                format!("`{}` is computed after the last substep. Remove this", options.field),
+            ),
             (Some(stage), _) => Ok(call.split_before_check(stage)),
-            (_, None) if options.substep.is_none() && options.part.is_none() => whole,
+            (_, None) if !is_placed => whole,
             (_, None) => error(
                 key,
                 format!("`{}` takes no substeps of its own. Remove this", options.process),

@@ -86,6 +86,20 @@ fn a_negative_temperature_is_reported_with_its_column_cell_level_substep_and_par
 }
 
 #[test]
+fn a_fault_in_a_radiation_group_is_reported_with_its_group() {
+    for (process, field) in
+        [("crm", "T_mid"), ("crm", "eff_radius_qi"), ("crm", "heating"), ("rrtmgp", "heating")]
+    {
+        let fault = format!(
+            "inject={{process: {process}, field: crm_group_{field}, value: .nan, column: 21, level: 9, cell: 2}}"
+        );
+        let cause = format!("process {process}, field crm_group_{field}, value NaN");
+        let run = Run::attempt("mmf-ne4", &tiny(&["time.duration=1 step", &fault]));
+        run.outcome.ends(1, &[&cause, "column 21, level 9,", "CRM group 2"]);
+    }
+}
+
+#[test]
 fn history_holds_the_cells_of_chosen_columns() {
     let streams = "output=[{filename_prefix: state, frequency: 1 step, fields: [crm_T_mid, ps]}, \
                    {filename_prefix: two, frequency: 1 step, fields: [crm_T_mid, ps], columns: [7, 90]}]";
@@ -128,6 +142,7 @@ fn what_the_crm_cannot_take_is_refused_before_the_run() {
         (&fault("field: crm_w, cell: 65"), "Use 1 to 64"),
         (&fault("field: crm_w, substep: 41"), "Use 1 to 40"),
         (&fault("field: crm_w, part: zm"), "Use `dynamics`, `shoc`, `p3`, `forcing`"),
+        (&fault("field: crm_group_qv, substep: 3"), "is computed after the last substep"),
         (&fault("field: T_mid, cell: 2"), "has no cells"),
     ] {
         sandbox.ferrel("check mmf-ne4", &[change]).ends(2, &[words]);
