@@ -156,7 +156,7 @@ module ferrel
       integer(c_int64_t), value :: count
       type(ferrel_plan), intent(in) :: plans(*)
       integer(c_int), value :: operation
-      type(ferrel_array), intent(in) :: inputs(*), outputs(*)
+      type(ferrel_array), intent(in), optional :: inputs(*), outputs(*)
     end function
   end interface
 
@@ -193,6 +193,7 @@ contains
     end do
   end function
 
+  ! Each type has its own copy, because gfortran 12 misplaces the values of a class(*) array of assumed rank.
   function real_view(values) result(array)
     real(c_double), intent(in), pointer :: values(..)
     type(ferrel_array) :: array
@@ -481,8 +482,12 @@ contains
     integer(c_int64_t) :: count
 
     count = size(plans)
-    if (size(inputs) /= count .or. size(outputs) /= count) count = -1
-    status = c_transform_many(count, plans, int(operation, c_int), inputs, outputs)
+    if (size(inputs) == count .and. size(outputs) == count) then
+      status = c_transform_many(count, plans, int(operation, c_int), inputs, outputs)
+    else
+      ! The library refuses this, and needs the plans to tell their other ranks.
+      status = c_transform_many(merge(count, -1_c_int64_t, count > 0), plans, int(operation, c_int))
+    end if
   end function
 
 end module

@@ -93,7 +93,8 @@ int ferrel_model_get(ferrel_model model, const char *name, const ferrel_array *v
 int ferrel_model_set(ferrel_model model, const char *name, const ferrel_array *values);
 
 /* Transforms. With a communicator, creating a plan, transforming and destroying it are collective,
- * and sizes and arrays are those of this rank's part, which may be empty.
+ * and sizes and arrays are those of this rank's part, which may be empty. All ranks call the plans of
+ * one communicator in the same order.
  *
  * The functions that create a plan end in these arguments:
  * precision     FERREL_DOUBLE or FERREL_SINGLE, which all its arrays must have

@@ -6,11 +6,18 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Far from the small numbers that an unset variable tends to hold.
-static NEXT: AtomicI64 = AtomicI64::new(0x6665_7272_656c_0000);
+const FIRST: i64 = 0x6665_7272_656c_0000;
+static NEXT: AtomicI64 = AtomicI64::new(FIRST);
 
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(i64);
+
+impl Handle {
+    pub fn was_issued(self) -> bool {
+        (FIRST..NEXT.load(Ordering::Relaxed)).contains(&self.0)
+    }
+}
 
 /// It is emptied while another thread may still be waiting for it.
 type Slot<T> = Arc<Mutex<Option<T>>>;

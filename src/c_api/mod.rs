@@ -3,6 +3,7 @@
 //! Each function trusts only that a pointer which is not null points to what the header says.
 
 mod arrays;
+mod communicators;
 mod handles;
 mod model;
 mod plans;

@@ -1,6 +1,7 @@
 //! `ferrel_plan_*`, `ferrel_sphere_create` and `ferrel_box_create`
 
 use super::arrays::{Array, COMPLEX, SINGLE};
+use super::communicators::{self, Communicator};
 use super::handles::{Handle, Table};
 use super::{copy_text, null, status, text, thread_count};
 use crate::compute::Ranks;
@@ -22,14 +23,15 @@ struct Placement<'a> {
     plan: Option<&'a mut Handle>,
 }
 
-fn size(value: impl Into<i64>) -> Result<usize> {
+fn size(value: impl Into<i64>, name: &str) -> Result<usize> {
     let value = value.into();
-    usize::try_from(value).map_err(|_| Error::input(format!("the size {value} is negative")))
+    usize::try_from(value)
+        .map_err(|_| Error::input(format!("`{name}` is {value}. Give no negative number")))
 }
 
 /// # Safety
 /// Unless it is null, the pointer has this many values.
-unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+pub unsafe fn list<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
         _ if pointer.is_null() => Err(null(name)),
@@ -66,14 +68,19 @@ impl Placement<'_> {
             Ok((self.plan.ok_or_else(|| null("plan"))?, request?, precision, device, threads))
         };
         // A rank with a wrong argument must still join the others, to tell them.
+        let shared = self.communicator.map(|&it| Communicator::of_host(it)).transpose()?;
         let ranks = self.communicator.map_or(Ok(Ranks::ALONE), |&it| Ranks::of_host(it))?;
         // As in any collective call of MPI's, the others wait for a rank however late it comes.
         ranks.set_timeout(std::time::Duration::MAX);
-        let (plan, request, precision, device, threads) = ranks.agree(arguments())?;
-        let platform =
-            Platform::new(&ranks, device, threads).inspect_err(|it| ranks.notify_failure(it))?;
-        *plan = PLANS.add(make(platform, request, precision)?);
-        Ok(())
+        let made =
+            ranks.agree(arguments()).and_then(|(plan, request, precision, device, threads)| {
+                let platform = Platform::new(&ranks, device, threads)
+                    .inspect_err(|it| ranks.notify_failure(it))?;
+                *plan = PLANS.add(make(platform, request, precision)?);
+                communicators::remember(*plan, shared);
+                Ok(())
+            });
+        made.inspect_err(|_| ranks.release())
     }
 }
 
@@ -103,14 +110,17 @@ unsafe extern "C" fn ferrel_sphere_create(
     plan: Option<&mut Handle>,
 ) -> c_int {
     let request = || {
+        let rings = size(rings, "rings")?;
         let grid = match grid {
-            1 => GaussianGrid::Regular(size(rings)?),
-            2 => GaussianGrid::Octahedral(size(rings)?),
+            1 => GaussianGrid::Regular(rings),
+            2 => GaussianGrid::Octahedral(rings),
             3 => {
-                GaussianGrid::check_half(size(rings)?)?;
+                GaussianGrid::check_half(rings)?;
                 // SAFETY: the header asks for a length for each ring.
-                let lengths = unsafe { list(lengths, size(rings)?, "lengths") }?;
-                GaussianGrid::Reduced(lengths.iter().map(|&it| size(it)).collect::<Result<_>>()?)
+                let lengths = unsafe { list(lengths, rings, "lengths") }?;
+                GaussianGrid::Reduced(
+                    lengths.iter().map(|&it| size(it, "lengths")).collect::<Result<_>>()?,
+                )
             }
             _ => {
                 return Err(Error::input(format!(
@@ -118,7 +128,7 @@ unsafe extern "C" fn ferrel_sphere_create(
                 )));
             }
         };
-        Ok((grid, size(truncation)?))
+        Ok((grid, size(truncation, "truncation")?))
     };
     let placement = Placement { precision, device, threads, communicator, plan };
     // SAFETY: the header asks for text.
@@ -149,9 +159,9 @@ unsafe extern "C" fn ferrel_box_create(
                 "the count of frequencies is negative, or their array does not hold triplets",
             ));
         }
-        let given = |count: i64| (count != DEFAULT).then(|| size(count)).transpose();
-        let (size, count, planes) =
-            ([size(x)?, size(y)?, size(z)?], given(count)?, given(planes.into())?);
+        let given = |count: i64, name| (count != DEFAULT).then(|| size(count, name)).transpose();
+        let (count, planes) = (given(count, "count")?, given(planes.into(), "planes")?);
+        let size = [size(x, "size")?, size(y, "size")?, size(z, "size")?];
         if values != 0 && values != COMPLEX {
             return Err(Error::input(format!(
                 "{values} is not a kind of values. Give FERREL_REAL or FERREL_COMPLEX"
@@ -172,7 +182,11 @@ unsafe extern "C" fn ferrel_box_create(
 
 #[unsafe(no_mangle)]
 extern "C" fn ferrel_plan_destroy(plan: Handle) -> c_int {
-    status(|| PLANS.remove(plan).map(|plan| plan.ranks().release()))
+    status(|| {
+        PLANS.remove(plan)?.ranks().release();
+        communicators::forget(plan);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -1,10 +1,11 @@
 //! `ferrel_transform*`
 
 use super::arrays::Array;
+use super::communicators::Communicator;
 use super::handles::Handle;
-use super::plans::PLANS;
-use super::{null, status};
-use crate::transforms::Operation;
+use super::plans::{PLANS, list};
+use super::status;
+use crate::transforms::{Checked, Operation, Plan};
 use crate::{Error, Result};
 use std::ffi::c_int;
 
@@ -27,44 +28,63 @@ unsafe extern "C" fn ferrel_transform_many(
     inputs: *const Array,
     outputs: *const Array,
 ) -> c_int {
+    let count = usize::try_from(count)
+        .map_err(|_| Error::input("the count is negative, or the three lists differ in length"));
     // SAFETY: the header asks for `count` of each, and for arrays that are the caller's. A plan's
     // check finds those on its GPU before any is read.
     status(|| unsafe {
-        let count = usize::try_from(count).map_err(|_| {
-            Error::input("the count is negative, or the three lists differ in length")
-        })?;
-        if plans.is_null() && count > 0 {
-            return Err(null("plans"));
-        }
-        let in_transform = |n: usize, cause: Error| match count {
-            1 => cause,
-            _ => cause.within(format_args!("in transform {} of {count}", n + 1)),
-        };
-        let check = |n: usize| {
+        let plans = count.and_then(|count| list(plans, count, "plans"));
+        transform_all(plans, |plan, n| {
             let section = |list: *const Array, name| match list.is_null() {
-                true => Err(null(name)),
+                true => Err(Error::input(format!(
+                    "`{name}` is a null pointer, or the three lists differ in length"
+                ))),
                 false => (*list.add(n)).section(name),
             };
-            let operation = Operation::numbered(operation)?;
             let arrays = [section(inputs, "input")?, section(outputs, "output")?];
-            PLANS.with(*plans.add(n), |plan| plan.check(operation, arrays))
-        };
-        // All are checked before any is done.
-        let checked: Result<Vec<_>> =
-            (0..count).map(|n| check(n).map_err(|it| in_transform(n, it))).collect();
-        let checked = checked.inspect_err(|error| {
-            // The other ranks wait for this one's verdict on the first plan that has them.
-            let tell = |n| {
-                PLANS.with(*plans.add(n), |plan| {
-                    Ok(plan.agree(Err(error.clone())).is_err() && plan.ranks().count > 1)
-                })
-            };
-            let _ = (0..count).map_while(|n| tell(n).ok()).any(|is_told| is_told);
-        })?;
-        let agree = |(n, checked)| PLANS.with(*plans.add(n), |plan| plan.agree(Ok(checked)));
-        let agreed = checked.into_iter().enumerate().map(agree).collect::<Result<Vec<_>>>()?;
-        agreed.into_iter().enumerate().try_for_each(|(n, checked)| {
-            PLANS.with(*plans.add(n), |plan| plan.run(checked)).map_err(|it| in_transform(n, it))
+            plan.check(Operation::numbered(operation)?, arrays)
         })
     })
+}
+
+/// Checks all the transforms before it does any. After an error, this rank still joins the next
+/// agreement of each communicator that has not heard of one, since the others wait for it there.
+fn transform_all<'a>(
+    plans: Result<&[Handle]>,
+    check: impl Fn(&Plan, usize) -> Result<Checked<'a>>,
+) -> Result<()> {
+    let mut unaware = Communicator::of_call(plans.as_ref().ok().copied());
+    let (mut verdict, plans) = (plans.clone().map(drop), plans.unwrap_or_default());
+    let at = |n: usize, work: &mut dyn FnMut(&mut Plan) -> Result<()>| {
+        PLANS.with(plans[n], work).map_err(|cause| match plans.len() {
+            1 => cause,
+            count => cause.within(format_args!("in transform {} of {count}", n + 1)),
+        })
+    };
+    let mut checked = Vec::new();
+    verdict = verdict.and_then(|()| {
+        (0..plans.len())
+            .try_for_each(|n| at(n, &mut |plan| check(plan, n).map(|it| checked.push(it))))
+    });
+    unaware.retain(|communicator| {
+        verdict = communicator.agree(verdict.clone()).and_then(|()| {
+            communicator.require_same(plans)?;
+            let mut own = (0..plans.len()).filter(|&n| communicator.place(plans[n]).is_some());
+            own.try_for_each(|n| at(n, &mut |plan| plan.agree(&mut checked[n])))
+        });
+        verdict.is_ok()
+    });
+    let mut checked = checked.into_iter();
+    for (n, &plan) in plans.iter().enumerate() {
+        // The ranks of this plan may not know of a failure in another plan of the list.
+        unaware.retain(|communicator| {
+            communicator.place(plan).is_none() || {
+                verdict = communicator.agree(verdict.clone());
+                verdict.is_ok()
+            }
+        });
+        verdict = verdict
+            .and_then(|()| at(n, &mut |plan| checked.next().map_or(Ok(()), |it| plan.run(it))));
+    }
+    verdict
 }

@@ -113,7 +113,7 @@ impl Plan {
         };
         let check = |(plan, input, output): &(Py<Self>, Array, Array)| {
             let arrays = [section(input)?, section(output)?];
-            plan.get().with(py, |plan| plan.agree(plan.check(operation, arrays)))
+            plan.get().with(py, |plan| plan.check(operation, arrays))
         };
         let checked = transforms.iter().map(check).collect::<Result<Vec<_>>>()?;
         transforms

@@ -93,7 +93,7 @@ impl Plan {
         precision: Precision,
     ) -> Result<Self> {
         let sphere = Arc::new(Sphere::new(grid, truncation, &platform)?);
-        platform.require_same("precision", &precision.bytes())?;
+        platform.ranks.require_same("precision", &precision.bytes())?;
         let engine = sphere::engine(&sphere, &mut platform, precision);
         let engine = platform.ranks.agree(engine)?;
         Ok(Self { platform, domain: Domain::Sphere(sphere), precision, engine })
@@ -105,7 +105,7 @@ impl Plan {
         precision: Precision,
     ) -> Result<Self> {
         let layout = Arc::new(SparseBox::new(request, &platform)?);
-        platform.require_same("precision", &precision.bytes())?;
+        platform.ranks.require_same("precision", &precision.bytes())?;
         let engine = sparse::engine(&layout, &mut platform, precision);
         let engine = platform.ranks.agree(engine)?;
         Ok(Self { platform, domain: Domain::Sparse(layout), precision, engine })
@@ -186,7 +186,8 @@ impl Plan {
         }
         let each = self.shapes(operation, 1).map(|it| it.iter().product::<usize>());
         let fields = (0..2).find_map(|side| arrays[side].count().checked_div(each[side]));
-        let fields = fields.map(|it| it.max(1));
+        let is_empty = arrays.iter().all(|it| it.count() == 0);
+        let fields = fields.map(|it| it.max(usize::from(!is_empty)));
         let fit = |array: ArraySection<'a>, name, shape: &[usize]| {
             self.locate(array.fit(name, shape, self.precision.bytes())?, name)
         };
@@ -195,9 +196,8 @@ impl Plan {
         Ok(Checked { operation, arrays, fields })
     }
 
-    /// Makes an error of any rank's an error of all, as it does a difference between their batches.
-    pub fn agree<'a>(&self, checked: Result<Checked<'a>>) -> Result<Checked<'a>> {
-        let Checked { operation, arrays, fields } = self.ranks().agree(checked)?;
+    /// Every rank's check has passed. A difference between their batches is an error on all.
+    pub fn agree(&self, Checked { operation, fields, .. }: &mut Checked) -> Result<()> {
         // The greatest complement is that of the least value.
         let [most, least] = fields.map_or([0, 0], |it| [it as u64, !it as u64]);
         let mut words = [most, least, operation.code() as u64, !(operation.code() as u64)];
@@ -210,14 +210,17 @@ impl Plan {
                 "the ranks give batches of {least} to {most} fields. Give all the same number"
             )));
         }
-        let ([input, output], [from, to]) = (arrays, self.shapes(operation, most as usize));
-        let bytes = self.precision.bytes();
-        let arrays = [input.fit("input", &from, bytes)?, output.fit("output", &to, bytes)?];
-        Ok(Checked { operation, arrays, fields: Some(most as usize) })
+        *fields = Some(most as usize);
+        Ok(())
     }
 
-    /// The ranks have [agreed](Self::agree) on it. The output is complete when it returns.
-    pub fn run(&mut self, Checked { operation, arrays, .. }: Checked) -> Result<()> {
+    /// Several ranks have [agreed](Self::agree) on it. The output is complete when it returns.
+    pub fn run(&mut self, Checked { operation, arrays, fields }: Checked) -> Result<()> {
+        let Some(fields @ 1..) = fields else { return Ok(()) };
+        // A rank that holds nothing has only now learnt the number of fields.
+        let ([input, output], [from, to]) = (arrays, self.shapes(operation, fields));
+        let bytes = self.precision.bytes();
+        let arrays = [input.fit("input", &from, bytes)?, output.fit("output", &to, bytes)?];
         self.engine.run(&mut self.platform, operation, arrays)
     }
 
@@ -226,7 +229,8 @@ impl Plan {
         operation: impl Into<Operation>,
         arrays: [ArraySection; 2],
     ) -> Result<()> {
-        let checked = self.agree(self.check(operation.into(), arrays))?;
+        let mut checked = self.ranks().agree(self.check(operation.into(), arrays))?;
+        self.agree(&mut checked)?;
         self.run(checked)
     }
 

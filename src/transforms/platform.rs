@@ -6,7 +6,6 @@ use bytemuck::Zeroable;
 use indicatif::DecimalBytes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::process::{Resource, getrlimit};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 
 /// Asking the system for its free memory takes longer than a transform of less than this.
@@ -60,7 +59,7 @@ impl Platform {
         };
         let (ranks, ranks_on_host) = (ranks.clone(), hardware.ranks_on_host());
         let platform = Self { ranks, pool, accelerator, description, ranks_on_host };
-        platform.require_same("kind of device", &platform.accelerator.is_some())?;
+        platform.ranks.require_same("kind of device", &platform.accelerator.is_some())?;
         Ok(platform)
     }
 
@@ -71,17 +70,6 @@ impl Platform {
 
     pub fn threads(&self) -> usize {
         self.pool.current_num_threads()
-    }
-
-    pub(super) fn require_same(&self, what: &str, value: &impl Hash) -> Result<()> {
-        let mut hasher = DefaultHasher::new();
-        value.hash(&mut hasher);
-        let mut words = [hasher.finish(), !hasher.finish()];
-        self.ranks.all_max(&mut words)?;
-        if words[0] != !words[1] {
-            return Err(Error::input(format!("the ranks differ in the {what}. Give all the same")));
-        }
-        Ok(())
     }
 
     /// Refuses to take more of the host's memory than is free. Linux would grant it, and later kill

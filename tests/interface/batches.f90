@@ -117,6 +117,9 @@ contains
     stale = [plans(1), plans(merge(3, 2, rank == ranks - 1)), plans(2)]
     call holds(ferrel_transform_many(stale, FERREL_INVERSE, inputs, outputs) == FERREL_BAD_INPUT, 'a stale plan')
     call holds(index(ferrel_last_error(), 'transform 2 of 3') > 0, 'its message')
+    call holds(ferrel_transform_many(plans(:2), FERREL_INVERSE, inputs(:merge(1, 2, rank == ranks - 1)), outputs(:2)) &
+               == FERREL_BAD_INPUT, 'a short list')
+    call holds(index(ferrel_last_error(), 'differ in length') > 0, 'its message')
     if (rank == ranks - 1) frequencies(:, 2) = frequencies(:, 1)
     call holds(ferrel_box_create([nx, ny, nz], FERREL_COMPLEX, plans(3), frequencies(:, :count), device=device, &
                                  communicator=communicator) == FERREL_BAD_INPUT, 'a repeated frequency')

@@ -3,6 +3,7 @@
 use super::{Ranks, Tag};
 use crate::{Error, Result};
 use bytemuck::Pod;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 /// MPI counts bytes in an `int`.
@@ -43,6 +44,17 @@ impl Ranks {
             }
             _ => result,
         }
+    }
+
+    pub fn require_same(&self, what: &str, value: &impl Hash) -> Result<()> {
+        let mut hasher = DefaultHasher::new();
+        value.hash(&mut hasher);
+        let mut words = [hasher.finish(), !hasher.finish()];
+        self.all_max(&mut words)?;
+        if words[0] != !words[1] {
+            return Err(Error::input(format!("the ranks differ in the {what}. Give all the same")));
+        }
+        Ok(())
     }
 
     /// Every rank's words become the greatest of them all.

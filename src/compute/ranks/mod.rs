@@ -19,6 +19,7 @@ pub use all_to_all::Counts;
 use super::gpu::Vendor;
 use crate::{Error, Result};
 use launch::Launch;
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -74,6 +75,10 @@ trait Transport: Send + Sync {
     /// Ends every rank.
     fn abort(&self, status: u8) -> !;
     fn close(&self);
+    /// Whether a host has finalized its MPI.
+    fn has_ended(&self) -> bool {
+        false
+    }
     /// Frees a copy of a host's communicator, after which nothing is sent.
     fn release(&self) {}
 }
@@ -98,6 +103,8 @@ impl HaloBuffer for Vec<f64> {
 
 /// One buffer to send from, and one to receive into.
 pub(super) type Staging = [Box<dyn HaloBuffer>; 2];
+
+type Attribute = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Ranks {
@@ -165,8 +172,12 @@ impl Ranks {
     /// The ranks of a host's MPI communicator, by its Fortran handle.
     #[cfg(feature = "mpi")]
     pub fn of_host(communicator: i32) -> Result<Self> {
-        let (rank, count, transport) = mpi::Mpi::of_host(communicator).map_err(Error::input)?;
-        Ok(if count == 1 { Self::ALONE } else { Self::linked(rank, count, Box::new(transport)) })
+        let (rank, count, transport) = mpi::Mpi::of_host(communicator)?;
+        if count == 1 {
+            transport.release();
+            return Ok(Self::ALONE);
+        }
+        Ok(Self::linked(rank, count, Box::new(transport)))
     }
 
     #[cfg(not(feature = "mpi"))]
@@ -174,6 +185,25 @@ impl Ranks {
         Err(Error::input(
             "this ferrel was built without MPI. Build it with FERREL_MPI=1, or give no communicator",
         ))
+    }
+
+    /// What the first call for a host's communicator made of its ranks. It is kept until the host frees that.
+    pub fn cached_on_host<T: Any + Send + Sync>(
+        communicator: i32,
+        make: impl FnOnce(Self) -> Arc<T>,
+    ) -> Result<Arc<T>> {
+        let make = || Ok(make(Self::of_host(communicator)?) as Attribute);
+        #[cfg(feature = "mpi")]
+        let make = || mpi::attribute(communicator, make);
+        make().map(|it| it.downcast().expect("only one type is cached"))
+    }
+
+    /// MPI would abort the host at the next message.
+    pub fn require_running(&self) -> Result<()> {
+        if self.link.as_ref().is_some_and(|link| link.transport.has_ended()) {
+            return Err(Error::input("MPI is not running. Make this call before MPI_Finalize"));
+        }
+        Ok(())
     }
 
     /// Gives back what [`Self::of_host`] took of the MPI, which has room for only so many communicators.

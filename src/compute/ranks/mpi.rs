@@ -1,12 +1,15 @@
 //! Messages over MPI. Its default error handler ends the run, so no call's status needs a test.
 
-use super::{Tag, Transport, Vendor};
+use super::{Attribute, Tag, Transport, Vendor};
+use crate::{Error, Result};
 use mpi::datatype::Equivalence;
 use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::{Threading, ffi, point_to_point::Source};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 /// Dropping it does not free its communicator, since a failed run may leave messages in it.
 pub struct Mpi(ManuallyDrop<SimpleCommunicator>);
@@ -51,24 +54,78 @@ impl Mpi {
     }
 
     /// On a copy of the host's communicator, so that their messages never meet.
-    pub fn of_host(handle: c_int) -> Result<(usize, usize, Self), &'static str> {
-        if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
-            return Err("a communicator is given, but MPI is not running. Call MPI_Init first");
-        }
-        // SAFETY: MPI is running, and gives a handle that it does not know a null communicator.
+    pub fn of_host(handle: c_int) -> Result<(usize, usize, Self)> {
+        let theirs = host_communicator(handle)?;
+        // SAFETY: MPI is running, and knows the communicator.
         unsafe {
-            let (theirs, mut own) = (ffi::RSMPI_Comm_f2c(handle), ffi::RSMPI_COMM_NULL);
-            let is_zero =
-                std::slice::from_raw_parts((&raw const theirs).cast::<u8>(), size_of_val(&theirs))
-                    .iter()
-                    .all(|&it| it == 0);
-            if theirs == own || is_zero || ffi::MPI_Comm_dup(theirs, &mut own) != 0 {
-                return Err(
-                    "the communicator is not valid. Give its Fortran handle, from MPI_Comm_c2f",
-                );
+            let mut own = ffi::RSMPI_COMM_NULL;
+            if ffi::MPI_Comm_dup(theirs, &mut own) != 0 {
+                return Err(Error::environment(
+                    "MPI cannot duplicate the communicator. Destroy the plans that are not in use",
+                ));
             }
             Ok(Self::on(SimpleCommunicator::from_raw(own)))
         }
+    }
+}
+
+fn host_communicator(handle: c_int) -> Result<ffi::MPI_Comm> {
+    if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
+        return Err(Error::input(
+            "a communicator is given, but MPI is not running. Call MPI_Init first",
+        ));
+    }
+    // SAFETY: MPI is running, and gives a handle that it does not know a null communicator.
+    unsafe {
+        let theirs = ffi::RSMPI_Comm_f2c(handle);
+        let bytes =
+            std::slice::from_raw_parts((&raw const theirs).cast::<u8>(), size_of_val(&theirs));
+        if theirs == ffi::RSMPI_COMM_NULL || bytes.iter().all(|&it| it == 0) {
+            return Err(Error::input(
+                "the communicator is not valid. Give its Fortran handle, from MPI_Comm_c2f",
+            ));
+        }
+        Ok(theirs)
+    }
+}
+
+/// The value that is cached on a host's communicator, until the host frees that. Its handle could
+/// not serve as a key, since MPI reuses handles.
+pub fn attribute(handle: c_int, make: impl FnOnce() -> Result<Attribute>) -> Result<Attribute> {
+    type Pointer = *mut c_void;
+    unsafe extern "C" fn never_copy(
+        _: ffi::MPI_Comm,
+        _: c_int,
+        _: Pointer,
+        _: Pointer,
+        _: Pointer,
+        is_copied: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI gives room for the flag.
+        unsafe { is_copied.write(0) };
+        0
+    }
+    unsafe extern "C" fn delete(_: ffi::MPI_Comm, _: c_int, value: Pointer, _: Pointer) -> c_int {
+        // SAFETY: it is the box that was set below.
+        drop(unsafe { Box::from_raw(value.cast::<Attribute>()) });
+        0
+    }
+    static KEY: OnceLock<c_int> = OnceLock::new();
+
+    let (theirs, mut value, mut is_set) = (host_communicator(handle)?, null_mut::<Attribute>(), 0);
+    // SAFETY: MPI is running and knows the communicator, and only this function sets the key.
+    unsafe {
+        let key = *KEY.get_or_init(|| {
+            let mut key = 0;
+            ffi::MPI_Comm_create_keyval(Some(never_copy), Some(delete), &mut key, null_mut());
+            key
+        });
+        ffi::MPI_Comm_get_attr(theirs, key, (&raw mut value).cast(), &mut is_set);
+        if is_set == 0 {
+            value = Box::into_raw(Box::new(make()?));
+            ffi::MPI_Comm_set_attr(theirs, key, value.cast());
+        }
+        Ok((*value).clone())
     }
 }
 
@@ -140,8 +197,12 @@ impl Transport for Mpi {
         self.0.abort(status.into())
     }
 
+    fn has_ended(&self) -> bool {
+        mpi::environment::is_finalized()
+    }
+
     fn release(&self) {
-        if !mpi::environment::is_finalized() {
+        if !self.has_ended() {
             // SAFETY: it is this transport's own copy, which is not used again.
             unsafe { ffi::MPI_Comm_free(&mut self.0.as_raw()) };
         }

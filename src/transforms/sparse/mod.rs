@@ -160,7 +160,7 @@ impl SparseBox {
     pub(super) fn new(request: &BoxRequest, on: &Platform) -> Result<Self> {
         let (&BoxRequest { size, is_real, .. }, ranks) = (request, &on.ranks);
         let sorted = ranks.agree(request.sorted(on))?;
-        on.require_same("box", &(size, is_real))?;
+        on.ranks.require_same("box", &(size, is_real))?;
         let slabs = request.slabs(on)?;
 
         let own = Vec::from_iter(sorted.chunk_by(|a, b| a.0[..2] == b.0[..2]));

@@ -63,7 +63,7 @@ impl Sphere {
             ))),
             _ => Ok(()),
         }))?;
-        on.require_same("grid or the truncation", &(grid, truncation))?;
+        on.ranks.require_same("grid or the truncation", &(grid, truncation))?;
         // Finding the latitudes of a large grid takes seconds, so a hopeless plan is refused before.
         let least = Legendre::bytes(grid.half(), truncation, on.ranks.count);
         on.ranks.agree(on.require_room(least))?;
