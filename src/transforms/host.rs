@@ -146,7 +146,7 @@ impl Shares {
     }
 }
 
-impl<T: Pod> Transposition<T> {
+impl<T: Pod + Send> Transposition<T> {
     pub fn reserve(&mut self, on: &Platform, shares: &Shares) -> Result<()> {
         if on.ranks.count > 1 {
             let Counts { sends, receives } = shares.counts(on.ranks.rank);

@@ -4,12 +4,18 @@ use crate::compute::{Accelerator, Hardware, Ranks};
 use crate::{DeviceChoice, Error, Result};
 use bytemuck::Zeroable;
 use indicatif::DecimalBytes;
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::process::{Resource, getrlimit};
+use std::hint::black_box;
 use std::io::Write;
 
 /// Asking the system for its free memory takes longer than a transform of less than this.
 const SURELY_FREE: usize = 1 << 20;
+/// Linux counts a page as free until it is written, so buffers that each fit could together get the
+/// process killed. One of at least this size is written at once.
+pub(super) const COMMITTED_BYTES: usize = 1 << 28;
+const PAGE_BYTES: usize = 4096;
 
 /// All messages are sent from the caller's thread, and never from the pool's.
 pub struct Platform {
@@ -94,7 +100,7 @@ impl Platform {
     }
 
     /// Makes a buffer at least this long. If it grows, its values become zero.
-    pub fn grow<T: Zeroable>(&self, buffer: &mut Vec<T>, length: usize) -> Result<()> {
+    pub fn grow<T: Zeroable + Send>(&self, buffer: &mut Vec<T>, length: usize) -> Result<()> {
         if buffer.len() < length {
             *buffer = Vec::new();
             let bytes = length.saturating_mul(size_of::<T>());
@@ -105,6 +111,10 @@ impl Platform {
                     "the transform is too large: cannot allocate {bytes} of memory"
                 ))
             })?;
+            if bytes >= COMMITTED_BYTES {
+                let pages = buffer.par_iter_mut().step_by((PAGE_BYTES / size_of::<T>()).max(1));
+                self.pool.install(|| pages.for_each(|it| *it = black_box(T::zeroed())));
+            }
         }
         Ok(())
     }

@@ -186,6 +186,18 @@ fn a_plan_on_the_cpu_refuses_a_gpus_array_and_a_box_refuses_winds() {
 }
 
 #[test]
+fn a_large_buffer_is_resident_before_the_next_is_checked_against_the_free_memory() {
+    use std::os::unix::fs::FileExt;
+    let (mut buffer, mut entry) = (Vec::<f64>::new(), [0; 8]);
+    platform(&Ranks::ALONE).grow(&mut buffer, super::platform::COMMITTED_BYTES / 8).unwrap();
+    let page = &raw const buffer[buffer.len() / 2] as u64 / 4096;
+    let pages = std::fs::File::open("/proc/self/pagemap").unwrap();
+    pages.read_exact_at(&mut entry, 8 * page).unwrap();
+    // The two highest bits say that the page is in memory, or in swap.
+    assert_ne!(u64::from_ne_bytes(entry) >> 62, 0);
+}
+
+#[test]
 fn an_amd_gpu_leaves_the_transforms_to_the_cpu() {
     let plan = emulator::during(Target::MI250X, || dense_box(&Ranks::ALONE, [2, 1, 1]).unwrap());
     let Some(mut plan) = plan else { return };
