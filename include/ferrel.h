@@ -160,7 +160,8 @@ enum {
 };
 
 /* If the plan is on a GPU, each array may be in that GPU's memory or in the host's. The call waits for
- * the GPU's earlier work, and the output is complete when it returns. The arrays may overlap. */
+ * the GPU's earlier work, and the output is complete when it returns. The arrays may overlap,
+ * but not the values of the output. */
 int ferrel_transform(ferrel_plan plan, int operation, const ferrel_array *input, const ferrel_array *output);
 
 /* Takes `count` plans, inputs and outputs, in turn. If any is wrong, none is transformed. */

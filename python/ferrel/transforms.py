@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -97,6 +97,8 @@ class Plan:
         """The input and the output. `source` is 0 from coefficients, and 1 from the grid."""
         target, shapes = 1 - source, (self.spectral_shape, self.grid_shape)
         if not hasattr(values, "__cuda_array_interface__"):
+            if np.ma.is_masked(values):
+                raise InputError("the input has masked values, but a transform needs them all. Call `filled()` on it")
             values = np.asarray(values)
             if not np.can_cast(values.dtype, self._dtypes[source], "same_kind"):
                 raise InputError(f"the input holds {values.dtype}, but the plan needs {self._dtypes[source]}")
@@ -130,6 +132,8 @@ class Sphere(Plan):
         device: str = "auto",
         threads: int | None = None,
     ) -> None:
+        if not isinstance(grid, Sized):
+            raise InputError(f'`grid` is {grid}. Give a name such as "O160", or the points of each ring')
         grid = grid if isinstance(grid, str) else [_count(length, "grid") for length in grid]
         self.truncation = _count(truncation, "truncation")
         core = _core.Plan.on_sphere(grid, self.truncation, _placement(precision, device, threads))
@@ -161,7 +165,7 @@ class Box(Plan):
         device: str = "auto",
         threads: int | None = None,
     ) -> None:
-        if len(size) != 3:
+        if np.shape(size) != (3,):
             raise InputError(f"`size` is {size}. Give three lengths, with 1 for an axis that the box lacks")
         triplets = None if frequencies is None else np.asarray(frequencies)
         if triplets is not None and (triplets.shape[1:] != (3,) or triplets.dtype.kind not in "iu"):
@@ -189,11 +193,20 @@ def transform_many(
         raise InputError("the plans, the inputs and the outputs differ in number")
     number, is_direct, *components = _OPERATIONS[operation]
     source = int(is_direct != bool(adjoint))
-    # This list keeps the arrays alive while the library has their addresses.
-    arrays = [plan._arrays(it, out, source, components) for plan, it, out in zip(plans, inputs, outs, strict=True)]
-    described = [
-        (plan._core, _describe(values, "input", plan._dtypes[source]), _describe(out, "out", plan._dtypes[1 - source]))
-        for plan, (values, out) in zip(plans, arrays, strict=True)
-    ]
+    # `arrays` keeps them alive while the library has their addresses.
+    arrays, described = [], []
+    for place, (plan, values, out) in enumerate(zip(plans, inputs, outs, strict=True), 1):
+        try:
+            if components != [1, 1] and not isinstance(plan, Sphere):
+                raise InputError(f"`{operation}` needs a Sphere. A Box has only `direct` and `inverse`")
+            values, out = plan._arrays(values, out, source, components)
+            arrays.append((values, out))
+            described.append(
+                (plan._core, _describe(values, "input", plan._dtypes[source]), _describe(out, "out", plan._dtypes[1 - source]))
+            )
+        except InputError as error:
+            if len(plans) == 1:
+                raise
+            raise InputError(f"in transform {place} of {len(plans)}: {error}") from None
     _core.Plan.transform(number + (_ADJOINT if adjoint else 0), described)
     return [out for _, out in arrays]

@@ -143,6 +143,13 @@ impl<'a> ArraySection<'a> {
         self.count() > 0 && other.count() > 0 && own.start < theirs.end && theirs.start < own.end
     }
 
+    /// Whether it has more values than fit between its ends, so that some surely share memory.
+    pub fn overlaps_itself(&self) -> bool {
+        let Range { start, end } = self.reach();
+        self.count() > 0
+            && self.count() as i128 * self.value_bytes as i128 > end.saturating_sub(start)
+    }
+
     /// How many of the slowest axes remain, and how many bytes are contiguous within them.
     fn runs(&self) -> (usize, usize) {
         let (mut outer, mut bytes) = (self.axes.len(), self.value_bytes);

@@ -193,6 +193,11 @@ impl Plan {
         };
         let ([input, output], [from, to]) = (arrays, self.shapes(operation, fields.unwrap_or(0)));
         let arrays = [fit(input, "input", &from)?, fit(output, "output", &to)?];
+        if arrays[1].overlaps_itself() {
+            return Err(Error::input(
+                "the values of `output` overlap each other. Give strides that keep them apart",
+            ));
+        }
         Ok(Checked { operation, arrays, fields })
     }
 

@@ -22,7 +22,7 @@ int main(void) {
   OK(ferrel_model_destroy(gone));
   OK(ferrel_model_create("idealized", small, "misused", FERREL_OVERWRITE, "cpu", 1, NULL, &model));
   REFUSED(ferrel_plan_create(4, 1, 1, 1, &stale), "not a kind of grid");
-  REFUSED(ferrel_plan_create(FERREL_REGULAR, -1, 1, 1, &stale), "negative");
+  REFUSED(ferrel_plan_create(FERREL_REGULAR, -1, 1, 1, &stale), "`rings` is -1");
   REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 2, 1, &stale), "truncation");
   REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 1, 1, NULL), "null");
   REFUSED(ferrel_plan_create(FERREL_REGULAR, 1, 1, -1, &stale), "threads");
@@ -68,6 +68,9 @@ int main(void) {
   REFUSED(ferrel_model_set(model, "T_mid", &all), "column 1, outside");
   values[95][3] = NAN;
   REFUSED(ferrel_model_set(model, "U", &all), "NaN in physics column 96");
+  ferrel_array crowded = spectral;
+  crowded.strides[0] = sizeof(double);
+  REFUSED(ferrel_transform(plan, FERREL_DIRECT, &grid, &crowded), "overlap each other");
   REFUSED(ferrel_transform(plan, 0, &grid, &spectral), "not an operation");
   REFUSED(ferrel_transform(plan, FERREL_DIRECT, NULL, &spectral), "null");
   REFUSED(ferrel_transform_many(-1, &plan, FERREL_DIRECT, &grid, &spectral), "negative");

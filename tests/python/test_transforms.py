@@ -45,11 +45,15 @@ def test_a_gradient_and_its_divergence_on_a_reduced_grid():
 
 def test_many_plans_are_all_checked_before_any_is_used():
     plans, outs = [Sphere("F2", 1, device="cpu"), Box((2, 1, 1), device="cpu")], [np.zeros(3, complex), None]
-    with pytest.raises(ferrel.InputError, match="shape"):
+    with pytest.raises(ferrel.InputError, match="in transform 2 of 2: the input has the shape"):
         transform_many(plans, "direct", [np.ones(32), np.ones(3)], outs=outs)
     assert not outs[0].any()
     on_sphere, in_box = transform_many(plans, "direct", [np.broadcast_to(1.0, 32), [[[3, 1]]]], outs=outs)
     assert on_sphere is outs[0] and np.allclose(on_sphere, [1, 0, 0]) and np.allclose(in_box, [2, 1])
+
+
+def test_an_empty_batch_gives_an_empty_result():
+    assert Sphere("F2", 1, device="cpu").transform("gradient", np.ones((0, 3))).shape == (2, 0, 32)
 
 
 class OnGpu:
@@ -69,6 +73,10 @@ def test_mistakes_are_errors():
     sphere = Sphere("F2", 1, device="cpu")
     for call, words in [
         (lambda: Sphere("X2", 1), "no grid"),
+        (lambda: Sphere(160, 159), "such as"),
+        (lambda: Box(4), "three lengths"),
+        (lambda: Box((2, 1, 1), device="cpu").transform("direct_winds", np.ones((1, 1, 2))), "needs a Sphere"),
+        (lambda: sphere.direct(np.ma.masked_less(np.arange(32.0), 3)), "masked"),
         (lambda: Sphere("F2", -1), "truncation"),
         (lambda: Sphere("F2", 1, precision="half"), "no precision"),
         (lambda: Box((4, 4), None), "three lengths"),

@@ -98,7 +98,7 @@ impl GaussianGrid {
     pub fn check_half(half: usize) -> Result<()> {
         if !(1..=MAX_RINGS).contains(&half) {
             return Err(Error::input(format!(
-                "a Gaussian grid has 1 to {MAX_RINGS} rings in a hemisphere, not {half}"
+                "the grid has {half} rings in a hemisphere. Give a Gaussian grid of 1 to {MAX_RINGS} rings"
             )));
         }
         Ok(())

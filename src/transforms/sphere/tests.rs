@@ -382,7 +382,7 @@ fn wrong_sizes_are_errors() {
     );
     for (kind, lengths, words) in [
         (Kind::Direct, [33, 20], "`input` has the shape [33]"),
-        (Kind::Direct, [0, 0], "`input` has the shape [0]"),
+        (Kind::Direct, [0, 20], "`input` has the shape [0]"),
         (Kind::Inverse, [40, 32], "`output` has the shape [32], but [2, 32]"),
         (Kind::DirectWinds, [32, 20], "`input`"),
         (Kind::Gradient, [20, 32], "`output`"),
