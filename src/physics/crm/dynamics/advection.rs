@@ -6,7 +6,7 @@
 use super::Flow;
 use super::subcycles::Subcycle;
 use crate::Result;
-use crate::compute::{Backend, Condition, Extent, Field, Index, Kernel, Mask, Plan, Real};
+use crate::compute::{Backend, Condition, Extent, Field, Index, Kernel, Mask, Place, Plan, Real};
 use crate::physics::crm::fields::scalar::TEMPERATURE;
 use crate::physics::crm::grid::VERTICAL;
 
@@ -119,21 +119,26 @@ struct Sweep {
 
 impl Sweep {
     #[inline(always)]
-    fn load<B: Backend>(&self, at: B, (field, member): (Field, Index<B>), steps: isize) -> Real<B> {
+    fn load<B: Backend>(
+        &self,
+        at: B,
+        place: impl Into<Place<B>>,
+        k: Index<B>,
+        steps: isize,
+    ) -> Real<B> {
         match self.axis {
-            VERTICAL => at.load(field.of(member), self.flow.grid.level(at.level(), steps)),
-            axis => self.flow.grid.along(at, field.of(member), axis, steps, at.level()),
+            VERTICAL => at.load(place, self.flow.grid.level(k, steps)),
+            axis => self.flow.grid.along(at, place, axis, steps, k),
         }
     }
 
     /// Also stores the cell's new mass or, after the last sweep, checks that it is the base state's again.
     #[inline(always)]
-    fn exchange<B: Backend>(&self, at: B) -> Exchange<B> {
+    fn exchange<B: Backend>(&self, at: B, k: Index<B>) -> Exchange<B> {
         let flow @ Flow { grid, base, winds, diffusivity, .. } = &self.flow;
-        let (k, dt) = (at.level(), self.subcycle.dt(at));
-        let ratio = |steps| {
-            self.from.mass_ratio.map_or(1.0.into(), |it| self.load(at, (it, 0.into()), steps))
-        };
+        let dt = self.subcycle.dt(at);
+        let ratio =
+            |steps| self.from.mass_ratio.map_or(1.0.into(), |it| self.load(at, it, k, steps));
         let (masses, crossing, mixed) = if self.axis == VERTICAL {
             let inverse_mass = 1.0 / grid.of_column(at, base.mass, k);
             let mass = |steps| {
@@ -146,7 +151,7 @@ impl Sweep {
             ([mass(-1), ratio(0), mass(1)], [crossing(0), crossing(1)], [mixed(0), mixed(1)])
         } else {
             let crossing =
-                |steps| dt * (1.0 / grid.dx) * self.load(at, (*winds, self.axis.into()), steps);
+                |steps| dt * (1.0 / grid.dx) * self.load(at, winds.of(self.axis.into()), k, steps);
             (
                 [ratio(-1), ratio(0), ratio(1)],
                 [crossing(0), crossing(1)],
@@ -184,15 +189,15 @@ impl Kernel for Sweep {
     const NAME: &'static str = "crm_advection";
 
     fn extent(&self) -> Extent {
-        self.flow.grid.each_cell()
+        self.subcycle.extent()
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (Flow { grid, base, .. }, k) = (&self.flow, at.level());
+        let Flow { grid, base, .. } = &self.flow;
         let (from, to) = (self.from.scalars, self.to.scalars);
-        self.subcycle.run(at, || {
-            let (exchange, heat) = (self.exchange(at), TEMPERATURE.into());
-            let temperature = |steps| self.load(at, (from, heat), steps);
+        self.subcycle.each_cell(at, |k| {
+            let (exchange, heat) = (self.exchange(at, k), TEMPERATURE.into());
+            let temperature = |steps| self.load(at, from.of(heat), k, steps);
             let exner = |steps| grid.of_column(at, base.exner, grid.level(k, steps));
             let warming = match self.axis {
                 VERTICAL => {
@@ -207,7 +212,7 @@ impl Kernel for Sweep {
                 |n| {
                     let increment = exchange.increment(
                         #[inline(always)]
-                        |steps| self.load(at, (from, n + 1), steps),
+                        |steps| self.load(at, from.of(n + 1), k, steps),
                     );
                     // Only round-off could leave a tracer negative.
                     let new = at.load(from.of(n + 1), k) + increment;

@@ -89,17 +89,17 @@ impl Kernel for Butterfly {
     const NAME: &'static str = "crm_hartley";
 
     fn extent(&self) -> Extent {
-        self.subcycle.grid.each_cell()
+        self.subcycle.extent()
     }
 
     fn run<B: Backend>(&self, at: B) {
-        self.subcycle.run(at, || {
+        self.subcycle.each_cell(at, |k| {
             let mut sum = Real::from(0.0);
             for entry in 0..self.weights.levels() {
-                let value = at.load_neighbour(self.from, (self.sources, entry), at.level());
+                let value = at.load_neighbour(self.from, (self.sources, entry), k);
                 sum = value.mul_add(at.load_scalar(self.weights, entry.into()), sum);
             }
-            at.store(self.to, at.level(), sum);
+            at.store(self.to, k, sum);
         });
     }
 }

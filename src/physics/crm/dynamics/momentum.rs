@@ -153,12 +153,11 @@ impl Kernel for Predict {
     const NAME: &'static str = "crm_momentum";
 
     fn extent(&self) -> Extent {
-        self.flow.grid.each_cell()
+        self.subcycle.extent()
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let k = at.level();
-        self.subcycle.run(at, || {
+        self.subcycle.each_cell(at, |k| {
             for component in 0..VERTICAL {
                 self.advance(at, component, k, self.horizontal(at, component, k));
             }

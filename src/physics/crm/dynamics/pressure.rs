@@ -98,12 +98,12 @@ impl Kernel for Convergence {
     const NAME: &'static str = "crm_convergence";
 
     fn extent(&self) -> Extent {
-        self.flow.grid.each_cell()
+        self.subcycle.extent()
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (flow @ Flow { grid, base, .. }, winds, k) = (&self.flow, self.predicted, at.level());
-        self.subcycle.run(at, || {
+        let (flow @ Flow { grid, base, .. }, winds) = (&self.flow, self.predicted);
+        self.subcycle.each_cell(at, |k| {
             let mut horizontal = Real::from(0.0);
             for axis in 0..grid.axes() {
                 let wind = winds.member(axis);
@@ -164,12 +164,12 @@ impl Kernel for Project {
     const NAME: &'static str = "crm_project";
 
     fn extent(&self) -> Extent {
-        self.flow.grid.each_cell()
+        self.subcycle.extent()
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let (Flow { grid, base, winds, .. }, k) = (&self.flow, at.level());
-        self.subcycle.run(at, || {
+        let Flow { grid, base, winds, .. } = &self.flow;
+        self.subcycle.each_cell(at, |k| {
             let phi = at.load(self.phi, k);
             let horizontal = |axis| (phi - grid.along(at, self.phi, axis, -1, k)) * (1.0 / grid.dx);
             let vertical = (at.load(self.phi, grid.level(k, -1)) - phi)

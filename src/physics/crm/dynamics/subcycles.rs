@@ -3,7 +3,7 @@
 
 use super::Flow;
 use crate::Result;
-use crate::compute::{Backend, Condition, Extent, Field, Fill, Kernel, Plan, Real};
+use crate::compute::{Backend, Condition, Extent, Field, Fill, Index, Kernel, Mask, Plan, Real};
 use crate::physics::crm::grid::Grid;
 
 /// The fraction of a cell's air that may leave it in a subcycle. The third-order Adams-Bashforth
@@ -57,14 +57,34 @@ pub struct Subcycle {
 }
 
 impl Subcycle {
-    /// Runs `body` in the cells of the CRMs that take this subcycle.
+    /// Runs `body` on the columns of cells of the CRMs that take this subcycle.
     #[inline(always)]
     pub fn run<B: Backend>(&self, at: B, body: impl Fn()) {
         if self.number == 0 {
             return body();
         }
-        let is_taken = self.grid.of_column(at, self.schedule.count, 0).above(self.number as f64);
-        at.when(is_taken, (), |()| body());
+        at.when(self.is_taken(at), (), |()| body());
+    }
+
+    /// For [`Self::each_cell`]. Most CRMs skip the later subcycles, and a GPU is through with a block for
+    /// each tile much sooner than with a thread for each cell.
+    pub fn extent(&self) -> Extent {
+        if self.number == 0 { self.grid.each_cell() } else { self.grid.cells.columns() }
+    }
+
+    /// Runs `body` on each level of the CRMs that take this subcycle.
+    #[inline(always)]
+    pub fn each_cell<B: Backend>(&self, at: B, body: impl Fn(Index<B>)) {
+        if self.number == 0 {
+            return body(at.level());
+        }
+        let is_taken = self.is_taken(at);
+        at.each_level(0..self.grid.levels, |k| at.when(is_taken, (), |()| body(k)));
+    }
+
+    #[inline(always)]
+    fn is_taken<B: Backend>(&self, at: B) -> Mask<B> {
+        self.grid.of_column(at, self.schedule.count, 0).above(self.number as f64)
     }
 
     /// s
