@@ -80,7 +80,7 @@ impl Grid {
         steps: isize,
         k: Index<B>,
     ) -> Real<B> {
-        if steps == 0 {
+        if steps == 0 || self.size[axis] == 1 {
             return at.load(place, k);
         }
         let entry = 4 * axis + (steps + 1 + isize::from(steps < 0)) as usize;
