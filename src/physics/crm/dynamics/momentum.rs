@@ -153,7 +153,8 @@ impl Kernel for Predict {
     const NAME: &'static str = "crm_momentum";
 
     fn extent(&self) -> Extent {
-        self.subcycle.extent()
+        // The stencils of three winds spill from the usual number of registers.
+        self.subcycle.extent().with_registers(128)
     }
 
     fn run<B: Backend>(&self, at: B) {
