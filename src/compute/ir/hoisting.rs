@@ -9,27 +9,37 @@ use crate::compute::memory::Storage;
 /// Each holds registers until it is used. A level kernel has more of them.
 const MOST_LOADS: usize = 16;
 const MOST_LOADS_OF_LEVEL_KERNEL: usize = 48;
+/// On columns, loads from sibling subcolumns and their parent are hoisted too.
+const MOST_LOADS_WITH_NEIGHBOURS: usize = 56;
 
 /// Moves loads to the start of their parallel phase, of a single serial step, or of a level kernel.
 pub fn hoist_loads(ir: &mut Ir) {
     if ir.extent.levels.is_some() {
-        return hoist_in(&mut ir.body, MOST_LOADS_OF_LEVEL_KERNEL);
+        return match ir.extent.tiling.are_elements {
+            true => hoist_in(&mut ir.body, MOST_LOADS_OF_LEVEL_KERNEL, false),
+            false => hoist_in(&mut ir.body, MOST_LOADS_WITH_NEIGHBOURS, true),
+        };
     }
     rewrite(&mut ir.body, &mut |mut statement, block| {
         if let Statement::Region(region) = &mut statement
             && let Control::Levels { .. } | Control::Sweep { count: 1, .. } = region.control
         {
-            hoist_in(&mut region.body, MOST_LOADS);
+            hoist_in(&mut region.body, MOST_LOADS, false);
         }
         block.push(statement);
     });
 }
 
 /// Loads in a loop or a branch stay there, and so do those that follow a store to their field.
-fn hoist_in(body: &mut Block, most: usize) {
+fn hoist_in(body: &mut Block, most: usize, with_neighbours: bool) {
     let (mut rest, mut written) = (Block::new(), Vec::new());
     // Indices that the body itself defines are not known at its start, unless they are hoisted too.
     let mut unknown = Vec::new();
+    let is_movable = |addressing| match addressing {
+        Addressing::Lane | Addressing::Dss | Addressing::Mapped(_) => true,
+        Addressing::Neighbour(..) => with_neighbours,
+        _ => false,
+    };
     let mut hoisted: Vec<(Access, Value)> = Vec::new();
     for statement in std::mem::take(body) {
         let is_known = |index: Affine| index.variable.is_none_or(|it| !unknown.contains(&it));
@@ -38,10 +48,8 @@ fn hoist_in(body: &mut Block, most: usize) {
                 body.push(statement);
             }
             Statement::Let(value, Expression::Load(ref access))
-                if matches!(
-                    access.addressing,
-                    Addressing::Lane | Addressing::Dss | Addressing::Mapped(_)
-                ) && access.field.storage == Storage::Lanes
+                if is_movable(access.addressing)
+                    && access.field.storage == Storage::Lanes
                     && is_known(access.level)
                     && is_known(access.member)
                     && !written.iter().any(|&field| access.field.overlaps(field)) =>
