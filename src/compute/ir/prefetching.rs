@@ -5,6 +5,9 @@ use super::{Access, Addressing, Affine, Control, Expression, Ir, Statement, Valu
 use crate::compute::Field;
 use crate::compute::memory::Storage;
 
+/// A loop over members with this many loads in a round is taken for a stencil.
+const STENCIL_LOADS: usize = 5;
+
 /// Has a column kernel prefetch, as it starts, its tile of each field that a parallel phase sums by
 /// DSS. That waits twice: for the map, and then for the values. Plain loads gain nothing from this.
 pub fn before_dss(ir: &mut Ir) {
@@ -45,7 +48,8 @@ fn read_by_member(ir: &Ir, body: &[Statement], variable: Value) -> Vec<(Field, A
 
 /// A loop over members would otherwise wait for DRAM in each round. A level kernel prefetches all
 /// its members before the loop, and a column kernel its next member in each round. A loop that only
-/// streams values runs in so many threads that their prefetches would evict each other.
+/// streams values runs in so many threads that their prefetches would evict each other. A stencil
+/// on columns has the arithmetic to hide them behind.
 pub fn before_members(ir: &mut Ir) {
     let mut body = std::mem::take(&mut ir.body);
     for statement in &mut body {
@@ -55,13 +59,16 @@ pub fn before_members(ir: &mut Ir) {
         let is_streaming = !region.body.iter().any(|it| {
             matches!(it, Statement::Let(_, Expression::ShuffleXor(..)) | Statement::LoadPairs(..))
         });
+        let loads = region.body.iter().filter_map(Statement::access);
+        let is_stencil =
+            !ir.extent.tiling.are_elements && loads.filter(|it| !it.1).count() >= STENCIL_LOADS;
         for (field, member) in read_by_member(ir, &region.body, member) {
             if ir.extent.levels.is_none() {
                 let (next, range) = (ir.new_value(), [member.min as usize, member.max as usize]);
                 let clamp = Expression::ClampIndex(Box::new((member.shifted(1), range)));
                 let tile = (field, Affine { variable: Some(next), offset: 0, ..member });
                 first.extend([Statement::Let(next, clamp), Statement::Prefetch(Box::new(tile))]);
-            } else if ir.extent.levels <= Some(field.levels) && !is_streaming {
+            } else if ir.extent.levels <= Some(field.levels) && (is_stencil || !is_streaming) {
                 ir.body.push(Statement::PrefetchMembers(Box::new((field, member))));
             }
         }
