@@ -217,7 +217,12 @@ impl Kernel for ApplyChanges {
             let value = |n| at.load(scalars.member(n), k);
             let latent =
                 latent_warming(value(scalar::CLOUD) + value(scalar::RAIN), value(scalar::ICE));
-            scalar::HYDROMETEORS.for_each(|n| at.store(scalars.member(n), k, value(n) * drying));
+            // Most cells are clear, and need no store.
+            let amount = scalar::HYDROMETEORS.fold(Real::from(0.0), |sum, n| sum + value(n).abs());
+            at.when(!amount.equals(0.0), (), |()| {
+                scalar::HYDROMETEORS
+                    .for_each(|n| at.store(scalars.member(n), k, value(n) * drying));
+            });
             (drying - 1.0) * latent
         });
         if let Some((heating, group)) = heating {
