@@ -90,6 +90,8 @@ pub struct Field {
     pub(super) tiles: usize,
     pub(super) levels: usize,
     pub(super) writable: bool,
+    /// The tiles come in runs of this many that hold the same values. See [`Field::uniform_over`].
+    pub(super) run: u32,
     /// These follow from the others, but a CPU would work them out again at each access.
     tile_stride: usize,
     member_stride: usize,
@@ -120,6 +122,7 @@ impl Field {
             tiles,
             levels,
             writable: true,
+            run: 1,
             tile_stride,
             member_stride,
         }
@@ -133,6 +136,13 @@ impl Field {
     /// The same values, which no kernel may store to.
     pub fn read_only(self) -> Self {
         Self { writable: false, ..self }
+    }
+
+    /// Says that all these many subcolumns of a column hold the same values, and will keep them. A GPU
+    /// then reads only the first, which stays in its cache.
+    pub fn uniform_over(self, subcolumns: usize) -> Self {
+        assert!(self.tiles.is_multiple_of(subcolumns));
+        Self { run: subcolumns as u32, ..self.read_only() }
     }
 
     pub fn levels(self) -> usize {
@@ -179,7 +189,9 @@ impl Field {
     /// of one tiling are consecutive runs of levels on that of their parents.
     pub fn on(self, tiling: Tiling) -> Self {
         let rows = self.tiles * self.levels;
-        assert!(self.storage == Storage::Lanes && rows.is_multiple_of(tiling.tiles));
+        assert!(
+            self.storage == Storage::Lanes && self.run == 1 && rows.is_multiple_of(tiling.tiles)
+        );
         let (tiles, levels) = (tiling.tiles, rows / tiling.tiles);
         Self { tiles, levels, tile_stride: levels * LANES, ..self }
     }
@@ -210,7 +222,7 @@ impl Field {
         if self.tile_stride() == 0 || tiles == (0..self.tiles) {
             return self;
         }
-        assert!(self.members == 1 && tiles.end <= self.tiles);
+        assert!(self.members == 1 && self.run == 1 && tiles.end <= self.tiles);
         Self { offset: self.offset + tiles.start * self.tile_stride(), tiles: tiles.len(), ..self }
     }
 

@@ -392,9 +392,12 @@ impl Printer<'_> {
             Addressing::Table => format!("{base}[2 * {level}]"),
             Addressing::Lane | Addressing::Scalar => {
                 let lane = if width == 1 { "" } else { " * 16 + LANE" };
-                match stride {
-                    0 => format!("{base}[{level}{lane}]"),
-                    _ => format!("({base} + tile * {stride}ull)[{level}{lane}]"),
+                match (stride, field.run) {
+                    (0, _) => format!("{base}[{level}{lane}]"),
+                    (_, 1) => format!("({base} + tile * {stride}ull)[{level}{lane}]"),
+                    (_, run) => {
+                        format!("({base} + tile / {run} * {run} * {stride}ull)[{level}{lane}]")
+                    }
                 }
             }
             Addressing::Dss => {

@@ -14,13 +14,16 @@ pub struct Span {
     /// Of each tile's part, or of the whole if any tile may touch any of it.
     length: usize,
     is_by_tile: bool,
+    /// A tile may read the first of its run of this many in place of itself.
+    run: usize,
     pub is_write: bool,
 }
 
 impl Span {
     pub fn of_tiles(&self, tiles: &Range<usize>) -> Range<usize> {
         let parts = if self.is_by_tile { tiles } else { &(0..1) };
-        self.start + parts.start * self.length..self.start + parts.end * self.length
+        let first = parts.start / self.run * self.run;
+        self.start + first * self.length..self.start + parts.end * self.length
     }
 
     /// Whether, among these many tiles, one of them writes what another touches.
@@ -43,8 +46,8 @@ impl Ir {
     /// Accumulators are left out, because their atomic operations commute.
     pub fn spans(&self) -> Vec<Span> {
         let mut spans = Vec::new();
-        let mut add = |start, length, is_by_tile, is_write| {
-            let span = Span { start, length, is_by_tile, is_write };
+        let mut add = |start, length, (is_by_tile, run), is_write| {
+            let span = Span { start, length, is_by_tile, run, is_write };
             spans.extend((!spans.contains(&span)).then_some(span));
         };
         self.walk(&mut |statement, _| match (statement, statement.access()) {
@@ -53,16 +56,19 @@ impl Ir {
                 let is_by_tile = field.tile_stride() > 0 && !access.addressing.is_remote();
                 let length = if is_by_tile { field.tile_stride() } else { field.member_size() };
                 for member in access.member.min..=access.member.max {
-                    add(field.member(member as usize).offset, length, is_by_tile, is_write);
+                    let start = field.member(member as usize).offset;
+                    add(start, length, (is_by_tile, field.run as usize), is_write);
                 }
             }
             (Statement::TestBounds(test, _), _) => {
                 for member in test.member.min..=test.member.max {
-                    add(test.marks + member as usize * test.member_stride, 1, true, true);
+                    add(test.marks + member as usize * test.member_stride, 1, (true, 1), true);
                 }
             }
-            (&Statement::Let(_, Expression::IsSuspect(marks)), _) => add(marks, 1, true, false),
-            (&Statement::ClearSuspicion(marks), _) => add(marks, 1, true, true),
+            (&Statement::Let(_, Expression::IsSuspect(marks)), _) => {
+                add(marks, 1, (true, 1), false)
+            }
+            (&Statement::ClearSuspicion(marks), _) => add(marks, 1, (true, 1), true),
             _ => {}
         });
         spans

@@ -79,17 +79,18 @@ impl Physics {
                     )?;
                     // P3 takes a cell to be uniform, as in E3SM-MMF, where SHOC's fractions dried the model.
                     let constants = [(CELL_SIZE.name, grid.dx), (CLDFRAC_TOT.name, 1.0)];
-                    let value = constants
-                        .into_iter()
-                        .find(|it| it.0 == spec.name)
-                        .map_or(spec.default_value, |it| it.1);
-                    match inherited.iter().any(|it| it.name == spec.name) {
+                    let constant = constants.iter().find(|it| it.0 == spec.name);
+                    let value = constant.map_or(spec.default_value, |it| it.1);
+                    let is_inherited = inherited.iter().any(|it| it.name == spec.name);
+                    match is_inherited {
                         true => {
                             plan.launch(Inherit { grid, from: call.field(&spec), to: field })?
                         }
                         false => plan.launch(Fill { tiling: grid.cells, field, value })?,
                     }
-                    field
+                    // SHOC may change the evaporation, but no scheme changes these profiles.
+                    let is_uniform = (is_inherited || constant.is_some()) && field.levels() > 1;
+                    if is_uniform { field.uniform_over(grid.count()) } else { field }
                 }
             };
             entries.push(Entry::new(spec, Space::Columns, field));
