@@ -137,6 +137,9 @@ pub struct Closure {
     pub pbl_search_levels: usize,
     /// Whether a component of the assumed PDF at or below 0 K fails a check.
     pub checks_pdf_temperature: bool,
+    /// Whether to store the mixing length and the fluxes of momentum and cloud liquid, which only
+    /// `extra_shoc_diags` shows.
+    pub stores_extras: bool,
     /// K. It enters the column's initial energy, and the energy fixer sets its new value.
     pub temperature: Field,
     /// Horizontal grid spacing, which bounds the mixing length, m.

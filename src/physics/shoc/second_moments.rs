@@ -44,11 +44,21 @@ impl Kernel for SecondMoments {
             (interface.gradient(state.theta_l), interface.gradient(state.qw));
         let (theta_l_flux, qw_flux) = (at.load(inputs.theta_l_flux, 0), at.load(inputs.qw_flux, 0));
         let diffusivity = interface.non_negative(closure.outputs.heat_diffusivity);
-        let viscosity = interface.non_negative(state.momentum_diffusivity);
         store(moments.theta_l_flux, -diffusivity * theta_l_gradient, theta_l_flux);
         store(moments.qw_flux, -diffusivity * qw_gradient, qw_flux);
-        store(moments.u_flux, -viscosity * interface.gradient(state.u), at.load(inputs.u_flux, 0));
-        store(moments.v_flux, -viscosity * interface.gradient(state.v), at.load(inputs.v_flux, 0));
+        if closure.stores_extras {
+            let viscosity = interface.non_negative(state.momentum_diffusivity);
+            store(
+                moments.u_flux,
+                -viscosity * interface.gradient(state.u),
+                at.load(inputs.u_flux, 0),
+            );
+            store(
+                moments.v_flux,
+                -viscosity * interface.gradient(state.v),
+                at.load(inputs.v_flux, 0),
+            );
+        }
 
         // Variances and covariance from a balance of production and dissipation: eqs. 26 to 28.
         // Their surface values are those of André et al. (1978).

@@ -117,8 +117,10 @@ impl Closure {
         at.store(self.outputs.heat_diffusivity, k, diffusivity(options.coeff_kh));
         at.store(state.momentum_diffusivity, k, diffusivity(options.coeff_km));
         at.store(state.tke, k, tke);
-        at.store(self.moments.mixing_length, k, length);
         at.store(self.moments.isotropy_time, k, isotropy_time);
+        if self.stores_extras {
+            at.store(self.moments.mixing_length, k, length);
+        }
     }
 }
 
