@@ -117,6 +117,7 @@ impl Planner<'_> {
             reference_pressures: &self.setup.levels.reference_pressures(),
             declaration: &declaration,
             registry,
+            needs_diagnostics: true,
         };
         let steps = process.update_interval(self.setup.step_seconds);
         process.plan_step_start(self.plan, &call)?;

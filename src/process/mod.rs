@@ -189,6 +189,8 @@ pub struct Call<'a> {
     pub reference_pressures: &'a [f64],
     pub declaration: &'a Declaration,
     pub registry: &'a Registry,
+    /// If not, as in most of a CRM's substeps, it may skip what neither the state nor its own next call needs.
+    pub needs_diagnostics: bool,
 }
 
 impl Call<'_> {

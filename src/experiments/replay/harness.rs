@@ -162,6 +162,7 @@ impl Harness<'_> {
             reference_pressures,
             declaration,
             registry,
+            needs_diagnostics: true,
         };
         if self.computes_anew {
             self.process.plan_update(&mut plan, &call)?;

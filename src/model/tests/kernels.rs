@@ -47,6 +47,7 @@ fn bare_plan(scheme: &BareScheme) -> Plan {
         reference_pressures: &[],
         declaration,
         registry,
+        needs_diagnostics: true,
     };
     process.plan(&mut plan, &call).unwrap();
     plan

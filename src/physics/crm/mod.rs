@@ -160,12 +160,17 @@ impl Process for Crm {
         // 2. The substeps.
         let physics = Physics::start(plan, call, self, grid, scalars)?;
         let dynamics = Dynamics::plan(plan, self, flow, &solver, dt)?;
-        let mut parts = physics.sections(plan, &of_cells, self, flow)?;
+        // Only the last substep's diagnostics are read.
+        let [earlier, last] = [false, true].map(|needs_diagnostics| {
+            physics.sections(plan, &Call { needs_diagnostics, ..of_cells }, self, flow)
+        });
+        let mut parts = [earlier?, last?];
         let closing = plan
             .section(|plan| plan.launch(means).and_then(|()| forcing.plan_substep(plan, state)))?;
-        parts.push(("forcing", closing));
+        parts.iter_mut().for_each(|it| it.push(("forcing", closing.clone())));
         let check = self.temperature_check(plan, call)?;
         for substep in 1..=substeps {
+            let parts = &parts[usize::from(substep == substeps)];
             let others = parts.iter().map(|(part, section)| (*part, std::slice::from_ref(section)));
             for (part, sections) in
                 [("dynamics", dynamics.sections(substep))].into_iter().chain(others)

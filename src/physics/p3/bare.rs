@@ -95,7 +95,7 @@ impl Process for Bare {
             fractions: CloudFractions::declared(call),
             previous: PreviousState::declared(call),
             activation: Activation::new(&self.options, ACTIVATION, call),
-            effective_radii: EffectiveRadii::declared(call),
+            effective_radii: Some(EffectiveRadii::declared(call)),
             precipitation: PRECIPITATION.map(|spec| call.field(&spec)),
             precipitation_unit: WATER_DENSITY * call.seconds * self.calls as f64,
             diagnostics: Some(Diagnostics::declared(call)),

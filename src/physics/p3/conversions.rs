@@ -88,8 +88,10 @@ impl Kernel for ToModel {
         at.store(moist.temperature, k, temperature);
         at.store(previous.temperature, k, temperature);
         at.store(previous.qv, k, at.load(moist.vapour, k));
-        for radius in [effective_radii.cloud, effective_radii.rain, effective_radii.ice] {
-            at.store(radius, k, at.load(radius, k) * (1.0 / MICRON));
+        if let Some(radii) = effective_radii {
+            for radius in [radii.cloud, radii.rain, radii.ice] {
+                at.store(radius, k, at.load(radius, k) * (1.0 / MICRON));
+            }
         }
     }
 }

@@ -122,9 +122,11 @@ impl Kernel for Finish {
         (state.cloud.number, state.rain.number) = (cloud.number, rain.number);
         (state.ice.number, state.rime) = (ice.number, ice.rime);
         state.store(at, microphysics, k);
-        at.store(effective_radii.cloud, k, cloud.effective_radius);
-        at.store(effective_radii.rain, k, rain.effective_radius);
-        at.store(effective_radii.ice, k, ice.effective_radius);
+        if let Some(radii) = effective_radii {
+            at.store(radii.cloud, k, cloud.effective_radius);
+            at.store(radii.rain, k, rain.effective_radius);
+            at.store(radii.ice, k, ice.effective_radius);
+        }
         diagnostics.as_ref().inspect(|fields| at.store(fields.rho_qi, k, ice.bulk_density));
     }
 }

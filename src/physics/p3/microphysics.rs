@@ -140,7 +140,7 @@ pub struct Microphysics {
     pub fractions: CloudFractions,
     pub previous: PreviousState,
     pub activation: Activation,
-    pub effective_radii: EffectiveRadii,
+    pub effective_radii: Option<EffectiveRadii>,
     /// Accumulated liquid and ice precipitation at the surface.
     pub precipitation: [Field; 2],
     /// The unit of `precipitation`, in kg/m2.

@@ -131,11 +131,11 @@ impl Process for P3 {
             },
             previous: PreviousState { qv: call.field(&QV_PREV), temperature: call.field(&T_PREV) },
             activation: Activation::new(self, [NCCN, NC_NUCEAT_TEND, NI_ACTIVATED], call),
-            effective_radii: EffectiveRadii {
+            effective_radii: call.needs_diagnostics.then(|| EffectiveRadii {
                 cloud: call.field(&EFFECTIVE_RADII[0]),
                 rain: call.field(&EFFECTIVE_RADII[1]),
                 ice: call.field(&EFFECTIVE_RADII[2]),
-            },
+            }),
             precipitation: [call.field(&PRECIP_LIQ_SURF_MASS), call.field(&PRECIP_ICE_SURF_MASS)],
             precipitation_unit: 1.0,
             diagnostics: self.extra_p3_diags.then(|| Diagnostics::declared(call)),

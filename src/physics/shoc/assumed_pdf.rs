@@ -232,9 +232,11 @@ impl Kernel for AssumedPdf {
         at.store(state.buoyancy_flux, k, buoyancy_flux);
         at.store(state.ql, k, ql);
         at.store(state.tke, k, at.load(state.tke, k).max(MIN_TKE));
-        at.store(outputs.cloud_fraction, k, pdf.mean(|n| clouds[n].fraction).min(1.0));
-        at.store(outputs.w_variance, k, w_variance);
-        at.store(moments.ql_variance, k, ql_variance.max(0.0));
+        if closure.stores_diagnostics {
+            at.store(outputs.cloud_fraction, k, pdf.mean(|n| clouds[n].fraction).min(1.0));
+            at.store(outputs.w_variance, k, w_variance);
+            at.store(moments.ql_variance, k, ql_variance.max(0.0));
+        }
         if closure.stores_extras {
             at.store(moments.ql_flux, k, ql_flux);
         }

@@ -92,6 +92,7 @@ impl Process for Bare {
             dt: call.seconds,
             pbl_search_levels: pbl_search_levels(call.reference_pressures),
             checks_pdf_temperature: false,
+            stores_diagnostics: true,
             stores_extras: true,
             temperature: plan.scratch("temperature", call.tiling, call.levels, 1)?,
             cell_size: plan.scratch("cell size", call.tiling, 1, 1)?,

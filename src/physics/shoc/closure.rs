@@ -137,6 +137,8 @@ pub struct Closure {
     pub pbl_search_levels: usize,
     /// Whether a component of the assumed PDF at or below 0 K fails a check.
     pub checks_pdf_temperature: bool,
+    /// Whether to store the PBL height, the cloud fraction, and the variances of `w` and cloud liquid.
+    pub stores_diagnostics: bool,
     /// Whether to store the mixing length and the fluxes of momentum and cloud liquid, which only
     /// `extra_shoc_diags` shows.
     pub stores_extras: bool,

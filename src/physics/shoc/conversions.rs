@@ -90,10 +90,16 @@ impl Kernel for Postprocess {
 
     fn run<B: Backend>(&self, at: B) {
         let (Closure { state, moments, .. }, k) = (&self.closure, at.level());
-        let (ql, variance) = (at.load(state.ql, k), at.load(moments.ql_variance, k));
-        let qv = state.qw;
+        let (ql, qv) = (at.load(state.ql, k), state.qw);
         at.store(qv, k, at.load(state.qw, k) - ql);
-        let ratio = (ql.squared() / variance).clamp(0.001, 10.0);
-        at.store(self.inv_qc_relvar, k, (ql.equals(0.0) | variance.equals(0.0)).select(1.0, ratio));
+        if self.closure.stores_diagnostics {
+            let variance = at.load(moments.ql_variance, k);
+            let ratio = (ql.squared() / variance).clamp(0.001, 10.0);
+            at.store(
+                self.inv_qc_relvar,
+                k,
+                (ql.equals(0.0) | variance.equals(0.0)).select(1.0, ratio),
+            );
+        }
     }
 }

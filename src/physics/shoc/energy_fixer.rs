@@ -74,6 +74,8 @@ impl Kernel for EnergyFixer {
             let added = k.real().at_least(top).select(warming, 0.0);
             at.store(temperature, k, at.load(temperature, k) + added);
         });
-        at.store(closure.outputs.pbl_height, 0, closure.pbl_height(at));
+        if closure.stores_diagnostics {
+            at.store(closure.outputs.pbl_height, 0, closure.pbl_height(at));
+        }
     }
 }

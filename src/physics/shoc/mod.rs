@@ -163,6 +163,7 @@ impl Process for Shoc {
             dt: call.seconds,
             pbl_search_levels: pbl_height::pbl_search_levels(call.reference_pressures),
             checks_pdf_temperature: true,
+            stores_diagnostics: call.needs_diagnostics,
             stores_extras: self.extra_shoc_diags,
             temperature: moist.temperature,
             cell_size: call.field(&CELL_SIZE),
