@@ -139,8 +139,9 @@ impl Physics {
             let section = plan.section(|plan| {
                 let [centred, omega, stress] =
                     [HORIZ_WINDS, OMEGA, SURF_MOM_FLUX].map(|it| self.field(&it));
-                let before = plan.scratch("winds before SHOC", grid.cells, grid.levels, 2)?;
-                plan.launch(ToCentres { flow, drag, centred: [centred, before], omega, stress })?;
+                let before =
+                    plan.scratch("winds before SHOC", grid.cells, grid.levels, grid.axes())?;
+                plan.launch(ToCentres { flow, drag, centred, before, omega, stress })?;
                 self.plan_scheme(plan, cells, shoc)?;
                 plan.launch(ToFaces { flow, centred, before })
             })?;
@@ -207,8 +208,9 @@ impl Kernel for DragCoefficient {
 struct ToCentres {
     flow: Flow,
     drag: Field,
-    /// Two copies, of which SHOC changes the first.
-    centred: [Field; 2],
+    centred: Field,
+    /// A copy that SHOC does not change. A two-dimensional CRM needs none of `v`, which is centred already.
+    before: Field,
     omega: Field,
     stress: Field,
 }
@@ -228,7 +230,10 @@ impl Kernel for ToCentres {
         at.each_level(0..grid.levels, |k| {
             for axis in 0..VERTICAL {
                 let wind = centred(axis, k);
-                self.centred.into_iter().for_each(|it| at.store(it.member(axis), k, wind));
+                at.store(self.centred.member(axis), k, wind);
+                if axis < grid.axes() {
+                    at.store(self.before.member(axis), k, wind);
+                }
             }
             let mass_flux =
                 0.5 * (flow.mass_flux(at, *winds, k, 0) + flow.mass_flux(at, *winds, k, 1));
@@ -260,9 +265,10 @@ impl Kernel for ToFaces {
     fn run<B: Backend>(&self, at: B) {
         let (Flow { grid, winds, .. }, k) = (&self.flow, at.level());
         for axis in 0..VERTICAL {
+            let before = if axis < grid.axes() { self.before } else { *winds };
             let change = |steps| {
                 grid.along(at, self.centred.member(axis), axis, steps, k)
-                    - grid.along(at, self.before.member(axis), axis, steps, k)
+                    - grid.along(at, before.member(axis), axis, steps, k)
             };
             at.store(
                 winds.member(axis),
