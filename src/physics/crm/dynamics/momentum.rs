@@ -16,7 +16,7 @@ pub struct Predict {
     pub subcycle: Subcycle,
     /// s, or 0 for none.
     pub hyperviscosity_time: f64,
-    /// The advective tendencies of the three winds in the last subcycle, and then in the one before, m/s2.
+    /// The advective tendencies of the three winds in the last even subcycle, and then in the last odd one, m/s2.
     pub tendencies: Field,
     pub predicted: Field,
 }
@@ -133,14 +133,15 @@ impl Predict {
     ) {
         let wind = self.flow.winds.member(component);
         let stored = [self.tendencies.member(component), self.tendencies.member(3 + component)];
-        let (last, before, weights) =
-            (at.load(stored[0], k), at.load(stored[1], k), self.subcycle.weights(at));
+        let (even, odd) = (at.load(stored[0], k), at.load(stored[1], k));
+        let (is_odd, weights) = (self.subcycle.is_odd(at), self.subcycle.weights(at));
+        let (last, before) = (is_odd.select(even, odd), is_odd.select(odd, even));
         let extrapolated =
             advection + weights[0] * (last - advection) + weights[1] * (before - advection);
         let tendency = extrapolated + forces + self.horizontal_viscosity(at, wind, k);
         let new = tendency.mul_add(self.subcycle.dt(at), at.load(wind, k));
-        at.store(stored[0], k, advection);
-        at.store(stored[1], k, last);
+        at.when(!is_odd, (), |()| at.store(stored[0], k, advection));
+        at.when(is_odd, (), |()| at.store(stored[1], k, advection));
         at.store(
             self.predicted.member(component),
             k,

@@ -18,6 +18,8 @@ pub struct Schedule {
     dt: Field,
     /// For each subcycle, the weights of the two earlier tendencies.
     weights: Field,
+    /// For each subcycle, 1 if an odd number have gone before it in this call, and else 0.
+    parity: Field,
     /// The lengths of the last two subcycles, s, or 0 before the call's first.
     earlier: Field,
     /// The number of subcycles in the call so far.
@@ -35,6 +37,7 @@ impl Schedule {
             dt: zeros("subcycle length", 1, 1)?,
             total: zeros("all subcycles", 1, 1)?,
             weights: zeros("Adams-Bashforth weights", most, 2)?,
+            parity: zeros("subcycle parity", most, 1)?,
             earlier: zeros("earlier subcycle lengths", 2, 1)?,
         })
     }
@@ -91,6 +94,11 @@ impl Subcycle {
     #[inline(always)]
     pub fn dt<B: Backend>(&self, at: B) -> Real<B> {
         self.grid.of_column(at, self.schedule.dt, 0)
+    }
+
+    #[inline(always)]
+    pub fn is_odd<B: Backend>(&self, at: B) -> Mask<B> {
+        self.grid.of_column(at, self.schedule.parity, self.number).above(0.0)
     }
 
     /// The Adams-Bashforth weights of the last tendency, and of the one before it.
@@ -169,7 +177,7 @@ impl Kernel for Divide {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let Schedule { weights, earlier, total, .. } = self.schedule;
+        let Schedule { weights, parity, earlier, total, .. } = self.schedule;
         let courant =
             at.max_over_levels(0..self.courant.levels(), |cell| at.load(self.courant, cell));
         at.serially(|| {
@@ -177,8 +185,11 @@ impl Kernel for Divide {
             let (dt, mut lengths) = (self.dt / count, [at.load(earlier, 0), at.load(earlier, 1)]);
             at.store(self.schedule.count, 0, count);
             at.store(self.schedule.dt, 0, dt);
-            at.store(total, 0, at.load(total, 0) + count);
+            let done = at.load(total, 0);
+            at.store(total, 0, done + count);
             for number in 0..weights.levels() {
+                let before = done + number as f64;
+                at.store(parity, number, before - 2.0 * (0.5 * before).floor());
                 for (n, weight) in adams_bashforth(dt, lengths).into_iter().enumerate() {
                     at.store(weights.member(n), number, weight);
                 }
