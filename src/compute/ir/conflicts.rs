@@ -20,6 +20,8 @@ fn conflict(write: &Reference, other: &Reference, extent: Extent) -> Option<Stri
     let verb = if other.is_write { "write" } else { "read" };
     let shared_by_batch = extent.members > 1 && storage != Storage::Private;
     let one_level_each = write.reach == other.reach && write.reach != Reach::AnyLevel;
+    let are_apart =
+        write.levels.end <= other.levels.start || other.levels.end <= write.levels.start;
     if !write.field.writable {
         Some("which its process declared only as an input".into())
     } else if other.field != write.field {
@@ -30,7 +32,7 @@ fn conflict(write: &Reference, other: &Reference, extent: Extent) -> Option<Stri
         Some("which the tile's other lanes read".into())
     } else if shared_by_batch && !(write.is_own_member && other.is_own_member) {
         Some(format!("which the work items of other members of the batch {verb}"))
-    } else if write.phase == other.phase && !one_level_each {
+    } else if write.phase == other.phase && !one_level_each && !are_apart {
         Some(format!("which the work items of other levels {verb}"))
     } else {
         None

@@ -3,7 +3,9 @@
 //! Level 0 is the highest. Each wind lies on the cell's face of least x, of least y, or at its top.
 
 use super::Crm;
-use crate::compute::{Backend, Carry, Extent, Field, Index, LANES, Map, Place, Plan, Real, Tiling};
+use crate::compute::{
+    Backend, Carry, Extent, Field, Index, LANES, Map, Place, Plan, Real, Subcolumns, Tiling,
+};
 
 /// The third axis, after x and y.
 pub const VERTICAL: usize = 2;
@@ -54,6 +56,15 @@ impl Grid {
             neighbours: plan.subcolumn_map([cells, cells], (0..count).map(around).collect()),
             column: plan.subcolumn_map([cells, host], vec![[0; LANES]; count]),
         }
+    }
+
+    /// The same CRMs with this many consecutive cells as one, for kernels that read no neighbours.
+    pub fn in_rows(self, plan: &mut Plan, length: usize) -> Self {
+        let count = self.count() / length;
+        let rows = Subcolumns { noun: "row of CRM cells", count, levels: self.levels };
+        let cells = plan.subcolumn_tiles(self.host, rows);
+        let column = plan.subcolumn_map([cells, self.host], vec![[0; LANES]; count]);
+        Self { cells, column, size: [count, 1], ..self }
     }
 
     pub fn count(&self) -> usize {

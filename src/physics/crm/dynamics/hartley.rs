@@ -6,6 +6,7 @@ use super::subcycles::Subcycle;
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, LANES, Map, Plan, Real};
 use crate::physics::crm::grid::Grid;
+use arrayvec::ArrayVec;
 use std::f64::consts::TAU;
 
 /// The radix of each stage for this length, unless it has a prime factor above 7. A map has sixteen
@@ -40,15 +41,48 @@ fn terms(length: usize, [part, radix]: [usize; 2], place: usize) -> Vec<(usize, 
     (0..radix).flat_map(of_part).collect()
 }
 
-/// The transform along both horizontal axes: the sources and the weights of each stage.
-pub struct Hartley(Vec<(Map, Field)>);
+/// The transform along both horizontal axes.
+pub struct Hartley {
+    first: Option<FirstStage>,
+    /// The sources and the weights of each other stage.
+    stages: Vec<(Map, Field)>,
+}
+
+/// In the first stage along x, a row of `radix` outputs shares its sources, and all rows their weights.
+#[derive(Clone)]
+struct FirstStage {
+    rows: Grid,
+    sources: Map,
+    /// For each output of a row.
+    weights: Vec<Vec<f64>>,
+}
+
+impl FirstStage {
+    fn new(plan: &mut Plan, grid: Grid, radix: usize) -> Self {
+        let (rows, nx) = (grid.in_rows(plan, radix), grid.size[0]);
+        let terms = |place| terms(nx, [1, radix], place);
+        let sources = (0..grid.count()).step_by(radix).map(|cell| {
+            let terms = terms(cell % nx);
+            std::array::from_fn(|entry| cell / nx * nx + terms[entry % radix].0)
+        });
+        Self {
+            rows,
+            sources: plan.subcolumn_map([rows.cells, grid.cells], sources.collect()),
+            weights: (0..radix).map(|wave| terms(wave).iter().map(|it| it.1).collect()).collect(),
+        }
+    }
+}
 
 impl Hartley {
     pub fn new(plan: &mut Plan, grid: Grid) -> Self {
-        let mut stages = Vec::new();
-        for (length, stride) in [(grid.size[0], 1), (grid.size[1], grid.size[0])] {
-            let mut part = 1;
+        let (mut first, mut stages) = (None, Vec::new());
+        for (axis, stride) in [(0, 1), (1, grid.size[0])] {
+            let (length, mut part) = (grid.size[axis], 1);
             for radix in radices(length).unwrap_or_default() {
+                if axis == 0 && part == 1 {
+                    (first, part) = (Some(FirstStage::new(plan, grid, radix)), radix);
+                    continue;
+                }
                 let (mut sources, mut weights) = (vec![[0; LANES]; grid.count()], Vec::new());
                 for (cell, sources) in sources.iter_mut().enumerate() {
                     let place = cell / stride % length;
@@ -65,15 +99,51 @@ impl Hartley {
                 part *= radix;
             }
         }
-        Self(stages)
+        Self { first, stages }
     }
 
     /// Transforms the first of two fields. They are swapped so that the first holds the result.
     pub fn plan(&self, plan: &mut Plan, subcycle: Subcycle, fields: &mut [Field; 2]) -> Result<()> {
-        self.0.iter().try_for_each(|&(sources, weights)| {
+        if let Some(stage) = self.first.clone() {
+            fields.reverse();
+            let (subcycle, to) =
+                (Subcycle { grid: stage.rows, ..subcycle }, fields[0].on(stage.rows.cells));
+            plan.launch(FirstButterfly { subcycle, stage, from: fields[1], to })?;
+        }
+        self.stages.iter().try_for_each(|&(sources, weights)| {
             fields.reverse();
             plan.launch(Butterfly { subcycle, sources, weights, from: fields[1], to: fields[0] })
         })
+    }
+}
+
+struct FirstButterfly {
+    subcycle: Subcycle,
+    stage: FirstStage,
+    from: Field,
+    /// On the rows.
+    to: Field,
+}
+
+impl Kernel for FirstButterfly {
+    const NAME: &'static str = "crm_hartley_first";
+
+    fn extent(&self) -> Extent {
+        self.subcycle.extent()
+    }
+
+    fn run<B: Backend>(&self, at: B) {
+        let FirstStage { rows, sources, weights } = &self.stage;
+        self.subcycle.each_cell(at, |k| {
+            let load = |entry| at.load_neighbour(self.from, (*sources, entry), k);
+            let values: ArrayVec<_, LANES> = (0..weights.len()).map(load).collect();
+            for (wave, weights) in weights.iter().enumerate() {
+                let terms = values.iter().zip(weights);
+                let sum =
+                    terms.fold(Real::from(0.0), |sum, (value, &weight)| value.mul_add(weight, sum));
+                at.store(self.to, k + (wave * rows.levels) as isize, sum);
+            }
+        });
     }
 }
 
