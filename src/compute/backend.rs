@@ -23,17 +23,25 @@ pub struct Extent {
     pub(super) members: usize,
     pub(super) is_uneven: bool,
     pub(super) registers: Option<usize>,
+    pub(super) block: Option<[usize; 2]>,
 }
 
 impl Tiling {
     /// A work item for each tile and each of the first `count` levels.
     pub fn levels(self, count: usize) -> Extent {
-        Extent { tiling: self, levels: Some(count), members: 1, is_uneven: false, registers: None }
+        Extent { levels: Some(count), ..self.columns() }
     }
 
     /// A work item for each tile, which owns the tile's whole columns.
     pub fn columns(self) -> Extent {
-        Extent { tiling: self, levels: None, members: 1, is_uneven: false, registers: None }
+        Extent {
+            tiling: self,
+            levels: None,
+            members: 1,
+            is_uneven: false,
+            registers: None,
+            block: None,
+        }
     }
 }
 
@@ -53,6 +61,12 @@ impl Extent {
     /// more keep values off the stack. Use it only where `ferrel bench` shows a gain.
     pub fn with_registers(self, count: usize) -> Self {
         Self { registers: Some(count), ..self }
+    }
+
+    /// In a level kernel, gives a GPU's block these many levels of these many consecutive tiles, so that
+    /// what they all read stays in its L1 cache.
+    pub fn with_block(self, levels: usize, tiles: usize) -> Self {
+        Self { block: Some([levels, tiles]), ..self }
     }
 }
 

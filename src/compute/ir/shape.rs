@@ -123,7 +123,11 @@ impl Ir {
                     _ => (4, 4, 80),
                 };
                 (
-                    level_shape(plain, [levels, tiles], block_size),
+                    level_shape(
+                        plain,
+                        extent.block.filter(|_| !is_small).unwrap_or([levels, tiles]),
+                        block_size,
+                    ),
                     extent.registers.unwrap_or(registers),
                 )
             }

@@ -77,8 +77,9 @@ impl Grid {
         1 + usize::from(self.size[1] > 1)
     }
 
+    /// A GPU's block takes a run of cells along x, which share their neighbours and the host's profiles.
     pub fn each_cell(&self) -> Extent {
-        self.cells.levels(self.levels)
+        self.cells.levels(self.levels).with_block(2, 8)
     }
 
     /// Loads from the cell that lies up to two steps away along a horizontal axis.

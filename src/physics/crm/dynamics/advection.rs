@@ -189,7 +189,8 @@ impl Kernel for Sweep {
     const NAME: &'static str = "crm_advection";
 
     fn extent(&self) -> Extent {
-        self.subcycle.extent()
+        let extent = self.subcycle.extent();
+        if self.axis == VERTICAL { extent.with_block(16, 1) } else { extent }
     }
 
     fn run<B: Backend>(&self, at: B) {
