@@ -159,7 +159,8 @@ impl Kernel for Butterfly {
     const NAME: &'static str = "crm_hartley";
 
     fn extent(&self) -> Extent {
-        self.subcycle.extent()
+        // Waves `m` and `part - m` have the same sources, and the first parts are sixteen cells long.
+        self.subcycle.extent().with_block(2, LANES).with_registers(40)
     }
 
     fn run<B: Backend>(&self, at: B) {
