@@ -116,10 +116,12 @@ impl Ir {
         let is_small = extent.tiling.tiles * extent.members < gpu.multiprocessors;
         let (shape, registers) = match mapping {
             Mapping::RowPerLevel(_) => {
+                let is_long = self.statements() > LONG_LEVEL_KERNEL;
                 let (levels, tiles, registers) = match () {
                     _ if extent.tiling.are_elements => (2, 4, 128),
                     _ if is_small => (4, 2, 80),
-                    _ if self.statements() > LONG_LEVEL_KERNEL => (4, 8, 128),
+                    _ if is_long && plain.items_per_tile % 4 == 2 => (2, 16, 128),
+                    _ if is_long => (4, 8, 128),
                     _ => (4, 4, 80),
                 };
                 (
