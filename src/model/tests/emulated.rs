@@ -98,7 +98,11 @@ fn cloud_resolving_models_with_different_subcycles_have_the_cpus_bits() {
         "inject={process: spa, field: V, column: 17, level: 12, value: 50}",
         "compute.poison=true",
     ];
-    compare(&Ranks::ALONE, emulator::as_for_large_grids(Target::H100), "crm-rce", &changes);
+    let target = emulator::as_for_large_grids(Target::H100);
+    compare(&Ranks::ALONE, target, "crm-rce", &changes);
+    // With an even number of levels, a block takes several cells.
+    let plane = [&changes[..], &["crm={ny: 1, levels: 10}"]].concat();
+    compare(&Ranks::ALONE, target, "crm-rce", &plane);
 }
 
 #[test]
