@@ -3,7 +3,9 @@
 //! Level 0 is the highest. Each wind lies on the cell's face of least x, of least y, or at its top.
 
 use super::Crm;
-use crate::compute::{Backend, Carry, Extent, Field, Index, LANES, Map, Place, Plan, Real, Tiling};
+use crate::compute::{
+    Backend, Carry, Extent, Field, Index, LANES, Map, Place, Plan, Real, Subcolumns, Tiling,
+};
 
 /// The third axis, after x and y.
 pub const VERTICAL: usize = 2;
@@ -56,6 +58,15 @@ impl Grid {
         }
     }
 
+    /// The same CRMs with this many consecutive cells as one, for kernels that read no neighbours.
+    pub fn in_rows(self, plan: &mut Plan, length: usize) -> Self {
+        let count = self.count() / length;
+        let rows = Subcolumns { noun: "row of CRM cells", count, levels: self.levels };
+        let cells = plan.subcolumn_tiles(self.host, rows);
+        let column = plan.subcolumn_map([cells, self.host], vec![[0; LANES]; count]);
+        Self { cells, column, size: [count, 1], ..self }
+    }
+
     pub fn count(&self) -> usize {
         self.size[0] * self.size[1]
     }
@@ -66,8 +77,9 @@ impl Grid {
         1 + usize::from(self.size[1] > 1)
     }
 
+    /// A GPU's block takes a run of cells along x, which share their neighbours and the host's profiles.
     pub fn each_cell(&self) -> Extent {
-        self.cells.levels(self.levels)
+        self.cells.levels(self.levels).with_block(2, 8)
     }
 
     /// Loads from the cell that lies up to two steps away along a horizontal axis.
@@ -80,7 +92,7 @@ impl Grid {
         steps: isize,
         k: Index<B>,
     ) -> Real<B> {
-        if steps == 0 {
+        if steps == 0 || self.size[axis] == 1 {
             return at.load(place, k);
         }
         let entry = 4 * axis + (steps + 1 + isize::from(steps < 0)) as usize;

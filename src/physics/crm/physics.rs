@@ -79,17 +79,18 @@ impl Physics {
                     )?;
                     // P3 takes a cell to be uniform, as in E3SM-MMF, where SHOC's fractions dried the model.
                     let constants = [(CELL_SIZE.name, grid.dx), (CLDFRAC_TOT.name, 1.0)];
-                    let value = constants
-                        .into_iter()
-                        .find(|it| it.0 == spec.name)
-                        .map_or(spec.default_value, |it| it.1);
-                    match inherited.iter().any(|it| it.name == spec.name) {
+                    let constant = constants.iter().find(|it| it.0 == spec.name);
+                    let value = constant.map_or(spec.default_value, |it| it.1);
+                    let is_inherited = inherited.iter().any(|it| it.name == spec.name);
+                    match is_inherited {
                         true => {
                             plan.launch(Inherit { grid, from: call.field(&spec), to: field })?
                         }
                         false => plan.launch(Fill { tiling: grid.cells, field, value })?,
                     }
-                    field
+                    // SHOC may change the evaporation, but no scheme changes these profiles.
+                    let is_uniform = (is_inherited || constant.is_some()) && field.levels() > 1;
+                    if is_uniform { field.uniform_over(grid.count()) } else { field }
                 }
             };
             entries.push(Entry::new(spec, Space::Columns, field));
@@ -138,8 +139,9 @@ impl Physics {
             let section = plan.section(|plan| {
                 let [centred, omega, stress] =
                     [HORIZ_WINDS, OMEGA, SURF_MOM_FLUX].map(|it| self.field(&it));
-                let before = plan.scratch("winds before SHOC", grid.cells, grid.levels, 2)?;
-                plan.launch(ToCentres { flow, drag, centred: [centred, before], omega, stress })?;
+                let before =
+                    plan.scratch("winds before SHOC", grid.cells, grid.levels, grid.axes())?;
+                plan.launch(ToCentres { flow, drag, centred, before, omega, stress })?;
                 self.plan_scheme(plan, cells, shoc)?;
                 plan.launch(ToFaces { flow, centred, before })
             })?;
@@ -206,8 +208,9 @@ impl Kernel for DragCoefficient {
 struct ToCentres {
     flow: Flow,
     drag: Field,
-    /// Two copies, of which SHOC changes the first.
-    centred: [Field; 2],
+    centred: Field,
+    /// A copy that SHOC does not change. A two-dimensional CRM needs none of `v`, which is centred already.
+    before: Field,
     omega: Field,
     stress: Field,
 }
@@ -227,7 +230,10 @@ impl Kernel for ToCentres {
         at.each_level(0..grid.levels, |k| {
             for axis in 0..VERTICAL {
                 let wind = centred(axis, k);
-                self.centred.into_iter().for_each(|it| at.store(it.member(axis), k, wind));
+                at.store(self.centred.member(axis), k, wind);
+                if axis < grid.axes() {
+                    at.store(self.before.member(axis), k, wind);
+                }
             }
             let mass_flux =
                 0.5 * (flow.mass_flux(at, *winds, k, 0) + flow.mass_flux(at, *winds, k, 1));
@@ -259,9 +265,10 @@ impl Kernel for ToFaces {
     fn run<B: Backend>(&self, at: B) {
         let (Flow { grid, winds, .. }, k) = (&self.flow, at.level());
         for axis in 0..VERTICAL {
+            let before = if axis < grid.axes() { self.before } else { *winds };
             let change = |steps| {
                 grid.along(at, self.centred.member(axis), axis, steps, k)
-                    - grid.along(at, self.before.member(axis), axis, steps, k)
+                    - grid.along(at, before.member(axis), axis, steps, k)
             };
             at.store(
                 winds.member(axis),

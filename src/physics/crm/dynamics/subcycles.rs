@@ -3,7 +3,7 @@
 
 use super::Flow;
 use crate::Result;
-use crate::compute::{Backend, Condition, Extent, Field, Fill, Kernel, Plan, Real};
+use crate::compute::{Backend, Condition, Extent, Field, Fill, Index, Kernel, Mask, Plan, Real};
 use crate::physics::crm::grid::Grid;
 
 /// The fraction of a cell's air that may leave it in a subcycle. The third-order Adams-Bashforth
@@ -18,6 +18,8 @@ pub struct Schedule {
     dt: Field,
     /// For each subcycle, the weights of the two earlier tendencies.
     weights: Field,
+    /// For each subcycle, 1 if an odd number have gone before it in this call, and else 0.
+    parity: Field,
     /// The lengths of the last two subcycles, s, or 0 before the call's first.
     earlier: Field,
     /// The number of subcycles in the call so far.
@@ -35,6 +37,7 @@ impl Schedule {
             dt: zeros("subcycle length", 1, 1)?,
             total: zeros("all subcycles", 1, 1)?,
             weights: zeros("Adams-Bashforth weights", most, 2)?,
+            parity: zeros("subcycle parity", most, 1)?,
             earlier: zeros("earlier subcycle lengths", 2, 1)?,
         })
     }
@@ -57,20 +60,45 @@ pub struct Subcycle {
 }
 
 impl Subcycle {
-    /// Runs `body` in the cells of the CRMs that take this subcycle.
+    /// Runs `body` on the columns of cells of the CRMs that take this subcycle.
     #[inline(always)]
     pub fn run<B: Backend>(&self, at: B, body: impl Fn()) {
         if self.number == 0 {
             return body();
         }
-        let is_taken = self.grid.of_column(at, self.schedule.count, 0).above(self.number as f64);
-        at.when(is_taken, (), |()| body());
+        at.when(self.is_taken(at), (), |()| body());
+    }
+
+    /// For [`Self::each_cell`]. Most CRMs skip the later subcycles, and a GPU is through with a block for
+    /// each tile much sooner than with a thread for each cell.
+    pub fn extent(&self) -> Extent {
+        if self.number == 0 { self.grid.each_cell() } else { self.grid.cells.columns() }
+    }
+
+    /// Runs `body` on each level of the CRMs that take this subcycle.
+    #[inline(always)]
+    pub fn each_cell<B: Backend>(&self, at: B, body: impl Fn(Index<B>)) {
+        if self.number == 0 {
+            return body(at.level());
+        }
+        let is_taken = self.is_taken(at);
+        at.each_level(0..self.grid.levels, |k| at.when(is_taken, (), |()| body(k)));
+    }
+
+    #[inline(always)]
+    fn is_taken<B: Backend>(&self, at: B) -> Mask<B> {
+        self.grid.of_column(at, self.schedule.count, 0).above(self.number as f64)
     }
 
     /// s
     #[inline(always)]
     pub fn dt<B: Backend>(&self, at: B) -> Real<B> {
         self.grid.of_column(at, self.schedule.dt, 0)
+    }
+
+    #[inline(always)]
+    pub fn is_odd<B: Backend>(&self, at: B) -> Mask<B> {
+        self.grid.of_column(at, self.schedule.parity, self.number).above(0.0)
     }
 
     /// The Adams-Bashforth weights of the last tendency, and of the one before it.
@@ -149,7 +177,7 @@ impl Kernel for Divide {
     }
 
     fn run<B: Backend>(&self, at: B) {
-        let Schedule { weights, earlier, total, .. } = self.schedule;
+        let Schedule { weights, parity, earlier, total, .. } = self.schedule;
         let courant =
             at.max_over_levels(0..self.courant.levels(), |cell| at.load(self.courant, cell));
         at.serially(|| {
@@ -157,8 +185,11 @@ impl Kernel for Divide {
             let (dt, mut lengths) = (self.dt / count, [at.load(earlier, 0), at.load(earlier, 1)]);
             at.store(self.schedule.count, 0, count);
             at.store(self.schedule.dt, 0, dt);
-            at.store(total, 0, at.load(total, 0) + count);
+            let done = at.load(total, 0);
+            at.store(total, 0, done + count);
             for number in 0..weights.levels() {
+                let before = done + number as f64;
+                at.store(parity, number, before - 2.0 * (0.5 * before).floor());
                 for (n, weight) in adams_bashforth(dt, lengths).into_iter().enumerate() {
                     at.store(weights.member(n), number, weight);
                 }
