@@ -172,10 +172,12 @@ impl Kernel for LiftParcel {
             let vapour = at.load(air.vapour, k);
             self.store(at, k, [at.load(air.temperature, k), vapour, vapour]);
         };
-        at.each_level(0..zm.levels, store_environment);
+        // Every loop is a sweep. With a parallel one, a GPU would hold idle threads through the ascent,
+        // and have room for only a few tiles at once.
+        at.upward(0..zm.levels, (), |k, ()| store_environment(k));
         let lcl = self.ascend(at);
         let has_cloud = lcl.pressure.at_least(HIGHEST_LCL);
-        at.each_level(0..zm.levels, |k| at.when(!has_cloud, (), |()| store_environment(k)));
+        at.upward(0..zm.levels, (), |k, ()| at.when(!has_cloud, (), |()| store_environment(k)));
 
         // The parcel ends where it first loses its buoyancy above the LCL.
         carry!(struct Integral { cape, below, end });
