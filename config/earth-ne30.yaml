@@ -29,6 +29,25 @@ surface:
   land_model: earth
   # A canopy and litter; the soil is below it.
   land_heat_capacity: 5.0e4
+  gustiness: 2 # convective gusts, which the resolved wind lacks
+# The tuning, which docs/science/climate.md describes. earth-ne4 and earth-ne30 share it.
+zm:
+  dmpdz: -0.0006 # a less dilute parcel convects sooner, and dries the lower troposphere
+  c0_ocn: 0.0033 # more rain from the updraft leaves less anvil cloud
+  c0_lnd: 0.0033
+  detrained_ice_radius: 18.0e-6 # larger crystals fall out sooner
+  ke: 0.99e-6 # less evaporation of rain, for a drier troposphere
+shoc:
+  length_fac: 0.51 # the mixing length sets the low cloud, and so the energy balance
+  lambda_high: 0.04 # more mixing under inversions, for less subtropical cloud
+cld_fraction:
+  ice_scheme: relative-humidity # ice does not fill a cell this wide
+p3:
+  accretion_prefactor: 97 # drizzle dries the lower troposphere
+  # These three keep supercooled liquid in the storm tracks, and brighten it.
+  cldliq_to_ice_collection_factor: 0.1
+  deposition_nucleation_exponent: 0.28
+  spa_ccn_to_nc_factor: 3500
 output:
   - filename_prefix: state
     frequency: 1 day

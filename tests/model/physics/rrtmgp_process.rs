@@ -240,6 +240,7 @@ fn chunking_clear_sky_output_table_files_and_a_restart_between_calls_are_bit_for
     let (sandbox, fields) = (Sandbox::new(), "SW_flux_up, LW_flux_up, cldtot");
     let base = small(&[
         "initial.constants.qc=2e-5",
+        "cld_fraction.ice_scheme=all-or-nothing",
         "time={ncpl: 96, duration: 5 steps}",
         "rrtmgp={rad_frequency: 3, double_ice_radius: false}",
     ]);
@@ -287,7 +288,9 @@ fn chunking_clear_sky_output_table_files_and_a_restart_between_calls_are_bit_for
 fn the_energy_budget_closes_with_the_fluxes_at_the_top_and_the_surface() {
     let output = every_step("T_mid");
     let energy_residual = |change: &str| {
-        let run = Run::of("earth-ne4", &small(&["initial.constants.qi=1e-4", change, &output]));
+        // With gusts, the surface fluxes would nearly cancel the radiation.
+        let changes = ["initial.constants.qi=1e-4", "surface.gustiness=0", change, &output];
+        let run = Run::of("earth-ne4", &small(&changes));
         assert!(max_abs(numbers_after(&run.atm_log(), "freezing gave")) > 10.0);
         max_abs(numbers_after(&run.atm_log(), "unexplained"))
     };
