@@ -30,7 +30,7 @@ surface:
   # A canopy and litter; the soil is below it.
   land_heat_capacity: 5.0e4
   gustiness: 2 # convective gusts, which the resolved wind lacks
-# The tuning, which docs/science/climate.md describes. earth-ne4 and earth-ne30 share it.
+# The tuning, from a grid of ne16. docs/science/climate.md describes it.
 zm:
   dmpdz: -0.0006 # a less dilute parcel convects sooner, and dries the lower troposphere
   c0_ocn: 0.0033 # more rain from the updraft leaves less anvil cloud

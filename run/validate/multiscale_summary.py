@@ -94,10 +94,10 @@ def draw(folder: Path) -> None:
     zonal, rates, section = figure.subplots(1, 3)
     for case in ("ne4", "mmf-ne4"):
         mean, by_latitude, by_rate = rain_statistics(folder / case)
-        zonal.plot(*by_latitude, label=f"{case}: {mean:.2f} mm/day")
+        zonal.plot(*by_latitude, label=f"{case}: {mean:.2f}")
         rates.semilogx(*by_rate)
     zonal.set(xlabel="latitude, degrees", ylabel="precipitation, mm/day", title="Zonal mean")
-    zonal.legend()
+    zonal.legend(loc="upper right", fontsize="small")
     rates.set(xlabel="daily rate, mm/day", ylabel="share of the global mean, mm/day", title="Distribution of rain rates")
     liquid, ice, rain, z = (read(folder / "mmf-ne4", "cells", it)[-1] for it in ("crm_qc", "crm_qi", "crm_qr", "z_mid"))
     column = rain.sum(axis=(1, 2)).argmax()
