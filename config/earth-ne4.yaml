@@ -32,22 +32,30 @@ surface:
   gustiness: 2 # convective gusts, which the resolved wind lacks
 # The tuning, from a grid of ne16. docs/science/climate.md describes it.
 zm:
+  tau: 3000 # faster adjustment warms and dries the troposphere
   dmpdz: -0.0006 # a less dilute parcel convects sooner, and dries the lower troposphere
-  c0_ocn: 0.0033 # more rain from the updraft leaves less anvil cloud
+  c0_ocn: 0.004 # more rain from the updraft leaves less anvil cloud
   c0_lnd: 0.0033
-  detrained_ice_radius: 18.0e-6 # larger crystals fall out sooner
-  ke: 0.99e-6 # less evaporation of rain, for a drier troposphere
+  detrained_ice_radius: 20.0e-6 # larger crystals fall out sooner
+  ke: 1.0e-6 # less evaporation of rain, for a drier troposphere
 shoc:
-  length_fac: 0.51 # the mixing length sets the low cloud, and so the energy balance
-  lambda_high: 0.04 # more mixing under inversions, for less subtropical cloud
+  length_fac: 0.45 # the mixing length sets the low cloud, and so the energy balance
+  # These two mix more in stable air, which thins the stratocumulus and warms the land in winter.
+  coeff_kh: 0.12
+  lambda_high: 0.012
+  lambda_low: 0.0027 # less mixing elsewhere keeps cloud in the storm tracks
 cld_fraction:
   ice_scheme: relative-humidity # ice does not fill a cell this wide
 p3:
-  accretion_prefactor: 97 # drizzle dries the lower troposphere
+  # More drizzle thins the stratocumulus, and dries the lower troposphere.
+  autoconversion_nc_exponent: 1.58
+  accretion_prefactor: 97
   # These three keep supercooled liquid in the storm tracks, and brighten it.
   cldliq_to_ice_collection_factor: 0.1
   deposition_nucleation_exponent: 0.28
-  spa_ccn_to_nc_factor: 3500
+  spa_ccn_to_nc_factor: 3900
+gravity_waves:
+  efficiency: 0.1 # the default is EAM's for a model without `tms`
 output:
   - filename_prefix: state
     frequency: 6 hours
