@@ -35,6 +35,13 @@ surface:
   sst: 300
   gustiness: 3 # for the eddies' winds, which the column's mean wind leaves out
 crm:
+  # Updrafts that overshoot set the cold point. They need three dimensions, and little hyperviscosity.
+  nx: 8
+  ny: 8
+  dx: 4000
+  hyperviscosity_time: 3600
+  time_step: 20
+  max_subcycles: 6
   variance_transport: false
 rrtmgp:
   rad_frequency: 20 minutes

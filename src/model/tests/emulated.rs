@@ -94,7 +94,7 @@ fn cloud_resolving_models_with_different_subcycles_have_the_cpus_bits() {
     let changes = [
         "grid={geometry: plane, physics_grid: gll, nx: 2, ny: 1, lx: 2e6, ly: 1e6, ne: null, levels: 16}",
         "time.ncpl=1440",
-        "crm={nx: 18, ny: 2, dx: 500, levels: 11, radiation_groups: 2, max_subcycles: 2, diffusivity: 10, variance_transport: true}",
+        "crm={nx: 18, ny: 2, dx: 500, time_step: 10, levels: 11, radiation_groups: 2, max_subcycles: 2, diffusivity: 10, variance_transport: true}",
         "inject={process: spa, field: V, column: 17, level: 12, value: 50}",
         "compute.poison=true",
     ];

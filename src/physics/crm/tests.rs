@@ -13,6 +13,13 @@ fn model(case: &str, changes: &[&str]) -> Model {
     Model::new(&config, DeviceChoice::Cpu, Some(1)).unwrap()
 }
 
+/// RCEMIP's sounding and sea, with the numerics that the multiscale cases use.
+fn tropical(changes: &[&str]) -> Model {
+    let defaults =
+        "crm={ny: 1, dx: 2000, time_step: 10, hyperviscosity_time: 60, max_subcycles: 3}";
+    model("crm-rce", &[&[defaults], changes].concat())
+}
+
 /// A dry, inviscid CRM of these many cells and levels, up to 6.4 km in neutral air.
 fn dry([nx, ny, levels]: [usize; 3], changes: &[&str]) -> Model {
     let size = format!(
@@ -294,15 +301,12 @@ fn the_budgets_close_with_rain_aloft() {
     let storm = "crm={nx: 16, bubble: {amplitude: 4, z: 1000, z_radius: 1500, x_radius: 6000}}";
     let uniform = "crm={nx: 4, noise: 0, bubble: {amplitude: -12, z: 4000, z_radius: 4000}}";
     for crm in [storm, uniform] {
-        let mut model = model(
-            "crm-rce",
-            &[
-                "processes=[surface, spa, crm]",
-                "crm={variance_transport: true, enable_column_conservation_checks: true}",
-                "initial.sounding={u: [[0, 3], [6000, 10]], v: [[0, -4], [6000, 6]]}",
-                crm,
-            ],
-        );
+        let mut model = tropical(&[
+            "processes=[surface, spa, crm]",
+            "crm={variance_transport: true, enable_column_conservation_checks: true}",
+            "initial.sounding={u: [[0, 3], [6000, 10]], v: [[0, -4], [6000, 6]]}",
+            crm,
+        ]);
         // The first call also adds the bubble's heat.
         advance(&mut model, 1);
         let [mut rain, mut aloft, mut correction, mut least_flux] = [0.0; 4];
@@ -335,7 +339,7 @@ fn the_radiation_of_each_group_is_that_of_its_own_air() {
             quiet,
             crm,
         ];
-        let mut model = model("crm-rce", &changes);
+        let mut model = tropical(&changes);
         advance(&mut model, 1);
         model
     };
@@ -362,18 +366,15 @@ fn the_radiation_of_each_group_is_that_of_its_own_air() {
 #[test]
 fn a_crm_takes_its_own_subcycles_and_keeps_its_bits_whatever_its_neighbours_do() {
     let run = |wind: f64| {
-        let mut model = model(
-            "crm-rce",
-            &[
-                "grid={geometry: plane, physics_grid: gll, nx: 1, ny: 1, lx: 1e6, ly: 1e6, ne: null}",
-                "processes=[surface, spa, crm]",
-                "time.ncpl=288",
-                "crm={nx: 8, dx: 500, levels: 30}",
-                &format!(
-                    "inject={{step: 1, process: spa, field: V, column: 4, level: 45, value: {wind}}}"
-                ),
-            ],
-        );
+        let mut model = tropical(&[
+            "grid={geometry: plane, physics_grid: gll, nx: 1, ny: 1, lx: 1e6, ly: 1e6, ne: null}",
+            "processes=[surface, spa, crm]",
+            "time.ncpl=288",
+            "crm={nx: 8, dx: 500, levels: 30}",
+            &format!(
+                "inject={{step: 1, process: spa, field: V, column: 4, level: 45, value: {wind}}}"
+            ),
+        ]);
         advance(&mut model, 2);
         (model.field("crm_subcycles").unwrap(), cells(&mut model, "crm_T_mid", 8 * 30))
     };

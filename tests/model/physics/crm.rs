@@ -52,7 +52,7 @@ fn a_batch_of_168_has_the_same_bits_on_one_rank_and_on_eight() {
             "grid={geometry: plane, physics_grid: pg2, nx: 7, ny: 6, lx: 1.4e6, ly: 1.2e6, ne: null, levels: 16}",
             "time={ncpl: 1440, duration: 2 steps}",
             "processes=[surface, spa, crm]",
-            "crm.levels=12",
+            "crm={levels: 12, dx: 2000, time_step: 10}",
             size,
             &every_step("crm_w, T_mid"),
         ];
