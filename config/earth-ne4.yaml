@@ -50,7 +50,7 @@ p3:
   # More drizzle thins the stratocumulus, and dries the lower troposphere.
   autoconversion_nc_exponent: 1.58
   accretion_prefactor: 97
-  # These three keep supercooled liquid in the storm tracks, and brighten it.
+  # These three keep supercooled liquid in the storm tracks, and make up for the thinner stratocumulus.
   cldliq_to_ice_collection_factor: 0.1
   deposition_nucleation_exponent: 0.28
   spa_ccn_to_nc_factor: 3900

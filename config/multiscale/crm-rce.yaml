@@ -35,7 +35,7 @@ surface:
   sst: 300
   gustiness: 3 # for the eddies' winds, which the column's mean wind leaves out
 crm:
-  # Updrafts that overshoot set the cold point. They need three dimensions, and little hyperviscosity.
+  # Three dimensions and weak hyperviscosity bring the cold point into RCEMIP's range.
   nx: 8
   ny: 8
   dx: 4000

@@ -13,7 +13,7 @@ fn model(case: &str, changes: &[&str]) -> Model {
     Model::new(&config, DeviceChoice::Cpu, Some(1)).unwrap()
 }
 
-/// RCEMIP's sounding and sea, with the numerics that the multiscale cases use.
+/// RCEMIP's sounding and sea, with the CRM's default numerics.
 fn tropical(changes: &[&str]) -> Model {
     let defaults =
         "crm={ny: 1, dx: 2000, time_step: 10, hyperviscosity_time: 60, max_subcycles: 3}";
