@@ -288,8 +288,9 @@ impl Printer<'_> {
             }
             Control::Sweep { level, first, count, step } => format!(
                 "if (const unsigned thread = opaque_thread(); true)\n\
-                 #pragma unroll 8\nfor (int n = 0; n < {count}; ++n) {{\n\
-                 const int {level} = {first} + n * {step};"
+                 #pragma unroll {}\nfor (int n = 0; n < {count}; ++n) {{\n\
+                 const int {level} = {first} + n * {step};",
+                self.ir.unrolled_levels(body)
             ),
             Control::When(mask) => format!("if ({mask}) {{"),
             Control::Repeat { cap } => {

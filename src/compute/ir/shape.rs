@@ -14,6 +14,10 @@ const LONG_COLUMN_KERNEL: usize = 700;
 /// A level kernel with more statements also outgrows the instruction cache, so its warps should run it
 /// together, in one large block.
 const LONG_LEVEL_KERNEL: usize = 4000;
+/// Unrolling a sweep lets the loads of this many levels overlap.
+const UNROLLED_LEVELS: usize = 8;
+/// With more statements than these, so many copies of a sweep would outgrow the instruction cache.
+const LONG_SWEEP: usize = 800;
 
 #[derive(Clone, Copy)]
 pub struct GpuProperties {
@@ -210,6 +214,13 @@ impl Ir {
             }
             _ => (LANES, turns, registers),
         }
+    }
+
+    /// How many copies of a sweep's body the loop holds.
+    pub fn unrolled_levels(&self, body: &[Statement]) -> usize {
+        let mut count = 0;
+        self.walk_part(body, &mut |_, _| count += 1);
+        if count > LONG_SWEEP { 1 } else { UNROLLED_LEVELS }
     }
 
     fn statements(&self) -> usize {

@@ -29,6 +29,19 @@ fn a_load_moves_before_a_division_but_not_before_a_store_or_out_of_a_branch() {
 }
 
 #[test]
+fn a_long_sweep_is_not_unrolled() {
+    kernel!(Sweeps, Tiling::columns, => |at, f| for exponentials in [1, 40] {
+        at.downward(0..LEVELS, (), |k, ()| {
+            let value = (0..exponentials).fold(at.load(f.input, k), |it, _| (-it).exp());
+            at.store(f.output, k, value);
+        });
+    });
+    let source = source::<Sweeps>();
+    let copies = source.lines().filter_map(|it| it.strip_prefix("#pragma unroll "));
+    assert_eq!(Vec::from_iter(copies), ["8", "1"]);
+}
+
+#[test]
 fn each_store_to_a_guarded_field_is_tested_against_its_members_bounds() {
     kernel!(Stores, => |at, f| {
         at.store(f.output, at.level(), 1.0.into());
