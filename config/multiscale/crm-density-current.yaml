@@ -1,5 +1,5 @@
 # The density current of Straka et al. (1993) in a cloud-resolving model alone: a cold bubble falls through
-# neutral, dry air and spreads along the ground. After 900 s its front is 15.5 km from the middle.
+# neutral, dry air and spreads along the ground. After 900 s its front is 15 km from the middle.
 case: crm-density-current
 grid:
   physics_grid: column

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 import xarray as xr
+from density_current import Solution
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
@@ -32,21 +33,28 @@ def settled(run: Path, stream: str, name: str) -> Array:
     return series[2 * len(series) // 3 :]
 
 
+def extremes(u: Array, w: Array, theta: Array) -> str:
+    return f"least theta' {theta.min():.2f} K, u {u.max():.1f} and {u.min():.1f}, w {w.max():.1f} and {w.min():.1f} m/s"
+
+
 def current(folder: Path) -> list[Criterion]:
-    fronts = {}
-    for dx in (400, 200, 100, 50):
-        fields = ("crm_T_mid", "p_mid", "crm_u", "crm_w")
-        temperature, pressure, u, w = (read(folder / f"current-{dx}", "state", name)[-1, 0] for name in fields)
-        theta = temperature * (1e5 / pressure) ** (287.042 / 1004.64) - 300
+    spectral, fronts, errors = Solution(50), {}, {}
+    for dx in (400, 200, 100, 50, 25):
+        fields = ("crm_T_mid", "p_mid", "z_mid", "crm_u", "crm_w")
+        temperature, pressure, z, u, w = (read(folder / f"current-{dx}", "state", name)[-1, 0] for name in fields)
+        temperature, u = (it[len(it) // 2 :] for it in (temperature, u))
+        theta, x = temperature * (1e5 / pressure) ** (287.042 / 1004.64) - 300, dx * (np.arange(len(u)) + 0.5)
         last = np.flatnonzero(theta[:, -1] < -1)[-1]
-        fronts[dx] = dx * (last + 0.5 + np.interp(-1, theta[last : last + 2, -1], [0, 1])) - 25600
-        u = u[len(u) // 2 :]
-        extremes = f"least theta' {theta.min():.2f} K, u {u.max():.1f} and {u.min():.1f}, w {w.max():.1f} and {w.min():.1f} m/s"
-        print(f"{dx} m: front {fronts[dx]:.0f} m, {extremes}")
-    shrinking = abs(fronts[50] - fronts[100]) / abs(fronts[100] - fronts[200])
+        fronts[dx] = np.interp(-1, theta[last : last + 2, -1], x[last : last + 2])
+        # The mean is left out, since only the CRM returns the dissipated energy as heat.
+        errors[dx] = (theta - spectral.theta(x, z)).std()
+        print(f"{dx} m: front {fronts[dx]:.0f} m, {extremes(u, w, theta)}, rms error {errors[dx]:.3f} K")
+    print(f"pseudo-spectral: front {spectral.front():.0f} m, {extremes(*spectral.state)}")
     return [
         ("front at 100 m, km", fronts[100] / 1e3, 0.97 * 15.5, 1.03 * 15.5),
-        ("ratio of the front's last two changes", shrinking, 0, 0.5),
+        ("ratio of the front's last two changes", abs(fronts[25] - fronts[50]) / abs(fronts[50] - fronts[100]), 0, 0.5),
+        ("distance from the pseudo-spectral front at 25 m, cells", abs(fronts[25] - spectral.front()) / 25, 0, 1),
+        ("order of the rms error from 100 m to 25 m", np.log2(errors[100] / errors[25]) / 2, 1.5, 3),
     ]
 
 
