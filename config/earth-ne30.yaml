@@ -42,7 +42,7 @@ shoc:
   length_fac: 0.45 # the mixing length sets the low cloud, and so the energy balance
   # These two mix more in stable air, which thins the stratocumulus and warms the land in winter.
   coeff_kh: 0.12
-  lambda_high: 0.012
+  lambda_high: 0.015
   lambda_low: 0.0027 # less mixing elsewhere keeps cloud in the storm tracks
 cld_fraction:
   ice_scheme: relative-humidity # ice does not fill a cell this wide

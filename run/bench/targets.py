@@ -34,7 +34,7 @@ class Target(NamedTuple):
     label: str
     benchmark: str
     figure: Callable[[Benchmark], float]
-    # Both are for an H100. A case without a target has the release's figure as its bound.
+    # Both are for an H100.
     of_release: float
     required: float
 
@@ -42,7 +42,7 @@ class Target(NamedTuple):
 TARGETS = [
     Target("ne30, SYPD", "ne30", sypd, 44.2, 62),
     Target("ne4, SYPD", "ne4", sypd, 639, 1000),
-    Target("earth-ne30, SYPD", "earth", sypd, 37, 37),
+    Target("earth-ne30, SYPD", "earth", sypd, 37, 45),
     Target("workload A, ms", "A", dynamics_step, 9.17, 7.1),
     Target("workload B, ms", "B", dynamics_step, 14.3, 11),
     Target("a call of RRTMGP, ms", "ne30", radiation_call, 30, 15),
