@@ -235,7 +235,7 @@ impl Document {
     }
 
     pub fn place(&self, path: &str) -> String {
-        let (node, reached) = self.root.lerp(path);
+        let (node, reached) = self.root.deepest(path);
         match &node.origin {
             Origin::Set(typed) if reached => format!("--set {typed}"),
             Origin::Set(typed) => format!("--set {typed}: `{path}`"),

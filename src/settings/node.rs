@@ -134,18 +134,18 @@ impl Node {
     }
 
     /// The last node on a dotted path that exists, and whether it is the path's end.
-    pub fn lerp(&self, path: &str) -> (&Node, bool) {
+    pub fn deepest(&self, path: &str) -> (&Node, bool) {
         // A key may itself hold dots.
         if let Some(node) = self.child(path) {
             return (node, true);
         }
         path.match_indices('.')
-            .find_map(|(dot, _)| Some(self.child(&path[..dot])?.lerp(&path[dot + 1..])))
+            .find_map(|(dot, _)| Some(self.child(&path[..dot])?.deepest(&path[dot + 1..])))
             .unwrap_or((self, false))
     }
 
     pub fn find(&self, path: &str) -> Option<&Node> {
-        let (node, reached) = self.lerp(path);
+        let (node, reached) = self.deepest(path);
         reached.then_some(node)
     }
 }
