@@ -22,6 +22,8 @@ class Axis:
     """Cell centres between two walls, and the matrices that differentiate a field that is even or odd about them."""
 
     def __init__(self, length: float, spacing: float) -> None:
+        if spacing <= 0 or length % spacing:
+            sys.exit(f"error: {spacing:g} m does not divide {length:g} m. Use a spacing such as 100, 50 or 32")
         self.points = np.arange(0.5 * spacing, length, spacing)
         self.wavenumbers = np.pi / length * np.arange(len(self.points))
         self.cosines = np.cos(np.outer(self.points, self.wavenumbers))
@@ -79,7 +81,7 @@ class Solution:
         return np.asarray(self.x.interpolation(x) @ self.state[2] @ self.z.interpolation(z).T)
 
     def front(self) -> float:
-        """Where the ground is 1 K colder than its surroundings, m."""
+        """Where theta' at the ground is -1 K, m."""
         x = np.arange(0, WIDTH, 1.0)
         return float(x[self.theta(x, np.zeros(1))[:, 0] < -1][-1])
 

@@ -46,15 +46,15 @@ def current(folder: Path) -> list[Criterion]:
         theta, x = temperature * (1e5 / pressure) ** (287.042 / 1004.64) - 300, dx * (np.arange(len(u)) + 0.5)
         last = np.flatnonzero(theta[:, -1] < -1)[-1]
         fronts[dx] = np.interp(-1, theta[last : last + 2, -1], x[last : last + 2])
-        # The mean is left out, since only the CRM returns the dissipated energy as heat.
+        # This leaves out the mean, which is the uniform heating of `crm_energy_correction`.
         errors[dx] = (theta - spectral.theta(x, z)).std()
-        print(f"{dx} m: front {fronts[dx]:.0f} m, {extremes(u, w, theta)}, rms error {errors[dx]:.3f} K")
+        print(f"{dx} m: front {fronts[dx]:.0f} m, {extremes(u, w, theta)}, standard deviation of the error {errors[dx]:.3f} K")
     print(f"pseudo-spectral: front {spectral.front():.0f} m, {extremes(*spectral.state)}")
     return [
         ("front at 100 m, km", fronts[100] / 1e3, 0.97 * 15.5, 1.03 * 15.5),
         ("ratio of the front's last two changes", abs(fronts[25] - fronts[50]) / abs(fronts[50] - fronts[100]), 0, 0.5),
         ("distance from the pseudo-spectral front at 25 m, cells", abs(fronts[25] - spectral.front()) / 25, 0, 1),
-        ("order of the rms error from 100 m to 25 m", np.log2(errors[100] / errors[25]) / 2, 1.5, 3),
+        ("order of that standard deviation from 100 m to 25 m", np.log2(errors[100] / errors[25]) / 2, 1.5, 3),
     ]
 
 

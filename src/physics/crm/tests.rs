@@ -74,7 +74,7 @@ fn the_density_current_converges_to_strakas_front() {
         dx * (last as f64 + 0.5 + lowest[last] / (lowest[last] - lowest[last + 1])) - 25_600.0
     });
     let errors = fronts.map(|it| (it / 15_537.0 - 1.0).abs());
-    // The aim is 3% at 100 m, which run/validate/multiscale checks, so first order allows 6% at 200 m.
+    // The aim is about 3% at 100 m, so first order allows 6% at 200 m.
     assert!(errors[2] < 0.06 && errors[2] < errors[1] && errors[1] < errors[0], "{fronts:?}");
     // run/validate/density_current.py gives the anelastic equations' own front. At 800 m the bubble is not resolved.
     let errors = fronts.map(|it| (it - 15_164.0).abs());
