@@ -3,14 +3,14 @@
 use crate::constants::SECONDS_PER_DAY;
 use crate::files::{Reader, listed};
 use crate::grid::{Mesh, PhysicsGrid, Plane};
-use crate::io::{LAND_ATTRIBUTE, history_files, read_plane};
+use crate::io::{LAND_ATTRIBUTE, SUBLEVELS, history_files, read_plane};
 use crate::settings::suggestion;
 use crate::{Error, Result};
 use std::path::{Path, PathBuf};
 
-/// Dimensions, in the order in which values are returned: by column, and then by level.
+/// Dimensions, in the order in which values are returned: by column, by subcolumn, and then by level.
 const HORIZONTAL: [&str; 4] = ["ncol", "ncol_d", "lat", "lon"];
-const VERTICAL: [&str; 3] = ["lev", "ilev", "plev"];
+const VERTICAL: [&str; 4] = ["lev", "ilev", "plev", SUBLEVELS];
 
 /// The beginnings of the names of precipitation rates, which are stored in m/s.
 const PRECIPITATION: [&str; 3] = ["precip_", "zm_prec", "zm_snow"];
@@ -33,8 +33,12 @@ pub struct History {
     pub lat_lons: Vec<[f64; 2]>,
     /// The plane and the grid of the columns, if they are on a plane.
     pub plane: Option<(Plane, PhysicsGrid)>,
+    /// Each column's x and y, in m; none on a sphere. Chosen columns have these, but no `plane`.
+    pub positions: Vec<[f64; 2]>,
     /// Each level's reference pressure, in hPa; none for a 2D field.
     pub pressures: Vec<f64>,
+    /// For a field of a CRM's cells or groups: their number, and the host's levels above them.
+    pub subcolumns: Option<(usize, usize)>,
     pub has_land: bool,
     /// Whether it is a zonal mean, with one column for each latitude.
     pub is_zonal: bool,
@@ -56,11 +60,19 @@ fn stored_as(file: &Reader, name: &str) -> (String, Option<usize>) {
     part.filter(|_| !file.has(name)).unwrap_or((name.into(), None))
 }
 
+/// The place of the dimension that counts a field's subcolumns, if it has several.
+fn subcolumn_axis(shape: &[(String, usize)]) -> Option<usize> {
+    shape.windows(2).position(|it| it[0].0.starts_with("dim") && it[1].0 == SUBLEVELS)
+}
+
 /// A vector gives its two components.
 fn fields(file: &Reader) -> Vec<String> {
     let named = |name: String| {
-        let dimensions: Vec<_> =
-            file.shape(&name).unwrap_or_default().into_iter().map(|it| it.0).collect();
+        let mut shape = file.shape(&name).unwrap_or_default();
+        if let Some(axis) = subcolumn_axis(&shape) {
+            shape.remove(axis);
+        }
+        let dimensions = Vec::from_iter(shape.into_iter().map(|it| it.0));
         let is_known = |it: &String| {
             ["time", "dim2"].iter().chain(&HORIZONTAL).chain(&VERTICAL).any(|known| it == known)
         };
@@ -139,9 +151,21 @@ impl History {
                     .collect()
             }
         };
+        let is_coordinate =
+            |name| file.shape(name).is_ok_and(|it| it.len() == 1 && it[0].0 != "time");
+        let positions = match among(&HORIZONTAL) {
+            Some("ncol") if is_coordinate("x") => pairs(["x", "y"])?,
+            Some("ncol_d") if is_coordinate("x_d") => pairs(["x_d", "y_d"])?,
+            _ => Vec::new(),
+        };
+        if !positions.is_empty() && positions.len() != lat_lons.len() {
+            return Err(
+                file.error("`x` and `y` do not fit its columns. Give a file as a run wrote it")
+            );
+        }
         let with_grid = |plane| {
             let mut grids = [PhysicsGrid::Pg2, PhysicsGrid::Gll].into_iter();
-            let grid = grids.find(|it| it.columns_on(Mesh::Plane(plane)) == lat_lons.len());
+            let grid = grids.find(|it| it.columns_on(Mesh::Plane(plane)) == positions.len());
             let misfit = || {
                 file.error(format!(
                     "its columns are not those of {plane}. Give a file as a run wrote it"
@@ -159,15 +183,25 @@ impl History {
             };
             Ok(file.values(name)?.into_iter().map(|it| it / unit).collect())
         };
+        let (pressures, subcolumns) = match shape.iter().find(|it| it.0 == SUBLEVELS) {
+            Some((_, levels)) => {
+                let mut above = in_hectopascals("lev")?;
+                let own = above.split_off(above.len().saturating_sub(*levels));
+                (own, Some((subcolumn_axis(&shape).map_or(1, |it| shape[it].1), above.len())))
+            }
+            None => (among(&VERTICAL).map(in_hectopascals).transpose()?.unwrap_or_default(), None),
+        };
         let methods = file.attribute(Some(&stored), "cell_methods");
         Ok(Self {
             is_zonal: shape.iter().any(|it| it.0 == "lon" && it.1 == 1),
             plane,
+            positions,
             factor: 1.0,
             source: source.into(),
             name: name.clone(),
             unit: file.attribute(Some(&stored), "units").unwrap_or_default(),
-            pressures: among(&VERTICAL).map(in_hectopascals).transpose()?.unwrap_or_default(),
+            pressures,
+            subcolumns,
             has_land: file.attribute(None, LAND_ATTRIBUTE).is_some() || file.has("landfrac"),
             method: match methods.as_deref().map(|it| it.trim_end_matches(" lon: mean")) {
                 Some("time: point") | None => String::new(),
@@ -186,7 +220,25 @@ impl History {
         }
     }
 
-    /// As `[column][level]`, with NaN for the fill value.
+    pub fn is_planar(&self) -> bool {
+        !self.positions.is_empty()
+    }
+
+    /// The column of a plane that is nearest to this x and y, in m.
+    pub fn nearest_on_plane(&self, [x, y]: [f64; 2]) -> usize {
+        if let Some((plane, grid)) = self.plane {
+            return plane.nearest(grid, [x, y]);
+        }
+        let distances = self.positions.iter().map(|it| libm::hypot(it[0] - x, it[1] - y));
+        distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |it| it.0)
+    }
+
+    /// The number of values in each column.
+    pub fn column_size(&self) -> usize {
+        self.subcolumns.map_or(1, |it| it.0) * self.pressures.len().max(1)
+    }
+
+    /// As `[column][subcolumn][level]`, with NaN for the fill value.
     fn record(&self, number: usize) -> Result<Vec<f64>> {
         let (path, record, _) = &self.records[number];
         let file = Reader::open(path)?;
@@ -200,15 +252,14 @@ impl History {
         let block: Vec<_> = shape.iter().map(range).collect();
         let mut values = file.block_masked(&stored, &block)?;
         values.iter_mut().for_each(|it| *it *= self.factor);
-        if values.len() != self.lat_lons.len().max(1) * self.pressures.len().max(1) {
+        if values.len() != self.lat_lons.len().max(1) * self.column_size() {
             let message =
                 format!("`{stored}` ({}) does not fit `lat`, `lon` and the levels", listed(&shape));
             return Err(file.error(format!("{message}. Give a file as a run wrote it")));
         }
-        let axes = HORIZONTAL
-            .iter()
-            .chain(&VERTICAL)
-            .filter_map(|name| shape.iter().position(|it| it.0 == *name));
+        let axis = |name: &str| shape.iter().position(|it| it.0 == name);
+        let axes = HORIZONTAL.map(axis).into_iter().chain([subcolumn_axis(&shape)]);
+        let axes = axes.chain(VERTICAL.map(axis)).flatten();
         Ok(crate::files::transposed(values, &block, &axes.collect::<Vec<_>>()))
     }
 
@@ -220,7 +271,7 @@ impl History {
         (0..self.records.len()).map(profile).collect()
     }
 
-    /// The time in words, and the values as `[column][level]`.
+    /// The time in words, and the values as `[column][subcolumn][level]`.
     pub fn at(&self, times: Times) -> Result<(String, Vec<f64>)> {
         let day = |number: usize| (self.records[number].2 * 1e4).round() / 1e4;
         let (last, end) = (self.records.len() - 1, day(self.records.len() - 1));
@@ -241,7 +292,7 @@ impl History {
                 "{source} ends at day {end}. Give --mean-after an earlier day"
             )));
         }
-        let mut values = vec![0.0; self.lat_lons.len().max(1) * self.pressures.len().max(1)];
+        let mut values = vec![0.0; self.lat_lons.len().max(1) * self.column_size()];
         for (record, weight) in terms {
             values
                 .iter_mut()

@@ -9,6 +9,7 @@ mod figure;
 mod logs;
 mod plane;
 mod shown;
+mod subcolumns;
 mod views;
 
 pub use axis::Axis;

@@ -4,6 +4,7 @@ use super::shown::Shown;
 use super::views::{LATITUDES, LONGITUDES, symmetric_range};
 use super::{Axis, Contours, Panel, Plot, View};
 use crate::Result;
+use crate::analysis::history::History;
 use crate::grid::{PhysicsGrid, Plane};
 
 const METRES_PER_KM: f64 = 1000.0;
@@ -11,7 +12,17 @@ const METRES_PER_KM: f64 = 1000.0;
 const SAMPLES_PER_ELEMENT: usize = 12;
 
 impl Plot {
-    /// `level` is that of a plan view or a time series, and `what` names the field.
+    /// The column that `--point` names, or else the first, and its place in words.
+    pub(super) fn plane_column(&self, history: &History) -> (usize, String) {
+        let column = match self.view {
+            View::Point(point) => history.nearest_on_plane(point.map(|it| it * METRES_PER_KM)),
+            _ => 0,
+        };
+        let [x, y] = history.positions[column].map(|it| it / METRES_PER_KM);
+        (column, format!(" at x {x:.2} km, y {y:.2} km"))
+    }
+
+    /// `level` is that of a plan view, and `what` names the field.
     pub(super) fn plane_panel(
         &self,
         shown: &Shown,
@@ -20,11 +31,6 @@ impl Plot {
         what: String,
     ) -> Result<Panel> {
         let find = |x: f64, y: f64| plane.nearest(grid, [x, y].map(|it| it * METRES_PER_KM));
-        if let View::Point([x, y]) = self.view {
-            let [east, north] = plane.position(grid, find(x, y)).map(|it| it / METRES_PER_KM);
-            let what = format!("{what} at x {east:.2} km, y {north:.2} km");
-            return self.curve(shown, (find(x, y), level), what);
-        }
         let (pressures, (time, values)) = (&shown.history.pressures, shown.at(self.times)?);
         let levels = pressures.len().max(1);
         let column = |x, y| &values[find(x, y) * levels..][..levels];

@@ -26,7 +26,11 @@ impl Shown {
         let kind = |it: &History| (it.is_zonal, it.lat_lons.len() < 2);
         let fault = if !has_same_levels {
             Some("levels. Give both streams the same `pressure_levels`")
-        } else if history.plane.map(|it| it.0.lengths) != other.plane.map(|it| it.0.lengths) {
+        } else if history.subcolumns != other.subcolumns {
+            Some("numbers of cells. Use --compare")
+        } else if history.is_planar() != other.is_planar()
+            || history.plane.zip(other.plane).is_some_and(|(a, b)| a.0.lengths != b.0.lengths)
+        {
             Some("domains. Give two spheres, or two planes of the same size")
         } else if kind(&history) != kind(&other) {
             Some("horizontal dimensions. Give two maps, two zonal means or two single columns")
@@ -40,13 +44,10 @@ impl Shown {
             )));
         }
         let nearest = Nearest::new(&other.lat_lons);
-        let columns = match history.plane.zip(other.plane) {
-            Some(((plane, grid), (others, other_grid))) => {
-                let nearest = |number| others.nearest(other_grid, plane.position(grid, number));
-                (0..history.lat_lons.len()).map(nearest).collect()
-            }
-            None if history.lat_lons.is_empty() => vec![0],
-            None => history.lat_lons.iter().map(|it| nearest.find(it[0], it[1])).collect(),
+        let columns = match history.is_planar() {
+            true => history.positions.iter().map(|&it| other.nearest_on_plane(it)).collect(),
+            false if history.lat_lons.is_empty() => vec![0],
+            false => history.lat_lons.iter().map(|it| nearest.find(it[0], it[1])).collect(),
         };
         let label = format!("{label} minus {other_label}");
         Ok(Self { label, history, subtracted: Some((other, columns)) })
@@ -58,8 +59,8 @@ impl Shown {
 
     /// Where a value of `history` is in the subtracted field.
     fn counterpart(&self, columns: &[usize], place: usize) -> usize {
-        let levels = self.history.pressures.len().max(1);
-        columns[place / levels] * levels + place % levels
+        let size = self.history.column_size();
+        columns[place / size] * size + place % size
     }
 
     /// As [`History::at`]. Each run has its own last snapshot, so the words may name two times.

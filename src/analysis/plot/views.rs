@@ -50,16 +50,24 @@ impl Plot {
     pub(super) fn panel(&self, shown: &Shown) -> Result<Panel> {
         let Shown { label: run, history, .. } = shown;
         let History { name, pressures, lat_lons, unit, .. } = history;
+        if let Some(subcolumns) = history.subcolumns {
+            return self.subcolumn_panel(shown, subcolumns);
+        }
         let (nearest, levels) = (Nearest::new(lat_lons), pressures.len().max(1));
         let level = match self.view {
-            View::Latitude(_) | View::Column(_) if history.plane.is_some() => {
+            View::Latitude(_) | View::Column(_) if history.is_planar() => {
                 return Err(Error::input(format!(
                     "`{name}` is on a plane. Use --y KM for a section, or --point X,Y for a column"
                 )));
             }
-            View::Section(_) | View::Point(_) if history.plane.is_none() => {
+            View::Section(_) | View::Point(_) if !history.is_planar() => {
                 return Err(Error::input(format!(
                     "--y and --point need a field on a plane, and `{name}` is none. Use --latitude or --column"
+                )));
+            }
+            View::Section(_) if history.plane.is_none() => {
+                return Err(Error::input(format!(
+                    "`{name}` has only chosen columns, so it has no section. Use --point X,Y"
                 )));
             }
             View::Section(_) if levels == 1 => {
@@ -93,11 +101,16 @@ impl Plot {
                     || (lat_lons.len() > 1
                         && !matches!(self.view, View::Column(_) | View::Point(_)))) =>
             {
-                let option =
-                    if history.plane.is_some() { "--point X,Y" } else { "--column LAT,LON" };
+                let option = if history.is_planar() { "--point X,Y" } else { "--column LAT,LON" };
                 return Err(Error::input(format!(
                     "--time-height needs a field with levels, in one column. Add {option}, or plot another field than `{name}`"
                 )));
+            }
+            _ if history.is_planar()
+                && (history.plane.is_none() || matches!(self.view, View::Point(_))) =>
+            {
+                let (column, place) = self.plane_column(history);
+                return self.curve(shown, (column, level), what + &place);
             }
             _ if lat_lons.len() < 2 => return self.curve(shown, (0, level), what),
             View::Column([latitude, longitude]) => {

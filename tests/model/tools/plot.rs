@@ -210,3 +210,30 @@ fn a_planes_plots_show_a_bubble_where_it_is() {
         sandbox.ferrel("plot run", &[]).ends(0, &["ps", "mean along y"]);
     }
 }
+
+#[test]
+fn chosen_columns_of_a_plane_are_told_apart_by_their_positions() {
+    // Column 7 is the north-western quarter of the second element.
+    let changes = [
+        "grid={nx: 4, ny: 4, lx: 8e4, ly: 8e4, levels: 10, physics_grid: pg2}",
+        "processes=[]",
+        "tracers=[dye]",
+        "initial.anomaly={field: dye, shape: bubble, amplitude: 1, x: 25000, y: 15000, \
+         x_radius: 2e4, y_radius: 2e4, z_radius: 1e8}",
+        "time.duration=1 step",
+        "output=[{filename_prefix: two, frequency: 1 step, fields: [dye], columns: [1, 7, 48]}]",
+    ];
+    let sandbox = Run::of("plane-gravity-wave", &changes).sandbox;
+    let plot = |words: &str| sandbox.ferrel(&format!("plot run --field dye {words}"), &[]);
+    let greatest = |words: &str, place: &str| {
+        let outcome = plot(&format!("--time-height {words}"));
+        outcome.ends(0, &[place]);
+        numbers_after(&outcome.text[outcome.text.find("  maximum").unwrap()..], "maximum")[0]
+    };
+    assert!(greatest("--point 20,20", "x 25.00 km, y 15.00 km") > 0.8);
+    assert_eq!(greatest("--point 70,50", "x 75.00 km, y 55.00 km"), 0.0);
+    assert_eq!(greatest("--point 20,20 --difference run", "x 25.00 km"), 0.0);
+    plot("--level 3").ends(0, &["x 5.00 km, y 5.00 km"]);
+    plot("--y 15").ends(2, &["only chosen columns", "--point"]);
+    plot("--column 0,0").ends(2, &["is on a plane"]);
+}
