@@ -26,6 +26,7 @@ use crate::grid::{Levels, Space};
 /// An effect on the atmosphere that only one process of a run may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    DeepConvection,
     RadiativeHeating,
     SurfaceFluxes,
 }
@@ -34,6 +35,7 @@ impl Effect {
     /// What a process with this effect does, for messages.
     pub fn action(self) -> &'static str {
         match self {
+            Self::DeepConvection => "make deep convection",
             Self::RadiativeHeating => "apply radiative heating",
             Self::SurfaceFluxes => "apply the surface fluxes",
         }

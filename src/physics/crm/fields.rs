@@ -103,6 +103,8 @@ pub const DIAGNOSTICS: [FieldSpec; 3] = [
         "kg/m2/s",
         "vapour that closes the water budget of the CRM's column",
     )
+    // The feedback always closes the host's budget, so only this shows a leak in a CRM.
+    .bounds(Bounds::new(-1e-9, 1e-9, Action::Warn))
     .role(Role::Diagnostic),
     at_surface(
         "crm_energy_correction",

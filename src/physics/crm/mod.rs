@@ -70,7 +70,10 @@ impl Process for Crm {
             may_read.extend(shoc.apply_tms.then_some(SURF_DRAG_COEFF_TMS));
             computes.extend([SURF_EVAP_MASS, PBL_HEIGHT]);
         }
-        let effects: &[_] = if has_shoc { &[Effect::SurfaceFluxes] } else { &[] };
+        let effects: &[_] = match has_shoc {
+            true => &[Effect::SurfaceFluxes, Effect::DeepConvection],
+            false => &[Effect::DeepConvection],
+        };
         Declaration { reads, may_read, updates, computes, effects, ..Declaration::PHYSICS }
     }
 

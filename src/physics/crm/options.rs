@@ -134,6 +134,16 @@ impl Crm {
         let layers = interfaces[count - self.levels..].windows(2);
         let thinnest =
             layers.map(|it| SCALE_HEIGHT * libm::log(it[1] / it[0])).fold(f64::INFINITY, minimum);
+        // An explicit step of the constant diffusivity counts in the Courant number.
+        let axes = if self.ny > 1 { 2.0 } else { 1.0 };
+        let courant = 2.0 * dt * (1.0 / (thinnest * thinnest) + axes / (self.dx * self.dx));
+        let most = COURANT_LIMIT * self.max_subcycles as f64 / courant;
+        if self.diffusivity > most {
+            let message = format!(
+                "can be {most:.0} m2/s at most in substeps of {dt} s. Lower it, or shorten `crm.time_step`"
+            );
+            return Some(("diffusivity", message));
+        }
         let advective =
             COURANT_LIMIT * self.max_subcycles as f64 * thinnest.min(self.dx) / TYPICAL_UPDRAFT;
         // Implicit diffusion at the rate `r = 4 K / dz^2` multiplies the shortest wave of a mean
@@ -145,9 +155,13 @@ impl Crm {
         let longest = advective.min(diffusive);
         (dt > longest).then(|| {
             let otherwise = if diffusive < advective { "lower `crm.acceleration` to 1" } else { "raise `crm.max_subcycles`" };
+            let coarser = match advective < diffusive && self.dx < thinnest {
+                true => "widen `crm.dx`",
+                false => "take thicker layers, as with `grid.multiscale_levels: true`",
+            };
             let message = format!(
                 "cells of {} m and layers as thin as {thinnest:.0} m allow substeps of {longest:.2} s at most. \
-                 Shorten it, {otherwise}, or take thicker layers with `grid.multiscale_levels: true`",
+                 Shorten it, {otherwise}, or {coarser}",
                 self.dx
             );
             ("time_step", message)

@@ -25,7 +25,7 @@ use crate::Result;
 use crate::compute::{Field, Fill, Plan};
 use crate::process::Shape::{self, Interfaces, Midpoints, Surface};
 use crate::process::standard::*;
-use crate::process::{Call, Declaration, FieldSpec, Process, Role, UnusedKeys};
+use crate::process::{Call, Declaration, Effect, FieldSpec, Process, Role, UnusedKeys};
 use convection::{Convection, Inputs, Sounding};
 use conversions::{Diagnostics, FromModel, ToModel};
 
@@ -116,6 +116,7 @@ impl Process for Zm {
             updates: vec![T_MID, HORIZ_WINDS, QV, QC, QI, NC, NI],
             computes: vec![PRECIP_LIQ_SURF_MASS, PRECIP_ICE_SURF_MASS, T_PREV, QV_PREV],
             offers: DIAGNOSTICS.into(),
+            effects: &[Effect::DeepConvection],
             ..Declaration::PHYSICS
         }
     }

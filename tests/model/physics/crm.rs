@@ -86,6 +86,45 @@ fn a_negative_temperature_is_reported_with_its_column_cell_level_substep_and_par
 }
 
 #[test]
+fn vapour_that_appears_within_a_call_gives_a_warning() {
+    let fault =
+        "inject={process: crm, field: crm_qv, value: 0.01, column: 21, level: 6, substep: 2}";
+    let log = |changes: &[&str]| Run::of("mmf-ne4", &tiny(changes)).sandbox.read("run/atm.log");
+    assert!(!log(&[]).contains("crm_water_correction"));
+    assert_contains(&log(&[fault]), &["process crm, field crm_water_correction"]);
+}
+
+#[test]
+fn a_plot_shows_a_crms_warm_cell_where_it_is() {
+    let fault =
+        "inject={process: crm, field: crm_T_mid, value: 333, column: 90, level: 16, cell: 3}";
+    let streams = "output=[{filename_prefix: state, frequency: 1 step, fields: [crm_T_mid, crm_group_qv], columns: [7, 90]}]";
+    let run = Run::of("mmf-ne4", &tiny(&["time.duration=1 step", streams, fault]));
+    let plot = |words: &str| run.sandbox.ferrel(format!("plot run {words}").trim_end(), &[]);
+    let greatest = |words: &str, label: &str| {
+        let outcome = plot(&format!("--field crm_T_mid {words}"));
+        outcome.ends(0, &["wrote"]);
+        numbers_after(&outcome.text[outcome.text.find("  maximum").unwrap()..], label)[0]
+    };
+    let second = format!("--column={},{}", run.values("lat")[1], run.values("lon")[1]);
+    assert!(greatest("", "maximum") < 310.0);
+    let curve = plot("--field crm_T_mid --level 15").text;
+    let cells = run.snapshots("crm_T_mid")[1].clone();
+    let warmest = max_abs(cells.chunks(13).take(4).map(|it| it[11]));
+    assert!(
+        (numbers_after(curve.split_once("(K) from").unwrap().1, " to")[0] - warmest).abs() < 1e-4
+    );
+    assert!((greatest(&second, "maximum") - 333.0).abs() < 2.0);
+    // The third cell reaches from 2.5 to 3.5 on the axis.
+    assert!((greatest(&second, "cell or group") - 3.0).abs() <= 0.5);
+    assert!(greatest(&format!("{second} --xlim 0.5,2.5"), "maximum") < 310.0);
+    assert_eq!(greatest(&format!("{second} --difference run"), "maximum"), 0.0);
+    plot("").ends(0, &["crm_T_mid at", "crm_group_qv at"]);
+    plot("--field crm_T_mid --level 3").ends(2, &["Use 4 to 16"]);
+    plot("--field crm_T_mid --latitude 0").ends(2, &["one column's cells"]);
+}
+
+#[test]
 fn a_fault_in_a_radiation_group_is_reported_with_its_group() {
     for (process, field) in
         [("crm", "T_mid"), ("crm", "eff_radius_qi"), ("crm", "heating"), ("rrtmgp", "heating")]
@@ -128,7 +167,9 @@ fn what_the_crm_cannot_take_is_refused_before_the_run() {
         ("crm.levels=61", "the host has only 60"),
         ("crm.time_step=0.01", "40000 substeps"),
         ("crm.time_step=30", "crm.time_step"),
-        ("crm.dx=10", "allow substeps of 4.20 s"),
+        ("crm.dx=10", "4.20 s at most. Shorten it, raise `crm.max_subcycles`, or widen `crm.dx`"),
+        ("crm.diffusivity=10000", "m2/s at most in substeps of 10 s"),
+        ("processes=[surface, spa, zm, crm, rrtmgp]", "would both make deep convection"),
         ("grid={levels: 72, multiscale_levels: false}", "`grid.multiscale_levels: true`"),
         ("crm.hyperviscosity_time=20", "is unstable"),
         ("crm.p3.do_prescribed_ccn=false", "no other source of droplets"),
