@@ -26,8 +26,8 @@ pub use history::stream::Stream;
 pub use history::writer::{HistoryWriter, QUEUED_CHUNKS};
 pub use initial::{GEOPOTENTIAL, InitialFile, read_topography};
 pub use layout::{
-    Layout, SUBLEVELS, Variable, is_own_file, is_plane_coordinate, is_reserved_name, read_plane,
-    version,
+    Layout, SUBLEVELS, TIME_BOUNDS, Variable, is_own_file, is_plane_coordinate, is_reserved_name,
+    read_plane, version,
 };
 pub use manifest::entries::{FileKind, MANIFEST, MANIFEST_HEADING, Manifest, name_conflict};
 pub use manifest::rollback::Rollback;

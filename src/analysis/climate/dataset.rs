@@ -127,6 +127,13 @@ impl<'a> Dataset<'a> {
 
     pub fn climatology(&self, measure: &Measure, context: &mut Context) -> Result<Climatology> {
         let (mut means, records) = (BTreeMap::new(), Vec::from_iter(self.records()));
+        if records.iter().any(|it| it.1.is_offset) {
+            context.note(format!(
+                "The means in {} straddle the calendar's months, which blurs the seasons. Exact ones need \
+                 daily means, or a start on the first of a month.",
+                self.first().path.display()
+            ));
+        }
         for in_file in records.chunk_by(|a, b| a.0 == b.0) {
             let variable = self.parts[in_file[0].0];
             let file = Reader::open(&variable.path)?;

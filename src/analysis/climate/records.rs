@@ -5,6 +5,7 @@ use crate::Result;
 use crate::calendar::Span;
 use crate::constants::SECONDS_PER_DAY;
 use crate::files::{CfCalendar, CfDate, Reader, TimeAxis, TimeUnits, Undated};
+use crate::io::TIME_BOUNDS;
 use std::path::Path;
 
 const DAY: i64 = SECONDS_PER_DAY as i64;
@@ -12,6 +13,8 @@ const DAY: i64 = SECONDS_PER_DAY as i64;
 const LONGEST_MONTH: i64 = 31;
 const SHORTEST_MONTH: i64 = 27;
 const SHORTEST_YEAR: i64 = 360;
+/// A mean that begins or ends this near to the edge of a month counts as doing so on it, s.
+const EDGE_TOLERANCE: i64 = 2 * DAY;
 
 #[derive(Clone)]
 pub struct Record {
@@ -20,6 +23,8 @@ pub struct Record {
     pub months: Months,
     /// Its weight in a mean.
     pub days: f64,
+    /// Whether its mean takes in days outside `months`.
+    pub is_offset: bool,
     /// A climatology has none.
     pub period: Option<Period>,
 }
@@ -36,7 +41,7 @@ pub struct Period {
 
 impl Record {
     fn of_climatology(index: usize, months: Months) -> Self {
-        Self { index, months, days: months.days(), period: None }
+        Self { index, months, days: months.days(), is_offset: false, period: None }
     }
 
     /// Whether the two cannot both belong to one data set.
@@ -84,7 +89,7 @@ struct Times {
 
 impl Times {
     /// From the first of these variables that holds `count` dates.
-    fn read(file: &Reader, names: &[&str], count: usize) -> Result<Option<Self>> {
+    fn read(file: &Reader, names: &[&str], count: usize, is_own: bool) -> Result<Option<Self>> {
         let mut names = names.iter().filter_map(|it| file.find(it));
         let Some((name, units)) = names.find_map(|name| {
             let units = TimeUnits::parse(&file.units(&name))?;
@@ -111,12 +116,16 @@ impl Times {
         // E3SM stamps a mean with its end, and ERA5 with its start.
         let is_on_edge =
             |&time: &i64| calendar.stamp(time).day == 1 && calendar.stamp(time).second == 0;
-        if let Some(lost) = attribute("bounds")
-            .filter(|_| bounds.is_none() && count > 1 && times.iter().all(is_on_edge))
-        {
+        let lost = if is_own {
+            Some(TIME_BOUNDS.into())
+        } else {
+            attribute("bounds").filter(|_| count > 1)
+        };
+        if let Some(lost) = lost.filter(|_| bounds.is_none() && times.iter().all(is_on_edge)) {
             return Err(file.error(format!(
-                "`{name}` falls on the first of each month, and its bounds `{lost}` are missing or empty, so a \
-                 mean may be of the month before or after. Keep `{lost}`, or move the times to mid-month"
+                "`{name}` falls on the first of each month, and has lost its bounds, so a mean may be of \
+                 the month before or after. Keep `{lost}` and the attribute `bounds` that names it, or \
+                 move the times to mid-month"
             )));
         }
         Ok(Some(Self {
@@ -129,22 +138,38 @@ impl Times {
 
     fn dated(&self, index: usize, months: Months, days: f64, [start, end]: [i64; 2]) -> Record {
         let period = Period { calendar: self.calendar, origin: self.origin, start, end };
-        Record { index, months, days, period: Some(period) }
+        Record { index, months, days, is_offset: false, period: Some(period) }
     }
 
-    fn bounded(&self, index: usize, bounds @ [start, end]: [i64; 2], is_own: bool) -> Record {
+    /// A mean of up to a month that straddles two months counts in each, by its days there.
+    fn bounded(&self, index: usize, bounds @ [start, end]: [i64; 2], is_own: bool) -> Vec<Record> {
         let (days, dates) = ((end - start) / DAY, bounds.map(|it| self.calendar.stamp(it)));
+        let month =
+            |[start, end]: [i64; 2]| Months::one(self.calendar.stamp(start.midpoint(end)).month);
+        let part = |[start, end]: [i64; 2], months, is_offset| Record {
+            is_offset,
+            ..self.dated(index, months, (end - start) as f64 / DAY as f64, bounds)
+        };
+        let this_month = self.calendar.seconds(CfDate { day: 1, second: 0, ..dates[0] });
+        let next_month =
+            this_month + DAY * self.calendar.days_in_month(dates[0].year, dates[0].month);
         let months = match months_between(dates) {
             _ if days <= LONGEST_MONTH => {
-                Months::one(self.calendar.stamp(start.midpoint(end)).month)
+                return match (next_month - start).min(end - next_month) > EDGE_TOLERANCE {
+                    true => [[start, next_month], [next_month, end]]
+                        .map(|it| part(it, month(it), true))
+                        .into(),
+                    false => vec![part(bounds, month(bounds), false)],
+                };
             }
             _ if days >= SHORTEST_YEAR && is_own => Months::ALL,
             months if days >= SHORTEST_YEAR && months != Months::ALL => {
-                return Record::of_climatology(index, months);
+                return vec![Record::of_climatology(index, months)];
             }
             months => months,
         };
-        self.dated(index, months, (end - start) as f64 / DAY as f64, bounds)
+        let is_offset = (start - this_month).min(next_month - start) > EDGE_TOLERANCE;
+        vec![part(bounds, months, is_offset && months != Months::ALL)]
     }
 
     /// Without bounds, the spacing of the records tells what each stands for.
@@ -183,7 +208,7 @@ pub fn read(
         )
     };
     let names = [dimension.map_or("time", |it| &it.0), "time", "valid_time"];
-    let Some(times) = Times::read(file, &names, count)? else {
+    let Some(times) = Times::read(file, &names, count, is_own)? else {
         let of_month = |month, index| Record::of_climatology(index, Months::one(month));
         return Ok(match file.time_axis(dimension, Undated::MidMonth)? {
             TimeAxis::Constant => vec![Record::of_climatology(0, named.ok_or_else(undated)?)],
@@ -197,7 +222,7 @@ pub fn read(
     let spacing = steps.filter(|&it| it > 0).min().unwrap_or(LONGEST_MONTH * DAY);
     let record = |index| match &times.bounds {
         Some(bounds) => Ok(times.bounded(index, bounds[index], is_own)),
-        None => times.unbounded(index, spacing, named).ok_or_else(undated),
+        None => times.unbounded(index, spacing, named).map(|it| vec![it]).ok_or_else(undated),
     };
-    (0..count).map(record).collect()
+    Ok((0..count).map(record).collect::<Result<Vec<_>>>()?.concat())
 }

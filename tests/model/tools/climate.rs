@@ -152,6 +152,42 @@ fn months_count_by_their_length_and_the_model_is_averaged_onto_the_references_gr
 }
 
 #[test]
+fn a_mean_that_straddles_two_months_counts_in_each_by_its_days() {
+    let (sandbox, globe) = (Sandbox::new(), Globe(2, 0.0));
+    for day in [10_u8, 15, 16, 20] {
+        // Twelve means from that day of January, of which the first is 1 K warmer than the rest.
+        let values = (0..12).flat_map(|it| globe.wave(if it == 0 { 281.0 } else { 280.0 }, 0.0));
+        let end = |count: usize| f64::from(day - 1) + DAYS[..count].iter().sum::<f64>();
+        let bounds = Vec::from_iter((0..12).flat_map(|it| [end(it), end(it + 1)]));
+        monthly(globe.dataset(), 12)
+            .with("time_bnds", &[("time", 12), ("nb", 2)], bounds)
+            .with("tas", &globe.shape(&[("time", 12)]), Vec::from_iter(values))
+            .units("K")
+            .write(&sandbox.path("model.nc"));
+        let scores = Scores::of(&sandbox, "model.nc");
+        scores.has(["TREFHT", "ANN", "model_mean"], 280.0 + 31.0 / 365.0, 1e-9);
+        scores.has(["TREFHT", "DJF", "model_mean"], 280.0 + 31.0 / 90.0, 1e-9);
+        for (season, days) in [("DJF", 90.0), ("MAM", 92.0), ("JJA", 92.0), ("SON", 91.0)] {
+            scores.has(["TREFHT", season, "days"], days, 0.0);
+        }
+        assert_contains(&sandbox.read("page.html"), &["blurs the seasons"]);
+    }
+}
+
+#[test]
+fn own_means_that_have_lost_their_bounds_are_not_taken_for_the_next_month() {
+    let (sandbox, globe) = (Sandbox::new(), Globe(2, 0.0));
+    globe
+        .dataset()
+        .global("source", "ferrel 0.1.0")
+        .global("averaging_type", "AVERAGE")
+        .coordinate("time", &[59.0], "days since 1990-01-01")
+        .with("T_2m", &globe.shape(&[("time", 1)]), globe.wave(280.0, 0.0))
+        .write(&sandbox.path("february.nc"));
+    sandbox.ferrel("climate february.nc --out p.html", &[]).ends(2, &["has lost its bounds"]);
+}
+
+#[test]
 fn each_source_of_observations_is_read_with_its_own_names_signs_and_units() {
     let (sandbox, globe) = (Sandbox::new(), Globe(4, 0.0));
     let write = |name: &str, variables: &[(&str, f64, &str)]| {
