@@ -7,8 +7,14 @@ use crate::extrema::maximum;
 use std::collections::VecDeque;
 use std::f64::consts::TAU;
 
-/// Degrees. A grid that ends nearer the equator is regional.
+/// Degrees. However coarse it is, a grid that ends nearer the equator is regional.
 const MIN_POLEWARD_EXTENT: f64 = 55.0;
+/// A global grid ends within this many of its own rows of each pole.
+const ROWS_TO_POLE: f64 = 1.5;
+/// Degrees. Files of the sea may end here, as little but land and pack ice lies beyond.
+const SEA_EXTENT: f64 = 77.0;
+/// Degrees. Across a cap this small, the air can be extrapolated.
+const AIR_EXTENT: f64 = 88.0;
 
 /// Its name and its length.
 type Dimension = (String, usize);
@@ -22,6 +28,8 @@ pub struct LatLon {
     directions: Vec<(f64, f64)>,
     /// As `[latitude][longitude]`. A missing value has become its nearest neighbour's.
     values: Vec<f64>,
+    /// The share of the globe in which values were missing.
+    pub missing_area: f64,
 }
 
 /// One of a variable's dimensions, with its distinct coordinates in ascending order.
@@ -59,13 +67,20 @@ impl<'a> Axis<'a> {
     }
 }
 
-fn check_global(variable: &Gridded, [rows, columns]: [&Axis; 2]) -> Result<()> {
+/// Refuses a regional grid, from which the rest would be extrapolated. One that reaches the
+/// latitude `enough` counts as reaching that pole.
+fn check_global(variable: &Gridded, [rows, columns]: [&Axis; 2], enough: f64) -> Result<()> {
     let ([south, north], [west, east]) = (rows.ends(), columns.ends());
     let steps = columns.nodes.windows(2).map(|pair| pair[1].0 - pair[0].0);
     let widest = steps.fold(west + 360.0 - east, maximum);
-    let reaches = [-south, north].iter().all(|end| (MIN_POLEWARD_EXTENT..90.001).contains(end));
+    let spacing = (north - south) / (rows.nodes.len() - 1).max(1) as f64;
+    let least = (90.0 - ROWS_TO_POLE * spacing).clamp(MIN_POLEWARD_EXTENT, enough);
+    let reaches = [-south, north].iter().all(|end| (least..90.001).contains(end));
     if !reaches || widest * columns.nodes.len() as f64 > 2.5 * 360.0 || widest > 180.0 {
-        return Err(variable.error("does not cover the globe. Give a global grid, in degrees"));
+        return Err(variable.error(format!(
+            "does not cover the globe: its latitudes run from {south:.2} to {north:.2}, and its \
+             longitudes are up to {widest:.2} apart. Give a global grid, in degrees"
+        )));
     }
     Ok(())
 }
@@ -108,7 +123,7 @@ impl Graticule {
             return Err(variable
                 .error("is on an unstructured grid. Call the dimension of its columns `ncol`"));
         }
-        check_global(variable, axes.each_ref())?;
+        check_global(variable, axes.each_ref(), AIR_EXTENT)?;
         let stored = |axis: &Axis| {
             let mut stored = vec![0.0; axis.dimension.1];
             axis.nodes.iter().for_each(|node| stored[node.1] = node.0.to_radians());
@@ -167,7 +182,7 @@ fn axes<'a>(variable: &'a Gridded) -> Result<([Axis<'a>; 2], Option<&'a Dimensio
             listed(&variable.shape)
         )));
     }
-    check_global(variable, [&rows, &columns])?;
+    check_global(variable, [&rows, &columns], SEA_EXTENT)?;
     Ok(([rows, columns], others.first().copied()))
 }
 
@@ -211,10 +226,15 @@ impl LatLon {
         if let Some(background) = background.filter(|_| is_masked == Some(true)) {
             values.iter_mut().filter(|it| it.is_nan()).for_each(|it| *it = background);
         }
-        fill_missing(&mut values, columns.nodes.len());
         let (latitudes, longitudes) = (rows.radians(), columns.radians());
+        let area = |counts: fn(&&f64) -> bool| -> f64 {
+            let rows = latitudes.iter().zip(values.chunks(longitudes.len()));
+            rows.map(|(&it, row)| libm::cos(it) * row.iter().filter(counts).count() as f64).sum()
+        };
+        let missing_area = area(|it| it.is_nan()) / area(|_| true);
+        fill_missing(&mut values, longitudes.len());
         let directions = longitudes.iter().map(|&it| libm::sincos(it)).collect();
-        Ok(Self { latitudes, longitudes, directions, values })
+        Ok(Self { latitudes, longitudes, directions, values, missing_area })
     }
 
     pub fn largest(&self) -> f64 {

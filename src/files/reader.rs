@@ -41,7 +41,7 @@ impl Reader {
                 "cannot unpack the built-in data: {cause}. Set TMPDIR to a folder with 5 MB free"
             ))
         };
-        Self::open(file.map_err(unwritable)?.path())
+        Ok(Self { path: "built-in data".into(), ..Self::open(file.map_err(unwritable)?.path())? })
     }
 
     /// Accepts a file that ends within its records.
@@ -255,6 +255,12 @@ fn read_format(
     is_long_enough: fn(&Format, u64) -> bool,
 ) -> std::result::Result<(Format, u64), String> {
     let unreadable = |cause| format!("cannot be read: {cause}. Check the path of this local file");
+    if !path.exists() && path.to_string_lossy().contains('*') {
+        let cause = "is a pattern, but one file is needed here";
+        return Err(format!(
+            "{cause}. Join variables with `cdo merge`, and times with `cdo mergetime`"
+        ));
+    }
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err("is a folder, pipe or device. Name a NetCDF file".into());

@@ -3,6 +3,7 @@
 use super::cf_calendar::{CfCalendar, CfDate};
 use super::time_axis::{MONTHS, TimeAxis, Undated};
 use crate::calendar::{Calendar, Date};
+use std::fmt::{self, Display};
 
 /// Two records, and the weight of the second in linear interpolation.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,6 +106,20 @@ impl Timeline {
                 between(&self.times, self.seconds(date))
             }
         })
+    }
+}
+
+impl Display for Timeline {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.axis {
+            TimeAxis::Constant => write!(formatter, "one record, which holds at all dates"),
+            TimeAxis::Months(..) | TimeAxis::Climatology(_) => {
+                write!(formatter, "a climatology of twelve months, which repeats every year")
+            }
+            TimeAxis::Series(_, [first, last]) => {
+                write!(formatter, "a time series from {first} to {last}")
+            }
+        }
     }
 }
 

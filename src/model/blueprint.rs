@@ -272,6 +272,7 @@ impl Blueprint {
         let numbers = setup.stability_numbers();
         lines.extend(numbers.first().map(|_| "stability:".into()));
         lines.extend(numbers.iter().map(|number| format!("  {number}")));
+        lines.extend(self.input_data.describe());
         lines.extend(setup.output.iter().map(|stream| {
             format!(
                 "output {}: every {}: {}",

@@ -106,6 +106,13 @@ impl InputData {
         Ok(Self { sources, clock })
     }
 
+    /// A line for each file, which says how its dates are read.
+    pub fn describe(&self) -> impl Iterator<Item = String> {
+        self.sources.iter().map(|Source { file, timeline, .. }| {
+            format!("input {}: {}, {timeline}", file.title(), file.path().display())
+        })
+    }
+
     /// Reads each record that the run needs, so that a fault in a late one does not end a long run.
     pub fn check(&self, setup: &Setup, patch: &Patch, ranks: &Ranks) -> Result<()> {
         for source in &self.sources {

@@ -41,6 +41,9 @@ pub trait TimeVaryingInput: Send + Sync {
     /// Each field's name, and its number of levels.
     fn fields(&self) -> Vec<(String, usize)>;
 
+    /// What it holds, for the log.
+    fn title(&self) -> &'static str;
+
     fn path(&self) -> &Path;
 
     fn time_axis(&self) -> Result<TimeAxis>;

@@ -142,7 +142,11 @@ pub fn check_inputs(
         let file = setup.input_files().find(|file| file.0 == key && !is_changeable(setup, key));
         match file.map(|file| file.1).filter(|_| checksums.contains_key(key)) {
             Some(path) if path != stored.get::<PathBuf>(key)? => {
-                let change = format!("`{key}` names {}, which holds other data", path.display());
+                // A folder or a pattern is identified by its first file.
+                let named = setup.config.document.get::<PathBuf>(key)?;
+                let verb =
+                    if named.file_name() == path.file_name() { "names" } else { "now begins with" };
+                let change = format!("`{key}` {verb} {}, which holds other data", path.display());
                 return Err(refusal(restart, &change));
             }
             _ => warnings.push(format!("the file of `{key}` has changed since the run began")),

@@ -11,6 +11,8 @@ const NAMES: [&str; 7] =
     ["level", "lev", "plev", "pressure_level", "isobaricinhpa", "pressure", "levels"];
 /// Such a coordinate is in hPa if it stays below this, and otherwise in Pa.
 const MAX_HECTOPASCALS: f64 = 1200.0;
+/// Most of the ground lies below this pressure level, Pa.
+const LOWLANDS: f64 = 90_000.0;
 
 pub struct Vertical {
     pub dimension: Dimension,
@@ -104,6 +106,12 @@ impl Vertical {
              levels, whose coordinate has the unit hPa or Pa, or on hybrid levels with `hyam` and `hybm`",
             listed(&variable.shape)
         )))
+    }
+
+    /// The lowest pressure level above most of the ground, counted from the top.
+    pub fn above_lowlands(&self) -> Option<usize> {
+        let levels = self.coefficients.as_ref().filter(|it| it.iter().all(|it| it[1] == 0.0))?;
+        levels.iter().rposition(|it| it[0] <= LOWLANDS)
     }
 
     /// Extrapolates a column downward, from two levels or more. False if other values are missing.

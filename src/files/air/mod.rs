@@ -17,6 +17,8 @@ type Dimension = (String, usize);
 
 /// The dimension of a vector's components in EAMxx's history.
 const COMPONENTS: &str = "dim2";
+/// The names of an ensemble's dimension.
+const MEMBERS: [&str; 3] = ["number", "realization", "member"];
 
 /// The points of a file, which are numbered in its own order, with longitude varying fastest.
 #[derive(Clone, PartialEq)]
@@ -66,7 +68,12 @@ impl AirFile {
             *it != vertical.dimension && (it.1 != 1 || it.0.to_lowercase().contains("time"))
         });
         others.sort_by_key(|it| std::cmp::Reverse(it.1));
-        if others.get(1).is_some_and(|it| it.1 > 1) || others.iter().any(|it| it.1 == 0) {
+        let is_ensemble = |it: &Dimension| MEMBERS.contains(&&*it.0.to_lowercase());
+        if let Some((name, count)) = others.iter().find(|it| is_ensemble(it)) {
+            return Err(variable.error(format!(
+                "has {count} ensemble members along `{name}`. Cut one out: ncks -d {name},0 IN.nc OUT.nc"
+            )));
+        } else if others.get(1).is_some_and(|it| it.1 > 1) || others.iter().any(|it| it.1 == 0) {
             return Err(variable.error(format!(
                 "has the shape ({}). Give it with one or more records in time, and no other \
                  dimension but the levels and the grid's",
@@ -118,8 +125,14 @@ impl AirFile {
         let (name, component) =
             self.variable(quantity).ok_or_else(|| quantity.lacking(&self.file))?;
         let variable = self.file.gridded(&name, quantity.expected())?;
-        let mut values = self.gather(&variable, [record, component.unwrap_or(0)], points)?;
+        let indices = [record, component.unwrap_or(0)];
+        let mut values = self.gather(&variable, indices, points, &self.vertical.top_down)?;
         let levels = values.len() / points.len().max(1);
+        let is_masked =
+            |&k: &usize| values.iter().skip(k).step_by(levels.max(1)).any(|it| it.is_nan());
+        if let Some(k) = self.vertical.above_lowlands().filter(|_| levels > 1).filter(is_masked) {
+            self.check_mask(&variable, indices, k)?;
+        }
         for (point, column) in points.iter().zip(values.chunks_mut(levels.max(1))) {
             if !self.vertical.fill_below_ground(quantity, column) {
                 let [latitude, longitude] = self.points.place(*point as usize).map(f64::to_degrees);
@@ -133,13 +146,34 @@ impl AirFile {
         Ok(values)
     }
 
-    /// Reads only the rows or the columns that span `points`.
+    /// Refuses a level above the lowlands that is mostly missing, as it is after files with different
+    /// levels were merged. The whole level is read, since one rank's points may all be mountains.
+    fn check_mask(&self, variable: &Gridded, indices: [usize; 2], k: usize) -> Result<()> {
+        let all = Vec::from_iter(0..self.points.count() as u32);
+        let level = self.gather(variable, indices, &all, &self.vertical.top_down[k..=k])?;
+        let share = level.iter().filter(|it| it.is_nan()).count() as f64 / all.len() as f64;
+        if share <= 0.5 {
+            return Ok(());
+        }
+        Err(variable.error(format!(
+            "is missing at {:.0}% of the points at {} hPa in record {}, counting from 0. Only values \
+             below the ground may be missing; give every variable on the same levels",
+            100.0 * share,
+            self.coefficients().map_or(0.0, |it| it[k][0] / 100.0),
+            indices[0]
+        )))
+    }
+
+    /// Reads only the rows or the columns that span `points`, and the levels that span these places
+    /// in the file.
     fn gather(
         &self,
         variable: &Gridded,
         [record, component]: [usize; 2],
         points: &[u32],
+        levels: &[usize],
     ) -> Result<Vec<f64>> {
+        let lowest = levels.iter().copied().min().unwrap_or(0);
         let width = self.horizontal.get(1).map_or(1, |it| it.1);
         let [first, last] =
             [points.first(), points.last()].map(|it| it.map_or(0, |&it| it as usize / width));
@@ -149,7 +183,9 @@ impl AirFile {
             let (role, part) = match name.as_str() {
                 _ if *dimension == self.horizontal[0] => (Some(0), first..last + 1),
                 _ if self.horizontal.contains(dimension) => (Some(1), 0..*length),
-                _ if *dimension == self.vertical.dimension => (Some(2), 0..*length),
+                _ if *dimension == self.vertical.dimension => {
+                    (Some(2), lowest..lowest + levels.len())
+                }
                 _ if Some(dimension) == self.time.as_ref() => one(record),
                 COMPONENTS if component < *length => one(component),
                 _ => continue,
@@ -160,11 +196,11 @@ impl AirFile {
             axes.insert(0, Along::part(name, *length, part));
         }
         let stored = &variable.read_masked(&axes)?;
-        let order = if strides[2] == 0 { &[0][..] } else { &self.vertical.top_down };
+        let order = if strides[2] == 0 { &[lowest][..] } else { levels };
         let column = |&point: &u32| {
             let start =
                 (point as usize / width - first) * strides[0] + point as usize % width * strides[1];
-            order.iter().map(move |level| stored[start + level * strides[2]])
+            order.iter().map(move |level| stored[start + (level - lowest) * strides[2]])
         };
         Ok(points.iter().flat_map(column).collect())
     }

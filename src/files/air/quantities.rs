@@ -95,7 +95,7 @@ impl Quantity {
         };
         let all: Vec<_> = quantities.iter().map(describe).collect();
         file.error(format!(
-            "has no {}. Add it, or rename the variable that holds it",
+            "has no {}. Rename the variable that holds it, or add it to this file, as with `cdo merge`",
             all.join(", nor ")
         ))
     }

@@ -129,6 +129,10 @@ impl TimeVaryingInput for Series {
         [(WEIGHT.into(), 1), (PRESSURE.into(), pressures)].into_iter().chain(targets).collect()
     }
 
+    fn title(&self) -> &'static str {
+        "nudging"
+    }
+
     fn path(&self) -> &Path {
         &self.name
     }

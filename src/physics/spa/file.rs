@@ -222,6 +222,10 @@ impl TimeVaryingInput for AerosolFile {
         [(SURFACE_PRESSURE.into(), 1)].into_iter().chain(on_levels).collect()
     }
 
+    fn title(&self) -> &'static str {
+        "aerosol"
+    }
+
     fn path(&self) -> &Path {
         self.file.path()
     }

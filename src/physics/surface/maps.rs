@@ -9,6 +9,8 @@ use std::path::Path;
 
 /// The sea changes slowly, so a series may lack two records in a row, but not three.
 const LONGEST_GAP: f64 = 3.5;
+/// Land and sea ice cover 36% of the globe, and a coarse mask adds the coasts.
+const MAX_MISSING_AREA: f64 = 0.6;
 
 /// One variable of a file, interpolated bilinearly to the columns.
 pub struct Map {
@@ -90,6 +92,10 @@ impl TimeVaryingInput for Map {
         vec![(self.field.into(), 1)]
     }
 
+    fn title(&self) -> &'static str {
+        self.field
+    }
+
     fn path(&self) -> &Path {
         self.file.path()
     }
@@ -104,7 +110,15 @@ impl TimeVaryingInput for Map {
     }
 
     fn read(&self, record: usize, columns: &[Column]) -> Result<Vec<Vec<f64>>> {
-        let map = LatLon::read_with(&self.variable()?, record, self.background)?;
+        let variable = self.variable()?;
+        let map = LatLon::read_with(&variable, record, self.background)?;
+        if map.missing_area > MAX_MISSING_AREA {
+            return Err(variable.error(format!(
+                "is missing over {:.0}% of the globe in record {record}, counting from 0, which is \
+                 more than land and ice cover. Give an analysis without gaps, or download it again",
+                100.0 * map.missing_area
+            )));
+        }
         Ok(vec![columns.par_iter().map(|it| map.at(it.latitude, it.longitude)).collect()])
     }
 }

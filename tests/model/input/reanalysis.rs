@@ -215,7 +215,13 @@ fn a_reanalysis_that_cannot_give_the_state_is_refused_before_the_first_step() {
     let levels =
         |values: Vec<f64>, units| whole.clone().coordinate("pressure_level", &values, units);
     let hole = |it: [f64; 4]| if it[1] == 5e4 && it[2] == 0.0 { f64::NAN } else { 1.0 };
+    let upper = |it: [f64; 4]| if it[1] > 7e4 { f64::NAN } else { 1.0 };
+    let band = Vec::from_iter((0..61).map(|n| f64::from(60 - 2 * n)));
+    let members = Layout { dimensions: ["number", "level", "lat", "lon"], hours: vec![0.0, 1.0] };
     for (file, words) in [
+        (whole.clone().coordinate("latitude", &band, "degrees_north"), "from -60.00 to 60.00"),
+        (layout.add(whole.clone(), "u", upper), "missing at 100% of the points at 850 hPa"),
+        (members.atmosphere(SHORT_NAMES), "2 ensemble members along `number`"),
         (without(0), "has no temperature"),
         (without(1), "has no zonal wind"),
         (without(2), "has no meridional wind"),

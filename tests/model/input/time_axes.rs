@@ -46,6 +46,26 @@ fn assert_refused(file: &Dataset, time: &str, words: &[&str]) {
 }
 
 #[test]
+fn a_sea_that_is_cut_off_or_mostly_missing_is_refused_but_one_without_antarctica_is_not() {
+    let band = |south: i32, north: i32, known_from: i32| {
+        let latitudes = Vec::from_iter((south..=north).map(f64::from));
+        let value = |&it: &f64| [if it < known_from.into() { f64::NAN } else { 5.0 }; 4];
+        let values = Vec::from_iter(latitudes.iter().flat_map(value));
+        let shape = [("lat", latitudes.len()), ("lon", 4)];
+        sea(&[])
+            .coordinate("lat", &latitudes, "degrees_north")
+            .with("sst", &shape, values)
+            .units("degC")
+    };
+    assert_refused(&band(-60, 60, -90), "duration: 1 day", &["from -60.00 to 60.00"]);
+    // South of 29.5 degrees north lies (1 + sin 29.5) / 2 of the globe.
+    assert_refused(&band(-90, 90, 30), "duration: 1 day", &["missing over 75% of the globe"]);
+    assert_days(&band(-80, 90, -70), "2000-01-01", &[5.0]);
+    let changes = small(&["surface.sst_filename=sst_*.nc"]);
+    Sandbox::new().ferrel("check ne4", &changes).ends(2, &["is a pattern", "cdo mergetime"]);
+}
+
+#[test]
 fn a_climatology_from_july_to_june_repeats_every_year_at_its_own_days() {
     // The 10th of each month, so that record 6 is January's.
     let times: Vec<_> =

@@ -139,6 +139,17 @@ fn the_budgets_close_and_a_restart_within_an_interval_keeps_the_bits() {
     assert!(numbers_after(&log, "; forcing ").iter().all(|it| it.abs() > 0.1));
     assert!(max_abs(numbers_after(&log, "residual since the start")) < 1e-12);
     assert!(max_abs(numbers_after(&log, "unexplained")) < 1e-5);
+    assert_contains(
+        &log,
+        &[
+            "input sea ice concentration: built-in data, a climatology of twelve months",
+            "data [1], a time series from 2004-02-29 00:00:00 to 2004-02-29 09:00:00",
+        ],
+    );
+    std::fs::rename(sandbox.path("data [1]/9.nc"), sandbox.path("data [1]/7.nc")).unwrap();
+    sandbox
+        .ferrel("run earth-ne4 --out parts --resume", &changes("time.duration=8 hours"))
+        .ends(2, &["`nudging.filename` now begins with"]);
 }
 
 #[test]

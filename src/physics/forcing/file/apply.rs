@@ -42,6 +42,10 @@ impl TimeVaryingInput for Records {
             .collect()
     }
 
+    fn title(&self) -> &'static str {
+        "forcing"
+    }
+
     fn path(&self) -> &Path {
         &self.file.path
     }
