@@ -383,6 +383,18 @@ impl<B: Backend> Carry<B> for Real<B> {
     }
 }
 
+impl<B: Backend, const N: usize> Carry<B> for [Real<B>; N] {
+    #[inline(always)]
+    fn zero() -> Self {
+        [0.0.into(); N]
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self, combine: &mut impl FnMut(Real<B>, Real<B>) -> Real<B>) -> Self {
+        std::array::from_fn(|n| combine(self[n], other[n]))
+    }
+}
+
 /// Declares a struct, generic over the backend, that loops can carry. Each member is a [`Real`],
 /// unless it names another such struct.
 macro_rules! carry {

@@ -54,7 +54,7 @@ options! {
         nu_top: Option<f64> = None, 0.0..=1e10;
         /// The number of sponge layer subcycles per dynamics step. As in EAMxx, 0 switches the sponge layer off.
         hypervis_subcycle_tom: usize = 1, 0..=100;
-        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off.
+        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off, and is the default in a run with non-orographic gravity waves.
         rayleigh_friction_decay_time: f64 = 2.0, 0.0..=1e9;
         /// The pressure at the base of the Rayleigh friction layer, Pa. Default: ten times the top
         /// level's pressure, limited to between 300 and 10000 Pa.

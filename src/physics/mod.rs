@@ -27,6 +27,7 @@ mod zm;
 #[cfg(test)]
 pub use crm::Bubble;
 pub use forcing::Profile;
+pub use gravity_waves::has_non_orographic_drag;
 #[cfg(any(feature = "python", test))]
 pub use registry::host;
 pub use registry::{Climatology, ColumnState, HostCoupling, SchemeRegistry};

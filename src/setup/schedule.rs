@@ -7,7 +7,7 @@ use super::options::{GroupOptions, SECTIONS, SwitchOptions};
 use crate::Result;
 use crate::dynamics::{DynamicsOptions, Steps, parts, rayleigh_friction};
 use crate::grid::{Levels, Mesh, PhysicsGrid};
-use crate::physics::{HostCoupling, SchemeRegistry, fields::TRACERS};
+use crate::physics::{HostCoupling, SchemeRegistry, fields::TRACERS, has_non_orographic_drag};
 use crate::process::{FieldSpec, Process};
 use crate::settings::{Derived, Document, Rule, suggestion};
 use serde::Serialize;
@@ -28,6 +28,10 @@ pub fn no_process(name: &str) -> String {
 /// More calls in one coupling step are taken for a mistake.
 const MAX_CALLS: usize = 200_000;
 
+const NO_FRICTION: Rule = Rule::new(
+    "rayleigh_friction_decay_time",
+    "as non-orographic gravity waves take the friction's place",
+);
 const SUBCYCLES: Rule = Rule::new("number_of_subcycles", "the fewest that fit its `substep`");
 
 pub enum Kind {
@@ -370,6 +374,10 @@ impl Schedule {
         }
         let (mut options, first_slot): (DynamicsOptions, _) =
             (document.get(section)?, self.slots.len());
+        if has_non_orographic_drag(document) && !document.contains(&NO_FRICTION.path(section)) {
+            options.rayleigh_friction_decay_time = 0.0;
+            self.derived.push(NO_FRICTION.gave("dynamics", 0.0, None));
+        }
         let given = to_yaml(&options);
         let steps = options.resolve(&error, context.grid, context.seconds)?;
         let resolved = to_yaml(&options);

@@ -1,5 +1,5 @@
-//! Rayleigh friction near the model top. It stands in for gravity-wave drag, without which the
-//! polar night jet grows without bound.
+//! Rayleigh friction near the model top. It stands in for non-orographic gravity-wave drag, without
+//! which the polar night jet grows without bound.
 
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan};

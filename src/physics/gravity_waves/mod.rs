@@ -1,111 +1,130 @@
-//! `gravity_waves`: the drag of stationary gravity waves from subgrid orography, after McFarlane (1987),
-//! with the source layer and the limits of EAM. docs/science/gravity_waves.md has the equations.
+//! `gravity_waves`: the drag of gravity waves that the grid does not resolve.
+//! docs/science/gravity_waves.md has the equations.
 
+mod non_orographic;
+mod orographic;
+
+use super::column::MoistAir;
 use super::column::thermodynamics::density;
-use super::column::{MoistAir, midpoint};
-use super::fields::up_to;
-use super::{Scheme, scheme_options};
+use super::{Scheme, listing, scheme_options};
 use crate::Result;
-use crate::compute::{Backend, Carry, Extent, Field, Index, Kernel, Plan, Real, Tiling, carry};
+use crate::compute::{Backend, Field, Index, Plan, Real};
 use crate::constants::GRAVITY;
 use crate::constants::physics::HEAT_CAPACITY;
-use crate::process::Shape::Surface;
-use crate::process::standard::{HORIZ_WINDS, P_INT, P_MID, PSEUDO_DENSITY, QV, T_MID};
-use crate::process::{Call, Declaration, FieldSpec, Process, Role};
-use std::f64::consts::PI;
+use crate::grid::Levels;
+use crate::process::standard::{
+    HORIZ_WINDS, P_INT, P_MID, PSEUDO_DENSITY, QV, SIN_LATITUDE, T_MID,
+};
+use crate::process::{Call, Declaration, Process, UnusedKeys};
+use crate::settings::Document;
 
-const SGH: FieldSpec = FieldSpec::new(
-    "sgh",
-    Surface,
-    "m",
-    "standard deviation of subgrid orography on scales above 3 km",
-)
-.bounds(up_to(1e4));
-const SURFACE_STRESS: FieldSpec = FieldSpec::new(
-    "wind_stress_gw",
-    Surface,
-    "N/m2",
-    "stress of orographic gravity waves on the atmosphere (upward momentum flux)",
-)
-.vector()
-.role(Role::Requested);
-
-/// Lower mountains and slower winds make no waves, m and m/s.
-const LEAST_DISPLACEMENT: f64 = 10.0;
-const LEAST_WIND: f64 = 2.0;
 /// 1/s2
 const LEAST_N_SQUARED: f64 = 1e-8;
-/// The drag takes at most this share of a layer's wind in a step, and so never reverses it.
-const LARGEST_SHARE: f64 = 0.5;
-/// 500 m/s a day, before the efficiency.
-const LARGEST_DECELERATION: f64 = 500.0 / 86_400.0;
 
 scheme_options! {
     /// The options of `gravity_waves`.
     pub struct GravityWaves {
-        /// Whether to apply orographic gravity-wave drag.
+        /// Whether to apply gravity-wave drag.
         enabled: bool = true;
-        /// Efficiency of the waves, which scales their stress: EAM's `effgw_oro`.
+        /// Whether subgrid orography makes stationary waves (McFarlane 1987).
+        orographic: bool = true;
+        /// Efficiency of the orographic waves, which scales their stress: EAM's `effgw_oro`.
         efficiency: f64 = 0.375, 0.0..=1.0;
-        /// Square of the critical Froude number, at which the waves break: EAM's `fcrit2`.
+        /// Square of the critical Froude number, at which the orographic waves break: EAM's `fcrit2`.
         critical_froude_squared: f64 = 1.0, 0.01..=10.0;
-        /// Horizontal wavelength of the waves, in m.
+        /// Horizontal wavelength of the orographic waves, in m.
         wavelength: f64 = 100_000.0, 1000.0..=1e6;
+        /// Whether the troposphere launches a spectrum of non-orographic waves (Scinocca 2003; Orr et al. 2010).
+        non_orographic: bool = false;
+        /// Momentum flux of the non-orographic waves in each of four azimuths, far from the equator, in Pa: the IFS's `GFLUXLAUN`.
+        launch_flux: f64 = 3.75e-3, 0.0..=0.05;
+        /// Launch flux at the equator, as a multiple of `launch_flux`.
+        equatorial_flux_factor: f64 = 0.75, 0.0..=10.0;
+        /// Reference pressure at which the non-orographic waves start, in Pa.
+        launch_pressure: f64 = 45_000.0, 1000.0..=90_000.0;
+        /// Characteristic vertical wavelength of the launch spectrum, `2 pi / m*`, in m.
+        vertical_wavelength: f64 = 2000.0, 100.0..=50_000.0;
+        /// Factor of the saturation spectrum, `C*`. With a larger one, the non-orographic waves break higher up.
+        saturation_factor: f64 = 1.0, 1.0..=1000.0;
     }
 }
 
 impl Scheme for GravityWaves {}
 
+/// Whether a configuration runs the non-orographic scheme.
+pub fn has_non_orographic_drag(document: &Document) -> bool {
+    const NAME: &str = "gravity_waves";
+    listing(document, NAME) == Some(true)
+        && document.get(NAME).is_ok_and(|it: GravityWaves| it.enabled && it.non_orographic)
+}
+
 impl Process for GravityWaves {
     fn declare(&self) -> Declaration {
-        Declaration {
-            reads: vec![QV, P_MID, P_INT, PSEUDO_DENSITY, SGH],
+        let mut declaration = Declaration {
+            reads: vec![QV, P_MID, P_INT, PSEUDO_DENSITY],
             updates: vec![T_MID, HORIZ_WINDS],
-            offers: vec![SURFACE_STRESS],
             ..Declaration::PHYSICS
+        };
+        if self.orographic {
+            declaration.reads.push(orographic::SGH);
+            declaration.offers.push(orographic::SURFACE_STRESS);
         }
+        declaration.reads.extend(self.non_orographic.then_some(SIN_LATITUDE));
+        declaration
+    }
+
+    fn unused_keys(&self) -> Vec<UnusedKeys> {
+        let of_spectrum = [
+            "launch_flux",
+            "equatorial_flux_factor",
+            "launch_pressure",
+            "vertical_wavelength",
+            "saturation_factor",
+        ];
+        let of_orography = ["efficiency", "critical_froude_squared", "wavelength"];
+        UnusedKeys::of_options(&[
+            (!self.orographic, &of_orography, "`orographic` is false"),
+            (!self.non_orographic, &of_spectrum, "`non_orographic` is false"),
+        ])
+    }
+
+    fn refusal(&self, levels: &Levels, _: usize, _: f64) -> Option<(&'static str, String)> {
+        let pressures = levels.reference_pressures();
+        let (top, lowest) = (pressures[0], pressures[pressures.len() - 1]);
+        (self.non_orographic && !(top..lowest).contains(&self.launch_pressure)).then(|| {
+            let message = format!(
+                "must lie between the top and the lowest level, at {top:.0} and {lowest:.0} Pa. Change it, \
+                 or set `gravity_waves.non_orographic: false`"
+            );
+            ("launch_pressure", message)
+        })
     }
 
     fn plan(&self, plan: &mut Plan, call: &Call) -> Result<()> {
-        let mut scratch = |name| plan.scratch(name, call.tiling, call.levels + 1, 1);
-        let drag = OrographicDrag {
-            options: self.clone(),
-            tiling: call.tiling,
-            dt: call.seconds,
+        let flow = MeanFlow {
             air: MoistAir::declared(call),
             interface_pressure: call.field(&P_INT),
             winds: call.field(&HORIZ_WINDS),
-            sgh: call.field(&SGH),
-            height: scratch("z_int")?,
-            frequency: scratch("Brunt-Vaisala frequency")?,
-            stress: scratch("wave stress")?,
-            surface_stress: call.requested(&SURFACE_STRESS),
         };
-        plan.launch(drag)
+        if self.orographic {
+            orographic::plan(plan, call, self, flow)?;
+        }
+        if self.non_orographic {
+            non_orographic::plan(plan, call, self, flow)?;
+        }
+        Ok(())
     }
 }
 
-carry! {
-    /// The mass-weighted means of the layers that the mountains reach, their mass in Pa, and their top interface.
-    struct Source { u, v, density, frequency, dp, top }
-}
-
-struct OrographicDrag {
-    options: GravityWaves,
-    tiling: Tiling,
-    dt: f64,
+/// The resolved state that the waves travel through.
+#[derive(Clone, Copy)]
+struct MeanFlow {
     air: MoistAir,
     interface_pressure: Field,
     winds: Field,
-    sgh: Field,
-    /// These three are at interfaces, in m, 1/s and Pa.
-    height: Field,
-    frequency: Field,
-    stress: Field,
-    surface_stress: Option<Field>,
 }
 
-impl OrographicDrag {
+impl MeanFlow {
     fn levels(&self) -> usize {
         self.winds.levels()
     }
@@ -115,118 +134,30 @@ impl OrographicDrag {
         [k - 1, k].map(|k| k.clamp(0, self.levels() - 1))
     }
 
-    fn interface_temperature<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
-        let [above, below] = self.around(k).map(|k| at.load(self.air.temperature, k));
+    fn at_interface<B: Backend>(&self, at: B, field: Field, k: Index<B>) -> Real<B> {
+        let [above, below] = self.around(k).map(|k| at.load(field, k));
         0.5 * (above + below)
     }
 
-    /// The dry Brunt-Vaisala frequency. The air above the model top is isothermal.
+    fn interface_density<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
+        density(at.load(self.interface_pressure, k), self.at_interface(at, self.air.temperature, k))
+    }
+
+    /// The dry Brunt-Vaisala frequency at an interface. The air above the model top is isothermal.
     fn brunt_vaisala<B: Backend>(&self, at: B, k: Index<B>) -> Real<B> {
-        let (temperature, [above, below]) = (self.interface_temperature(at, k), self.around(k));
+        let (temperature, [above, below]) =
+            (self.at_interface(at, self.air.temperature, k), self.around(k));
         let difference = |field: Field| at.load(field, below) - at.load(field, above);
         let slope = k
             .equals(0)
             .select(0.0, difference(self.air.temperature) / difference(self.air.pressure));
-        let stability =
-            1.0 / HEAT_CAPACITY - density(at.load(self.interface_pressure, k), temperature) * slope;
+        let stability = 1.0 / HEAT_CAPACITY - self.interface_density(at, k) * slope;
         (GRAVITY * GRAVITY / temperature * stability).max(LEAST_N_SQUARED).sqrt()
     }
 
-    fn source<B: Backend>(&self, at: B, displacement: Real<B>) -> Source<B> {
-        let sums = at.upward(0..self.levels(), Source::zero(), |k, sums| {
-            at.when(at.load(self.height, k + 1).at_most(displacement), sums, |sums| {
-                let (air, dp) = (&self.air, at.load(self.air.dp, k));
-                Source {
-                    u: sums.u + dp * at.load(self.winds.member(0), k),
-                    v: sums.v + dp * at.load(self.winds.member(1), k),
-                    density: sums.density
-                        + dp * density(at.load(air.pressure, k), at.load(air.temperature, k)),
-                    frequency: sums.frequency + dp * midpoint(at, self.frequency, k),
-                    dp: sums.dp + dp,
-                    top: k.real(),
-                }
-            })
-        });
-        let [u, v, density, frequency] =
-            [sums.u, sums.v, sums.density, sums.frequency].map(|it| it / sums.dp);
-        Source { u, v, density, frequency, ..sums }
-    }
-
-    /// The stress of a wave that displaces the air by at most this, in Pa. It breaks at the critical Froude number.
-    fn wave_stress<B: Backend>(
-        &self,
-        [density, frequency, wind]: [Real<B>; 3],
-        displacement: Real<B>,
-    ) -> Real<B> {
-        let GravityWaves { efficiency, critical_froude_squared, wavelength, .. } = self.options;
-        let amplitude_squared =
-            (critical_froude_squared * (wind / frequency).squared()).min(displacement.squared());
-        efficiency * PI / wavelength * density * frequency * wind * amplitude_squared
-    }
-}
-
-impl Kernel for OrographicDrag {
-    const NAME: &'static str = "orographic_drag";
-
-    fn extent(&self) -> Extent {
-        self.tiling.columns()
-    }
-
-    fn run<B: Backend>(&self, at: B) {
-        let (levels, winds) = (self.levels(), [0, 1].map(|it| self.winds.member(it)));
-        self.air.store_interface_heights(at, self.height);
-        at.each_level(0..levels + 1, |k| {
-            at.store(self.frequency, k, self.brunt_vaisala(at, k.clamp(0, levels - 1)))
-        });
-        let displacement = 2.0 * at.load(self.sgh, 0);
-        let source = self.source(at, displacement);
-        let speed = (source.u.squared() + source.v.squared()).sqrt();
-        let has_waves = speed.above(LEAST_WIND) & displacement.above(LEAST_DISPLACEMENT);
-        let direction = [source.u, source.v].map(|it| has_waves.select(it / speed, 0.0));
-        let along = |k| {
-            (direction[0] * at.load(winds[0], k) + direction[1] * at.load(winds[1], k)).max(0.0)
-        };
-
-        // The stress is constant until the waves saturate, and zero above a critical level.
-        let launched = has_waves
-            .select(self.wave_stress([source.density, source.frequency, speed], displacement), 0.0);
-        at.upward(0..levels + 1, launched, |k, below| {
-            let stress = at.when(has_waves & k.real().below(source.top), below, |below| {
-                let [upper, lower] = self.around(k).map(along);
-                let density =
-                    density(at.load(self.interface_pressure, k), self.interface_temperature(at, k));
-                let air = [density, at.load(self.frequency, k), 0.5 * (upper + lower)];
-                below.min(self.wave_stress(air, f64::INFINITY.into()))
-            });
-            at.store(self.stress, k, stress);
-            stress
-        });
-
-        // What a layer cannot take goes to the one below. What reaches the top leaves the model.
-        let escaping = at.load(self.stress, 0);
-        let deposited = at.downward(0..levels, Real::from(0.0), |k, above| {
-            at.when(has_waves, above, |above| {
-                let mass = at.load(self.air.dp, k) / GRAVITY;
-                let limit = (LARGEST_SHARE / self.dt * along(k))
-                    .min(self.options.efficiency * LARGEST_DECELERATION);
-                let deceleration =
-                    ((at.load(self.stress, k + 1) - escaping - above) / mass).clamp(0.0, limit);
-                let change = self.dt * deceleration;
-                let dissipated = change * (along(k) - 0.5 * change);
-                at.store(
-                    self.air.temperature,
-                    k,
-                    at.load(self.air.temperature, k) + dissipated / HEAT_CAPACITY,
-                );
-                for (wind, part) in winds.into_iter().zip(direction) {
-                    at.store(wind, k, at.load(wind, k) - change * part);
-                }
-                above + mass * deceleration
-            })
-        });
-        for (field, component) in self.surface_stress.into_iter().flat_map(|it| [(it, 0), (it, 1)])
-        {
-            at.store(field.member(component), 0, -(deposited * direction[component]));
-        }
+    /// Adds dissipated kinetic energy to a layer as heat, in J/kg.
+    fn heat<B: Backend>(&self, at: B, k: Index<B>, dissipated: Real<B>) {
+        let temperature = self.air.temperature;
+        at.store(temperature, k, at.load(temperature, k) + dissipated / HEAT_CAPACITY);
     }
 }

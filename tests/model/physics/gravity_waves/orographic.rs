@@ -1,5 +1,6 @@
 //! Orographic gravity-wave drag against its exact solutions in isothermal air, and its invariants.
 
+use super::dry_column;
 use crate::common::*;
 use crate::physics::columns::*;
 use crate::reference;
@@ -23,16 +24,8 @@ fn isothermal(sgh: f64, speed: impl Fn(usize) -> f64) -> Column {
     let interfaces =
         Vec::from_iter((0..=LEVELS).map(|k| 1e5 * (-SPACING * (LEVELS - k) as f64).exp()));
     let winds = [0.6, -0.8].map(|part| Vec::from_iter((0..LEVELS).map(|k| part * speed(k))));
-    let mut air = column([
-        ("T_mid", vec![TEMPERATURE; LEVELS]),
-        ("p_mid", midpoints(&interfaces)),
-        ("pseudo_density", interfaces.windows(2).map(|it| it[1] - it[0]).collect()),
-        ("p_int", interfaces),
-        ("horiz_winds", winds.concat()),
-        ("sgh", vec![sgh]),
-        ("wind_stress_gw", vec![0.0; 2]),
-    ]);
-    air.extend(TRACERS.map(|name| (name.into(), vec![0.0; LEVELS])));
+    let mut air = dry_column(interfaces, vec![TEMPERATURE; LEVELS], winds.concat());
+    air.extend(column([("sgh", vec![sgh]), ("wind_stress_gw", vec![0.0; 2])]));
     air
 }
 
