@@ -54,8 +54,8 @@ options! {
         nu_top: Option<f64> = None, 0.0..=1e10;
         /// The number of sponge layer subcycles per dynamics step. As in EAMxx, 0 switches the sponge layer off.
         hypervis_subcycle_tom: usize = 1, 0..=100;
-        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off, and is the default in a run with non-orographic gravity waves.
-        rayleigh_friction_decay_time: f64 = 2.0, 0.0..=1e9;
+        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off. Default: 2, or 0 in a run with non-orographic gravity waves.
+        rayleigh_friction_decay_time: Option<f64> = None, 0.0..=1e9;
         /// The pressure at the base of the Rayleigh friction layer, Pa. Default: ten times the top
         /// level's pressure, limited to between 300 and 10000 Pa.
         rayleigh_friction_base_pressure: Option<f64> = None, 0.01..=110_000.0;
@@ -250,6 +250,9 @@ impl DynamicsOptions {
 
     fn resolve_friction(&mut self, error: KeyError, levels: &Levels) -> Result<()> {
         let refuse = |message| Err(error("rayleigh_friction_vertical_level", message));
+        if self.prescribed_wind.is_none() {
+            self.rayleigh_friction_decay_time.get_or_insert(rayleigh_friction::DEFAULT_DECAY_DAYS);
+        }
         match self.rayleigh_friction_vertical_level {
             _ if !self.has_friction() => {}
             Some(level) if level > levels.count() => {
@@ -270,7 +273,7 @@ impl DynamicsOptions {
     }
 
     pub fn has_friction(&self) -> bool {
-        self.rayleigh_friction_decay_time > 0.0 && self.prescribed_wind.is_none()
+        self.rayleigh_friction_decay_time > Some(0.0) && self.prescribed_wind.is_none()
     }
 
     pub fn is_hydrostatic(&self) -> bool {

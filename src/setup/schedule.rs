@@ -28,10 +28,6 @@ pub fn no_process(name: &str) -> String {
 /// More calls in one coupling step are taken for a mistake.
 const MAX_CALLS: usize = 200_000;
 
-const NO_FRICTION: Rule = Rule::new(
-    "rayleigh_friction_decay_time",
-    "as non-orographic gravity waves take the friction's place",
-);
 const SUBCYCLES: Rule = Rule::new("number_of_subcycles", "the fewest that fit its `substep`");
 
 pub enum Kind {
@@ -374,11 +370,10 @@ impl Schedule {
         }
         let (mut options, first_slot): (DynamicsOptions, _) =
             (document.get(section)?, self.slots.len());
-        if has_non_orographic_drag(document) && !document.contains(&NO_FRICTION.path(section)) {
-            options.rayleigh_friction_decay_time = 0.0;
-            self.derived.push(NO_FRICTION.gave("dynamics", 0.0, None));
-        }
         let given = to_yaml(&options);
+        if has_non_orographic_drag(document) {
+            options.rayleigh_friction_decay_time.get_or_insert(0.0);
+        }
         let steps = options.resolve(&error, context.grid, context.seconds)?;
         let resolved = to_yaml(&options);
         self.derived.extend(Rule::applied(DynamicsOptions::RULES, "dynamics", [&given, &resolved]));
@@ -428,7 +423,8 @@ impl Schedule {
         let friction = (running && damped_levels > 0).then(|| {
             let detail = format!(
                 "every {} s, on the top {damped_levels} levels, with a decay time of {} days",
-                context.seconds, options.rayleigh_friction_decay_time
+                context.seconds,
+                options.rayleigh_friction_decay_time.unwrap_or_default()
             );
             add(RAYLEIGH_FRICTION, Kind::RayleighFriction, (per_call, true), detail)
         });

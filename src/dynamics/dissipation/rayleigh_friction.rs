@@ -13,6 +13,7 @@ use crate::process::standard::{HORIZ_WINDS, T_MID};
 use crate::process::{Call, Declaration, Process};
 use std::f64::consts::FRAC_PI_2;
 
+pub const DEFAULT_DECAY_DAYS: f64 = 2.0;
 /// Levels above this pressure have the full rate, so that a higher top does not weaken the friction
 /// at the jet's core, Pa.
 const FULL_RATE_PRESSURE: f64 = 10.0;
@@ -28,7 +29,8 @@ pub fn rates(options: &DynamicsOptions, levels: &Levels) -> Vec<f64> {
     if !options.has_friction() {
         return Vec::new();
     }
-    let top_rate = 1.0 / (options.rayleigh_friction_decay_time * SECONDS_PER_DAY as f64);
+    let days = options.rayleigh_friction_decay_time.unwrap_or_default();
+    let top_rate = 1.0 / (days * SECONDS_PER_DAY as f64);
     let pressures = levels.reference_pressures();
     let shape = |k: usize| match options.rayleigh_friction_vertical_level {
         // The profile of EAM and EAMxx.

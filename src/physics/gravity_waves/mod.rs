@@ -8,7 +8,7 @@ use super::column::MoistAir;
 use super::column::thermodynamics::density;
 use super::{Scheme, listing, scheme_options};
 use crate::Result;
-use crate::compute::{Backend, Field, Index, Plan, Real};
+use crate::compute::{Backend, Field, Fill, Index, Plan, Real};
 use crate::constants::GRAVITY;
 use crate::constants::physics::HEAT_CAPACITY;
 use crate::grid::Levels;
@@ -51,11 +51,17 @@ scheme_options! {
 
 impl Scheme for GravityWaves {}
 
+impl GravityWaves {
+    fn launches_waves(&self) -> bool {
+        self.enabled && self.non_orographic && self.launch_flux > 0.0
+    }
+}
+
 /// Whether a configuration runs the non-orographic scheme.
 pub fn has_non_orographic_drag(document: &Document) -> bool {
     const NAME: &str = "gravity_waves";
     listing(document, NAME) == Some(true)
-        && document.get(NAME).is_ok_and(|it: GravityWaves| it.enabled && it.non_orographic)
+        && document.get(NAME).is_ok_and(|it: GravityWaves| it.launches_waves())
 }
 
 impl Process for GravityWaves {
@@ -63,12 +69,10 @@ impl Process for GravityWaves {
         let mut declaration = Declaration {
             reads: vec![QV, P_MID, P_INT, PSEUDO_DENSITY],
             updates: vec![T_MID, HORIZ_WINDS],
+            offers: vec![orographic::SURFACE_STRESS],
             ..Declaration::PHYSICS
         };
-        if self.orographic {
-            declaration.reads.push(orographic::SGH);
-            declaration.offers.push(orographic::SURFACE_STRESS);
-        }
+        declaration.reads.extend(self.orographic.then_some(orographic::SGH));
         declaration.reads.extend(self.non_orographic.then_some(SIN_LATITUDE));
         declaration
     }
@@ -91,7 +95,7 @@ impl Process for GravityWaves {
     fn refusal(&self, levels: &Levels, _: usize, _: f64) -> Option<(&'static str, String)> {
         let pressures = levels.reference_pressures();
         let (top, lowest) = (pressures[0], pressures[pressures.len() - 1]);
-        (self.non_orographic && !(top..lowest).contains(&self.launch_pressure)).then(|| {
+        (self.launches_waves() && !(top..lowest).contains(&self.launch_pressure)).then(|| {
             let message = format!(
                 "must lie between the top and the lowest level, at {top:.0} and {lowest:.0} Pa. Change it, \
                  or set `gravity_waves.non_orographic: false`"
@@ -108,6 +112,8 @@ impl Process for GravityWaves {
         };
         if self.orographic {
             orographic::plan(plan, call, self, flow)?;
+        } else if let Some(field) = call.requested(&orographic::SURFACE_STRESS) {
+            plan.launch(Fill { tiling: call.tiling, field, value: 0.0 })?;
         }
         if self.non_orographic {
             non_orographic::plan(plan, call, self, flow)?;

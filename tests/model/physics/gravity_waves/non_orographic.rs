@@ -157,6 +157,7 @@ fn rayleigh_friction_is_on_whenever_these_waves_are_not() {
             "processes.4=null",
             "gravity_waves.enabled=false",
             "gravity_waves.non_orographic=false",
+            "gravity_waves.launch_flux=0",
             "dynamics.rayleigh_friction_decay_time=2",
         ] {
             assert!(has_friction(case, &[change]), "{case} with {change}");
@@ -166,7 +167,17 @@ fn rayleigh_friction_is_on_whenever_these_waves_are_not() {
         "processes=[dynamics, gravity_waves]",
         "gravity_waves={orographic: false, non_orographic: true}",
     ];
+    sandbox.ferrel("run ne4 --out aquaplanet", &small(&[])).ends(0, &[]);
     assert!(!has_friction("ne4", &aquaplanet));
+    assert!(!has_friction("aquaplanet/config.yaml", &aquaplanet));
+}
+
+#[test]
+fn these_waves_put_no_stress_on_the_ground() {
+    let output = every_step("wind_stress_gw");
+    let changes = small(&["gravity_waves.orographic=false", "compute.poison=true", &output]);
+    let stress = Run::of("earth-ne4", &changes).snapshots("wind_stress_gw").pop().unwrap();
+    assert!(!stress.is_empty() && stress.iter().all(|&it| it == 0.0));
 }
 
 #[test]
@@ -174,6 +185,8 @@ fn a_launch_level_above_the_model_top_and_a_key_without_effect_are_refused() {
     let sandbox = Sandbox::new();
     let changes = ["grid={levels: 30, top_pressure: 5000}", "gravity_waves.launch_pressure=2000"];
     sandbox.ferrel("check earth-ne4", &changes).ends(2, &["launch_pressure", "must lie between"]);
+    let changes = ["grid={levels: 10, top_pressure: 50000}", "gravity_waves.enabled=false"];
+    sandbox.ferrel("check earth-ne4", &changes).ends(0, &[]);
     let changes = ["gravity_waves={non_orographic: false, saturation_factor: 2}"];
     sandbox.ferrel("check earth-ne4", &changes).ends(2, &["`non_orographic` is false"]);
 }
