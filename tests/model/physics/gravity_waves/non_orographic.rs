@@ -2,6 +2,7 @@
 
 use super::dry_column;
 use crate::common::*;
+use crate::extrema::{maximum, minimum};
 use crate::physics::columns::*;
 use std::f64::consts::TAU;
 
@@ -103,7 +104,7 @@ fn in_a_steady_shear_the_flux_is_the_integral_of_the_continuous_spectrum() {
                 let intrinsic = (c - sign * shear * n as f64).max(0.0);
                 saturation * (-SPACING * n as f64).exp() * intrinsic * intrinsic / c
             };
-            (1..=layers_up).map(saturated).fold(launched(c), f64::min)
+            (1..=layers_up).map(saturated).fold(launched(c), minimum)
         };
         let net: f64 = speeds().map(|c| surviving(c, 1.0) - surviving(c, -1.0)).sum();
         2e-3 * net / speeds().map(launched).sum::<f64>()
@@ -125,10 +126,10 @@ fn any_column_keeps_its_momentum_and_each_layer_its_energy() {
     let before = Vec::from_iter(
         (0..64).map(|_| at_latitude(random.between(-90.0, 90.0), random.air(levels, 1.0))),
     );
-    let mut largest_change = 0.0_f64;
+    let mut largest_change = 0.0;
     for (before, after) in before.iter().zip(step(86400.0, "launch_flux: 0.05", &before)) {
         let [old, new] = [before, &after].map(|it| &it["horiz_winds"]);
-        largest_change = largest_change.max(max_abs_difference(old, new));
+        largest_change = maximum(largest_change, max_abs_difference(old, new));
         for first in [0, levels] {
             let gain = |k: usize| (new[first + k] - old[first + k]) * before["pseudo_density"][k];
             assert!((0..levels).map(gain).sum::<f64>().abs() < 1e-9);
