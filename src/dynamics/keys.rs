@@ -21,8 +21,10 @@ impl DynamicsOptions {
         Rule::new("enable_energy_fixer", OF_PHYSICS_GRID),
         Rule::new("nu", "the default for this planet and `hypervis_scaling`"),
         Rule::new("nu_top", "from the grid and `hypervis_subcycle_tom`"),
-        Rule::new("rayleigh_friction_decay_time", "the default for this run's gravity-wave drag"),
-        Rule::new("rayleigh_friction_base_pressure", "from the top level's pressure"),
+        Rule::new(
+            "rayleigh_friction_base_pressure",
+            "from the top level's pressure and the gravity-wave drag",
+        ),
         Rule::new("flow_period", "the default for this prescribed wind"),
     ];
 
@@ -73,11 +75,7 @@ impl DynamicsOptions {
             (!has_physics, &["fix_coupling_energy"], "no physics runs"),
             (!is_prescribed, &["flow_period"], "there is no `prescribed_wind`"),
             (is_prescribed, &[&of_equations[..], &FRICTION].concat(), "the wind is prescribed"),
-            (
-                !self.has_friction(),
-                &FRICTION[1..],
-                "`rayleigh_friction_decay_time` is 0, which is the default with non-orographic gravity waves",
-            ),
+            (!self.has_friction(), &FRICTION[1..], "`rayleigh_friction_decay_time` is 0"),
             (has_tanh_profile, &FRICTION[1..2], "`rayleigh_friction_vertical_level` replaces it"),
             (!has_tanh_profile, &FRICTION[3..], "there is no `rayleigh_friction_vertical_level`"),
         ]);

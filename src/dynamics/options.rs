@@ -54,10 +54,11 @@ options! {
         nu_top: Option<f64> = None, 0.0..=1e10;
         /// The number of sponge layer subcycles per dynamics step. As in EAMxx, 0 switches the sponge layer off.
         hypervis_subcycle_tom: usize = 1, 0..=100;
-        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off. Default: 2, or 0 in a run with non-orographic gravity waves.
-        rayleigh_friction_decay_time: Option<f64> = None, 0.0..=1e9;
+        /// The e-folding time of the wind under Rayleigh friction at the model top, days. 0 switches the friction off.
+        rayleigh_friction_decay_time: f64 = 2.0, 0.0..=1e9;
         /// The pressure at the base of the Rayleigh friction layer, Pa. Default: ten times the top
-        /// level's pressure, limited to between 300 and 10000 Pa.
+        /// level's pressure, limited to between 300 and 10000 Pa. With non-orographic gravity waves
+        /// it is four times, limited to between 50 and 10000 Pa.
         rayleigh_friction_base_pressure: Option<f64> = None, 0.01..=110_000.0;
         /// Selects EAMxx's tanh profile of Rayleigh friction, centred on this level, where the rate is half its maximum. Level 1 is the top.
         rayleigh_friction_vertical_level: Option<usize> = None, 1..=1024;
@@ -249,31 +250,29 @@ impl DynamicsOptions {
     }
 
     fn resolve_friction(&mut self, error: KeyError, levels: &Levels) -> Result<()> {
+        self.default_friction_base(rayleigh_friction::default_base_pressure(levels));
         let refuse = |message| Err(error("rayleigh_friction_vertical_level", message));
-        if self.prescribed_wind.is_none() {
-            self.rayleigh_friction_decay_time.get_or_insert(rayleigh_friction::DEFAULT_DECAY_DAYS);
-        }
         match self.rayleigh_friction_vertical_level {
-            _ if !self.has_friction() => {}
+            _ if !self.has_friction() => Ok(()),
             Some(level) if level > levels.count() => {
-                return refuse(format!("is below the ground. Use 1 to {}", levels.count()));
+                refuse(format!("is below the ground. Use 1 to {}", levels.count()))
             }
             Some(1) if self.rayleigh_friction_range == 0.0 => {
-                return refuse(
-                    "leaves the profile no width. Give a `rayleigh_friction_range`".into(),
-                );
+                refuse("leaves the profile no width. Give a `rayleigh_friction_range`".into())
             }
-            Some(_) => {}
-            None => {
-                let default = rayleigh_friction::default_base_pressure(levels);
-                self.rayleigh_friction_base_pressure.get_or_insert(default);
-            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// Sets the base of the friction layer in Pa, unless it is given or has no effect.
+    pub fn default_friction_base(&mut self, pressure: f64) {
+        if self.has_friction() && self.rayleigh_friction_vertical_level.is_none() {
+            self.rayleigh_friction_base_pressure.get_or_insert(pressure);
+        }
     }
 
     pub fn has_friction(&self) -> bool {
-        self.rayleigh_friction_decay_time > Some(0.0) && self.prescribed_wind.is_none()
+        self.rayleigh_friction_decay_time > 0.0 && self.prescribed_wind.is_none()
     }
 
     pub fn is_hydrostatic(&self) -> bool {

@@ -372,7 +372,8 @@ impl Schedule {
             (document.get(section)?, self.slots.len());
         let given = to_yaml(&options);
         if has_non_orographic_drag(document) {
-            options.rayleigh_friction_decay_time.get_or_insert(0.0);
+            let base = rayleigh_friction::base_pressure_with_wave_drag(context.grid.2);
+            options.default_friction_base(base);
         }
         let steps = options.resolve(&error, context.grid, context.seconds)?;
         let resolved = to_yaml(&options);
@@ -423,8 +424,7 @@ impl Schedule {
         let friction = (running && damped_levels > 0).then(|| {
             let detail = format!(
                 "every {} s, on the top {damped_levels} levels, with a decay time of {} days",
-                context.seconds,
-                options.rayleigh_friction_decay_time.unwrap_or_default()
+                context.seconds, options.rayleigh_friction_decay_time
             );
             add(RAYLEIGH_FRICTION, Kind::RayleighFriction, (per_call, true), detail)
         });

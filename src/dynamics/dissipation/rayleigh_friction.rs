@@ -1,5 +1,5 @@
-//! Rayleigh friction near the model top. It stands in for non-orographic gravity-wave drag, without
-//! which the polar night jet grows without bound.
+//! Rayleigh friction near the model top. It stands in for the gravity-wave drag that a run lacks,
+//! without which the polar night jet grows without bound.
 
 use crate::Result;
 use crate::compute::{Backend, Extent, Field, Kernel, Plan};
@@ -13,7 +13,6 @@ use crate::process::standard::{HORIZ_WINDS, T_MID};
 use crate::process::{Call, Declaration, Process};
 use std::f64::consts::FRAC_PI_2;
 
-pub const DEFAULT_DECAY_DAYS: f64 = 2.0;
 /// Levels above this pressure have the full rate, so that a higher top does not weaken the friction
 /// at the jet's core, Pa.
 const FULL_RATE_PRESSURE: f64 = 10.0;
@@ -24,13 +23,18 @@ pub fn default_base_pressure(levels: &Levels) -> f64 {
     (10.0 * levels.reference_pressures()[0]).round().clamp(300.0, 10_000.0)
 }
 
+/// The same where non-orographic gravity waves hold the stratospheric jets, so that the friction
+/// need only absorb the resolved waves that reach the top.
+pub fn base_pressure_with_wave_drag(levels: &Levels) -> f64 {
+    (4.0 * levels.reference_pressures()[0]).round().clamp(50.0, 10_000.0)
+}
+
 /// The damping rate of each level from the top, 1/s, down to the last nonzero one.
 pub fn rates(options: &DynamicsOptions, levels: &Levels) -> Vec<f64> {
     if !options.has_friction() {
         return Vec::new();
     }
-    let days = options.rayleigh_friction_decay_time.unwrap_or_default();
-    let top_rate = 1.0 / (days * SECONDS_PER_DAY as f64);
+    let top_rate = 1.0 / (options.rayleigh_friction_decay_time * SECONDS_PER_DAY as f64);
     let pressures = levels.reference_pressures();
     let shape = |k: usize| match options.rayleigh_friction_vertical_level {
         // The profile of EAM and EAMxx.

@@ -85,7 +85,7 @@ fn it_is_on_by_default_and_off_in_the_dycore_test_cases() {
         outcome.ends(0, &[]);
         outcome.text.contains("  rayleigh_friction: ")
     };
-    assert!(["mine.yaml", "ne4", "ne30"].into_iter().all(has_friction));
+    assert!(["mine.yaml", "ne4", "earth-ne30"].into_iter().all(has_friction));
     let dycore_cases = [
         "baroclinic-wave",
         "held-suarez",

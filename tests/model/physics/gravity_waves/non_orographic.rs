@@ -144,33 +144,46 @@ fn any_column_keeps_its_momentum_and_each_layer_its_energy() {
 }
 
 #[test]
-fn rayleigh_friction_is_on_whenever_these_waves_are_not() {
+fn rayleigh_friction_stays_above_the_stratopause_only_while_these_waves_run() {
     let sandbox = Sandbox::new();
-    let has_friction = |case: &str, changes: &[&str]| {
-        let outcome = sandbox.ferrel(&format!("check {case}"), changes);
-        outcome.ends(0, &[]);
-        outcome.text.contains("  rayleigh_friction: ")
+    let damps = |case: &str, changes: &[&str], levels: usize| {
+        let words = format!("on the top {levels} levels, with a decay time of 2 days");
+        sandbox.ferrel(&format!("check {case}"), changes).ends(0, &[&words]);
     };
-    sandbox.ferrel("run earth-ne4 --out run", &small(&[])).ends(0, &[]);
+    // Of the 72 levels, these many lie above 0.5 hPa and above 3 hPa.
+    let (shallow, deep) = (4, 9);
+    let all_levels = small(&["grid.levels=72"]);
+    sandbox.ferrel("run earth-ne4 --out run", &all_levels).ends(0, &[]);
     for case in ["earth-ne4", "run/config.yaml"] {
-        assert!(!has_friction(case, &[]));
+        damps(case, &[], shallow);
         for change in [
             "processes.4=null",
             "gravity_waves.enabled=false",
             "gravity_waves.non_orographic=false",
             "gravity_waves.launch_flux=0",
-            "dynamics.rayleigh_friction_decay_time=2",
+            "dynamics.rayleigh_friction_base_pressure=300",
         ] {
-            assert!(has_friction(case, &[change]), "{case} with {change}");
+            damps(case, &[change], deep);
+        }
+        for change in ["rayleigh_friction_decay_time=0", "rayleigh_friction_vertical_level=2"] {
+            sandbox.ferrel(&format!("check {case}"), &[&format!("dynamics.{change}")]).ends(0, &[]);
         }
     }
     let aquaplanet = [
         "processes=[dynamics, gravity_waves]",
         "gravity_waves={orographic: false, non_orographic: true}",
     ];
-    sandbox.ferrel("run ne4 --out aquaplanet", &small(&[])).ends(0, &[]);
-    assert!(!has_friction("ne4", &aquaplanet));
-    assert!(!has_friction("aquaplanet/config.yaml", &aquaplanet));
+    sandbox.ferrel("run ne4 --out aquaplanet", &all_levels).ends(0, &[]);
+    damps("ne4", &aquaplanet, shallow);
+    damps("aquaplanet/config.yaml", &aquaplanet, shallow);
+}
+
+#[test]
+fn a_low_model_top_keeps_its_rayleigh_friction_beside_these_waves() {
+    let sandbox = Sandbox::new();
+    for levels in ["grid.levels=30", "grid.levels=128"] {
+        sandbox.ferrel("check earth-ne4", &[levels]).ends(0, &["  rayleigh_friction: "]);
+    }
 }
 
 #[test]
