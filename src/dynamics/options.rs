@@ -58,7 +58,7 @@ options! {
         rayleigh_friction_decay_time: f64 = 2.0, 0.0..=1e9;
         /// The pressure at the base of the Rayleigh friction layer, Pa. Default: ten times the top
         /// level's pressure, limited to between 300 and 10000 Pa. With non-orographic gravity waves
-        /// it is four times, limited to between 50 and 10000 Pa.
+        /// it is four times that pressure, limited to between 50 and 10000 Pa.
         rayleigh_friction_base_pressure: Option<f64> = None, 0.01..=110_000.0;
         /// Selects EAMxx's tanh profile of Rayleigh friction, centred on this level, where the rate is half its maximum. Level 1 is the top.
         rayleigh_friction_vertical_level: Option<usize> = None, 1..=1024;

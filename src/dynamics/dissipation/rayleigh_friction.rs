@@ -23,8 +23,8 @@ pub fn default_base_pressure(levels: &Levels) -> f64 {
     (10.0 * levels.reference_pressures()[0]).round().clamp(300.0, 10_000.0)
 }
 
-/// The same where non-orographic gravity waves hold the stratospheric jets, so that the friction
-/// need only absorb the resolved waves that reach the top.
+/// The base of the friction layer in a run with non-orographic gravity waves, Pa. They hold the
+/// stratospheric jets, so the friction need only limit the winds at the top.
 pub fn base_pressure_with_wave_drag(levels: &Levels) -> f64 {
     (4.0 * levels.reference_pressures()[0]).round().clamp(50.0, 10_000.0)
 }
