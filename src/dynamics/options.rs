@@ -250,8 +250,9 @@ impl DynamicsOptions {
     }
 
     fn resolve_friction(&mut self, error: KeyError, levels: &Levels) -> Result<()> {
-        self.default_friction_base(rayleigh_friction::default_base_pressure(levels));
+        self.default_friction_base(levels, rayleigh_friction::default_base_pressure);
         let refuse = |message| Err(error("rayleigh_friction_vertical_level", message));
+        let top = levels.reference_pressures()[0];
         match self.rayleigh_friction_vertical_level {
             _ if !self.has_friction() => Ok(()),
             Some(level) if level > levels.count() => {
@@ -260,14 +261,23 @@ impl DynamicsOptions {
             Some(1) if self.rayleigh_friction_range == 0.0 => {
                 refuse("leaves the profile no width. Give a `rayleigh_friction_range`".into())
             }
+            None if self.rayleigh_friction_base_pressure.is_some_and(|base| base <= top) => {
+                let message = format!(
+                    "leaves no level in the friction layer, as the top level is at {top:.1} Pa. Give a \
+                     higher pressure, or remove it and set `rayleigh_friction_decay_time: 0`"
+                );
+                Err(error("rayleigh_friction_base_pressure", message))
+            }
             _ => Ok(()),
         }
     }
 
-    /// Sets the base of the friction layer in Pa, unless it is given or has no effect.
-    pub fn default_friction_base(&mut self, pressure: f64) {
-        if self.has_friction() && self.rayleigh_friction_vertical_level.is_none() {
-            self.rayleigh_friction_base_pressure.get_or_insert(pressure);
+    /// Sets the base of the friction layer, unless it is given or would have no effect.
+    pub fn default_friction_base(&mut self, levels: &Levels, pressure: fn(&Levels) -> f64) {
+        let base = pressure(levels);
+        let damps = self.has_friction() && base > levels.reference_pressures()[0];
+        if damps && self.rayleigh_friction_vertical_level.is_none() {
+            self.rayleigh_friction_base_pressure.get_or_insert(base);
         }
     }
 

@@ -372,8 +372,8 @@ impl Schedule {
             (document.get(section)?, self.slots.len());
         let given = to_yaml(&options);
         if has_non_orographic_drag(document) {
-            let base = rayleigh_friction::base_pressure_with_wave_drag(context.grid.2);
-            options.default_friction_base(base);
+            let base = rayleigh_friction::base_pressure_with_wave_drag;
+            options.default_friction_base(context.grid.2, base);
         }
         let steps = options.resolve(&error, context.grid, context.seconds)?;
         let resolved = to_yaml(&options);

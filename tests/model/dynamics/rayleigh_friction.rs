@@ -77,6 +77,16 @@ fn a_vertical_level_gives_the_profile_of_eamxx() {
 }
 
 #[test]
+fn a_base_above_the_top_level_is_refused_if_given_and_left_out_if_derived() {
+    let sandbox = Sandbox::new();
+    let given = ["dynamics.rayleigh_friction_base_pressure=5"];
+    sandbox.ferrel("check ne4", &given).ends(2, &["base_pressure", "leaves no level"]);
+    let outcome = sandbox.ferrel("check idealized", &["grid={levels: 10, top_pressure: 20000}"]);
+    outcome.ends(0, &[]);
+    assert!(!outcome.text.contains("rayleigh_friction"));
+}
+
+#[test]
 fn it_is_on_by_default_and_off_in_the_dycore_test_cases() {
     let sandbox = Sandbox::new();
     sandbox.write("mine.yaml", "grid: {ne: 2}");
