@@ -56,7 +56,7 @@ p3:
   spa_ccn_to_nc_factor: 3900
 gravity_waves:
   efficiency: 0.1 # the default is EAM's for a model without `tms`
-  non_orographic: true # deep Rayleigh friction in their place weakens the stratospheric jets
+  non_orographic: true # lets the Rayleigh friction be shallow; a deep layer weakens the stratospheric jets
   launch_flux: 2.5e-3 # ICON's value; the IFS's slows the southern polar night jet too much
 output:
   - filename_prefix: state
